@@ -1,0 +1,35 @@
+project('gst-nnfilter', 'c',
+  version: '0.1.0',
+  license: 'LGPL-2.1-or-later',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=c11', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DG_LOG_DOMAIN="nnfilter"',
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
+  '-DNN_VERSION="@0@"'.format(meson.project_version()),
+  cc.get_supported_arguments(
+    '-fvisibility=hidden',
+    '-Wmissing-prototypes',
+    '-Wshadow',
+    '-Wvla',
+    '-Wno-missing-field-initializers',
+    '-Wno-unused-parameter',
+  ),
+  language: 'c',
+)
+
+gst_version = '>= 1.22'
+m_dep = cc.find_library('m', required: false)
+glib_dep = dependency('glib-2.0', version: '>= 2.74')
+gst_dep = dependency('gstreamer-1.0', version: gst_version)
+gst_base_dep = dependency('gstreamer-base-1.0', version: gst_version)
+gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version)
+gst_gl_dep = dependency('gstreamer-gl-1.0', version: gst_version)
+json_dep = dependency('json-glib-1.0')
+
+subdir('src')
+subdir('tests')

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What a back end gives the engine. Users of the engine need only plan.h. */
+#pragma once
+
+#include "engine/graph/graph.h"
+
+typedef enum NnPrecision {
+    NN_PRECISION_FP32,
+    NN_PRECISION_FP16, /* a back end may keep weights and activations in halves */
+} NnPrecision;
+
+typedef struct NnCompileOptions {
+    NnPrecision precision;
+    bool unoptimised; /* no rewriting and no fusion, for tests and for finding faults */
+    bool tune;        /* time kernel variants on this device, and remember the best */
+
+    /* Optional; called now and then with how much of `stage` is done. False cancels. */
+    bool (*progress)(void *data, const char *stage, int done, int total);
+    void *progress_data;
+} NnCompileOptions;
+
+/* Calls `progress`, and fails if that cancels. */
+bool nn_compile_progress(const NnCompileOptions *options, const char *stage, int done, int total,
+                         GError **error);
+
+/* One input of one run: a tensor, a frame, or neither, which keeps what the input last had. */
+typedef struct NnFeed {
+    NnTensor *tensor;
+    const NnFrame *frame;
+    const NnPacking *packing;
+} NnFeed;
+
+/* One or more runs, handed to the device together and read back together. */
+typedef struct NnRun {
+    int count;           /* at least 1 */
+    const NnFeed *feeds; /* for each run, one for each of the graph's inputs, in order */
+    NnTensor **outputs;  /* gets, for each run, one for each output; NULL for a state */
+    bool blocking;       /* the caller will read at once, so waiting in the run is cheaper */
+    double *step_ns;     /* if set, gets the time of each step added to it; this slows the run */
+} NnRun;
+
+/* A unit of work: on a GPU, one pass. */
+typedef struct NnStep {
+    char *name;             /* of the model's node */
+    char *kernel;           /* what runs, as "conv 3x3 + RELU" */
+    const char *backend;    /* "gl", "cpu" and so on */
+    const char *cpu_reason; /* set if the plan's own back end cannot run it */
+    NnShape shape;          /* of its result */
+    double flops, bytes;
+    GArray *after; /* of int: the steps whose results it reads */
+} NnStep;
+
+/* A graph, compiled. It heads the back end's own struct. Inputs start as zeros. */
+typedef struct NnExecutable NnExecutable;
+struct NnExecutable {
+    GArray *steps; /* of NnStep, from nn_steps_new() */
+    size_t weight_bytes;
+    size_t activation_bytes;
+    size_t live_bytes; /* the largest set of activations that is live at once */
+
+    /* The feeds are already checked. After a failure, the caller drops any outputs. */
+    bool (*run)(NnExecutable *self, const NnRun *run, GError **error);
+    void (*free)(NnExecutable *self);
+};
+
+/* An array that frees its steps' `name`, `kernel` and `after`. */
+GArray *nn_steps_new(void);
+
+typedef struct NnBackendFuncs {
+    /* The graph has no tail, no bound input, no empty value and nothing that `refuses` named. */
+    NnExecutable *(*compile)(NnBackend *self, NnGraph *graph, const NnCompileOptions *options,
+                             GError **error);
+
+    /* Optional: sets reasons[value], a static string, for each node that it cannot run. */
+    void (*refuses)(NnBackend *self, const NnGraph *graph, const char **reasons);
+
+    /* Only the reference has this: one node's result, for folding. */
+    NnTensor *(*evaluate)(const NnNode *node, NnTensor *const *operands, GError **error);
+
+    /* Optional: for a back end from g_atomic_rc_box_new0(). Without it, the back end is static. */
+    GDestroyNotify clear;
+} NnBackendFuncs;
+
+struct NnBackend {
+    const NnBackendFuncs *funcs;
+    const char *name;     /* "gl", "cpu" or "reference" */
+    const char *renderer; /* the device, in words */
+    bool reads_textures;  /* else, frames must be in host memory */
+};
+
+NnBackend *nn_backend_ref(NnBackend *backend);
+void nn_backend_unref(NnBackend *backend); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnBackend, nn_backend_unref)

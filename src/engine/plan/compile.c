@@ -1,0 +1,167 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "engine/passes/passes.h"
+#include "engine/passes/rewrite.h"
+#include "engine/plan/private.h"
+
+static void fail_unknown_output(NnRewriter *rw, const char *name)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (int i = 0; i < rw->from->n_outputs; i++)
+        g_string_append_printf(names, "%s'%s'", i ? ", " : "", rw->from->outputs[i].name);
+    nn_builder_fail(rw->b, NN_ERROR_INPUT, "the model has no output '%s'; it has %s", name,
+                    names->str);
+}
+
+/* Returns whether the tail gives it. */
+static bool choose_output(NnRewriter *rw, const char *name)
+{
+    const int output = nn_graph_find_output(rw->from, name);
+    const int input = nn_graph_find_input(rw->from, name);
+    if (output >= 0)
+        nn_rewriter_copy_output(rw, output);
+    else if (input >= 0)
+        nn_output(rw->b, name, rw->map[rw->from->inputs[input].value]);
+    else
+        fail_unknown_output(rw, name);
+    return output >= 0 && rw->from->outputs[output].value == NN_NONE;
+}
+
+static void link_state(NnRewriter *rw, const NnStateLink *link)
+{
+    NnBuilder *b = rw->b;
+    const int output = nn_graph_find_output(rw->from, link->output);
+    if (output < 0) {
+        fail_unknown_output(rw, link->output);
+        return;
+    }
+    if (rw->from->outputs[output].value == NN_NONE) {
+        nn_builder_fail(b, NN_ERROR_UNSUPPORTED,
+                        "output '%s' has no fixed size, so it cannot be a state", link->output);
+        return;
+    }
+    NnValue state = rw->map[rw->from->outputs[output].value];
+    nn_builder_set_name(b, link->output);
+    if (nn_type_is_float(nn_type_of(b, state))) {
+        const NnAxes all = NN_AXES(0, nn_shape_of(b, state)->rank);
+        const NnValue broken = nn_reduce(b, nn_unary(b, NN_IS_NAN, state), NN_REDUCE_MAX, all);
+        state = nn_select(b, broken, nn_scalar(b, nn_type_of(b, state), 0), state);
+    }
+    nn_state_output(b, link->input, state);
+}
+
+static NnGraph *choose_edges(const NnGraph *graph, const NnPlanParams *params, GError **error)
+{
+    NnRewriter rw = nn_rewriter_begin(graph, NULL, NULL);
+    bool with_tail = !params->outputs;
+    for (int i = 0; !params->outputs && i < graph->n_outputs; i++)
+        nn_rewriter_copy_output(&rw, i);
+    for (int i = 0; params->outputs && params->outputs[i]; i++)
+        with_tail |= choose_output(&rw, params->outputs[i]);
+    for (int i = 0; i < params->n_states; i++)
+        link_state(&rw, &params->states[i]);
+    return nn_rewriter_end(&rw, with_tail, error);
+}
+
+static NnGraph *prepare(const NnGraph *graph, const NnPlanParams *params, GError **error)
+{
+    g_autoptr(NnGraph) chosen = choose_edges(graph, params, error);
+    g_autoptr(NnGraph) wide = chosen ? nn_pass_widen_halves(chosen, error) : NULL;
+    if (!wide || params->compile.unoptimised)
+        return g_steal_pointer(&wide);
+    return nn_graph_optimise(wide, error);
+}
+
+static void add_step(NnPlan *plan, NnStep step, int first_of_stage)
+{
+    GArray *after = g_array_new(false, false, sizeof(int));
+    for (guint i = 0; step.after && i < step.after->len; i++) {
+        const int index = g_array_index(step.after, int, i) + first_of_stage;
+        g_array_append_val(after, index);
+    }
+    /* A stage starts once the one before it has ended. */
+    const int previous = first_of_stage - 1;
+    if (after->len == 0 && previous >= 0)
+        g_array_append_val(after, previous);
+
+    step.after = after;
+    step.name = g_strdup(step.name);
+    step.kernel = g_strdup(step.kernel);
+    g_array_append_val(plan->steps, step);
+    plan->info.passes += !step.cpu_reason;
+}
+
+static void describe(NnPlan *plan)
+{
+    NnPlanInfo *info = &plan->info;
+    for (guint i = 0; i < plan->stages->len; i++) {
+        const NnStage *stage = &g_array_index(plan->stages, NnStage, i);
+        const NnExecutable *executable = stage->executable;
+        const int first = (int) plan->steps->len;
+        for (guint s = 0; s < executable->steps->len; s++) {
+            NnStep step = g_array_index(executable->steps, NnStep, s);
+            step.backend = stage->cpu_reason ? "cpu" : stage->backend->name;
+            step.cpu_reason = stage->cpu_reason;
+            add_step(plan, step, first);
+        }
+        info->weight_bytes += executable->weight_bytes;
+        info->activation_bytes += executable->activation_bytes;
+        info->live_bytes += executable->live_bytes;
+    }
+    for (int i = 0; plan->graph->tail && plan->graph->tail->steps[i]; i++) {
+        const NnStep step = {
+            .name = (char *) plan->graph->tail->steps[i],
+            .kernel = "tail",
+            .backend = "cpu",
+            .cpu_reason = "sizes depend on the data",
+        };
+        add_step(plan, step, (int) plan->steps->len);
+    }
+
+    info->graph = plan->graph;
+    info->n_steps = (int) plan->steps->len;
+    info->steps = (const NnStep *) plan->steps->data;
+    for (int i = 0; i < plan->graph->n_outputs; i++)
+        info->n_outputs += plan->graph->outputs[i].feeds < 0;
+}
+
+NnPlan *nn_plan_new(NnGraph *graph, NnBackend *backend, const NnPlanParams *params, GError **error)
+{
+    static const NnPlanParams defaults;
+    params = params ? params : &defaults;
+
+    g_autoptr(NnPlan) plan = g_new0(NnPlan, 1);
+    plan->info.backend = nn_backend_ref(backend);
+    plan->steps = nn_steps_new();
+    plan->graph = prepare(graph, params, error);
+    plan->stages = plan->graph ? nn_stages_cut(plan->graph, backend, error) : NULL;
+    if (!plan->stages)
+        return NULL;
+
+    for (guint i = 0; i < plan->stages->len; i++) {
+        NnStage *stage = &g_array_index(plan->stages, NnStage, i);
+        stage->executable =
+            stage->backend->funcs->compile(stage->backend, stage->graph, &params->compile, error);
+        if (!stage->executable)
+            return NULL;
+    }
+    plan->last_inputs = g_new0(NnTensor *, plan->graph->n_inputs + 1);
+    describe(plan);
+    return g_steal_pointer(&plan);
+}
+
+void nn_plan_free(NnPlan *plan)
+{
+    if (plan->last_inputs)
+        nn_tensors_clear(plan->last_inputs, plan->graph->n_inputs);
+    g_free(plan->last_inputs);
+    g_clear_pointer(&plan->stages, g_array_unref);
+    g_array_unref(plan->steps);
+    nn_graph_unref(plan->graph);
+    nn_backend_unref(plan->info.backend);
+    g_free(plan);
+}
+
+const NnPlanInfo *nn_plan_info(const NnPlan *plan)
+{
+    return &plan->info;
+}

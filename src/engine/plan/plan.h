@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A graph compiled for a back end, warmed up and ready to run. One thread may use it at a time. */
+#pragma once
+
+#include "engine/backend.h"
+
+typedef struct NnPlan NnPlan;
+
+/* An output that becomes an input at the next run. If any element is NaN, it becomes zeros. */
+typedef struct NnStateLink {
+    const char *output, *input;
+} NnStateLink;
+
+typedef struct NnPlanParams {
+    NnCompileOptions compile;
+    /* NULL-terminated, in the order wanted; what no output needs is dropped. The name of an input
+     * gives that input as the graph got it. NULL is all outputs. */
+    const char *const *outputs;
+    const NnStateLink *states;
+    int n_states;
+} NnPlanParams;
+
+/* `params` may be NULL. */
+NnPlan *nn_plan_new(NnGraph *graph, NnBackend *backend, const NnPlanParams *params, GError **error);
+
+/* Outputs that someone still holds stay readable. */
+void nn_plan_free(NnPlan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnPlan, nn_plan_free)
+
+typedef struct NnPlanInfo {
+    NnBackend *backend;
+    const NnGraph *graph; /* its inputs are the plan's, and so are its first `n_outputs` outputs */
+    int n_outputs;
+    int n_steps;
+    const NnStep *steps;
+    int passes; /* the steps on `backend` */
+    size_t weight_bytes, activation_bytes, live_bytes;
+} NnPlanInfo;
+
+const NnPlanInfo *nn_plan_info(const NnPlan *plan);
+
+/* Runs by position; see NnRun. `outputs` holds `n_outputs` for each run, and `step_ns` has
+ * `n_steps`. Inputs start as zeros. Call nn_tensor_wait() on an output before reading it. */
+bool nn_plan_run(NnPlan *plan, const NnRun *run, GError **error);
+
+typedef struct NnNamedTensor {
+    const char *name;
+    NnTensor *tensor;
+} NnNamedTensor;
+
+/* Runs once, with every input given by name (bound ones and states may be left out), and waits.
+ * Gives an array of NnTensor. */
+GPtrArray *nn_plan_run_named(NnPlan *plan, const NnNamedTensor *inputs, int count, GError **error);

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "engine/plan/plan.h"
+#include "engine/plan/stages.h"
+
+struct NnPlan {
+    NnPlanInfo info;
+    NnGraph *graph;
+    GArray *stages;         /* of NnStage */
+    GArray *steps;          /* of NnStep: each stage's in turn, then the tail's */
+    NnTensor **last_inputs; /* for inputs that are also results, which no stage keeps */
+};

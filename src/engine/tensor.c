@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "engine/tensor.h"
+
+#include <string.h>
+
+#include "engine/limit.h"
+
+typedef struct Tensor {
+    NnTensor public;
+    void *owner; /* of the data */
+    GDestroyNotify free_owner;
+
+    GMutex lock;
+    NnFetchFunc fetch;
+    void *source;
+    GDestroyNotify release;
+    GError *failure;
+} Tensor;
+
+bool nn_tensor_measure(NnType type, const NnShape *shape, size_t *size, GError **error)
+{
+    if (shape->rank < 0 || shape->rank > NN_MAX_RANK)
+        return nn_fail(error, NN_ERROR_LIMIT, "rank %d is over the fixed limit of %d", shape->rank,
+                       NN_MAX_RANK);
+
+    /* Zeros are left out, so that every partial product of an empty shape is bounded too. */
+    guint64 count = 1;
+    bool empty = false;
+    for (int i = 0; i < shape->rank; i++) {
+        if (shape->dims[i] < 0)
+            return nn_fail(error, NN_ERROR_INVALID, "shape %s has a negative or unknown size",
+                           NN_SHAPE_TEXT(shape));
+        empty |= shape->dims[i] == 0;
+        if (!g_uint64_checked_mul(&count, count, MAX(shape->dims[i], 1)) || count > INT32_MAX)
+            return nn_fail(error, NN_ERROR_LIMIT,
+                           "shape %s is over the fixed limit of 2^31 elements",
+                           NN_SHAPE_TEXT(shape));
+    }
+    const uint64_t bytes = empty ? 0 : count * nn_types[type].size;
+    *size = MIN(bytes, SIZE_MAX);
+    return nn_limit_check(NN_LIMIT_TENSOR_BYTES, bytes, error);
+}
+
+static Tensor *new_header(NnType type, const NnShape *shape, GError **error)
+{
+    size_t size;
+    if (!nn_tensor_measure(type, shape, &size, error))
+        return NULL;
+    Tensor *self = g_atomic_rc_box_new0(Tensor);
+    self->public = (NnTensor){.type = type, .shape = *shape, .size = size};
+    g_mutex_init(&self->lock);
+    return self;
+}
+
+static bool allocate(Tensor *self, bool zeroed, GError **error)
+{
+    const size_t size = MAX(self->public.size, 1);
+    self->owner = self->public.data = zeroed ? g_try_malloc0(size) : g_try_malloc(size);
+    self->free_owner = g_free;
+    return self->owner ||
+           nn_fail(error, NN_ERROR_LIMIT, "out of memory for a tensor of %zu bytes", size);
+}
+
+NnTensor *nn_tensor_new(NnType type, const NnShape *shape, GError **error)
+{
+    g_autoptr(NnTensor) tensor = (NnTensor *) new_header(type, shape, error);
+    return tensor && allocate((Tensor *) tensor, true, error) ? g_steal_pointer(&tensor) : NULL;
+}
+
+NnTensor *nn_tensor_new_from_bytes(NnType type, const NnShape *shape, GBytes *bytes, GError **error)
+{
+    g_autoptr(NnTensor) tensor = (NnTensor *) new_header(type, shape, error);
+    if (!tensor)
+        return NULL;
+
+    size_t size;
+    const void *data = g_bytes_get_data(bytes, &size);
+    if (size != tensor->size) {
+        g_set_error(error, NN_ERROR, NN_ERROR_INVALID, "%s %s takes %zu bytes, but %zu are there",
+                    nn_types[type].name, NN_SHAPE_TEXT(shape), tensor->size, size);
+        return NULL;
+    }
+
+    Tensor *self = (Tensor *) tensor;
+    if (size && (uintptr_t) data % nn_types[type].size == 0) {
+        tensor->data = (void *) data;
+        self->owner = g_bytes_ref(bytes);
+        self->free_owner = (GDestroyNotify) g_bytes_unref;
+    } else if (!allocate(self, false, error)) {
+        return NULL;
+    } else if (size) {
+        memcpy(tensor->data, data, size);
+    }
+    return g_steal_pointer(&tensor);
+}
+
+NnTensor *nn_tensor_reshape(NnTensor *tensor, const NnShape *shape)
+{
+    Tensor *self = g_atomic_rc_box_new0(Tensor);
+    self->public = *tensor;
+    self->public.shape = *shape;
+    /* Hold the data's real owner, so that repeated reshapes form no chain. */
+    const Tensor *from = (Tensor *) tensor;
+    self->free_owner = (GDestroyNotify) nn_tensor_unref;
+    self->owner = nn_tensor_ref(from->free_owner == self->free_owner ? from->owner : tensor);
+    g_mutex_init(&self->lock);
+    return &self->public;
+}
+
+NnTensor *nn_tensor_convert(NnTensor *tensor, NnType type, GError **error)
+{
+    if (tensor->type == type)
+        return nn_tensor_ref(tensor);
+    NnTensor *converted = nn_tensor_new(type, &tensor->shape, error);
+    if (converted)
+        nn_convert(type, converted->data, tensor->type, tensor->data, nn_tensor_count(tensor));
+    return converted;
+}
+
+NnTensor *nn_tensor_new_pending(NnType type, const NnShape *shape, NnFetchFunc fetch, void *source,
+                                GDestroyNotify release, GError **error)
+{
+    Tensor *self = new_header(type, shape, error);
+    if (!self) {
+        release(source);
+        return NULL;
+    }
+    self->fetch = fetch;
+    self->source = source;
+    self->release = release;
+    return &self->public;
+}
+
+bool nn_tensor_wait(NnTensor *tensor, GError **error)
+{
+    Tensor *self = (Tensor *) tensor;
+    g_mutex_lock(&self->lock);
+    if (self->fetch) {
+        if (allocate(self, false, &self->failure))
+            self->fetch(tensor, self->source, &self->failure);
+        self->fetch = NULL;
+        self->release(self->source);
+    }
+    g_mutex_unlock(&self->lock);
+
+    if (self->failure)
+        g_propagate_error(error, g_error_copy(self->failure));
+    return !self->failure;
+}
+
+NnTensor *nn_tensor_ref(NnTensor *tensor)
+{
+    return g_atomic_rc_box_acquire(tensor);
+}
+
+static void clear(void *data)
+{
+    Tensor *self = data;
+    if (self->fetch)
+        self->release(self->source);
+    if (self->owner)
+        self->free_owner(self->owner);
+    g_clear_error(&self->failure);
+    g_mutex_clear(&self->lock);
+}
+
+void nn_tensor_unref(NnTensor *tensor)
+{
+    if (tensor)
+        g_atomic_rc_box_release_full(tensor, clear);
+}
+
+void nn_tensors_clear(NnTensor **tensors, int count)
+{
+    for (int i = 0; i < count; i++)
+        g_clear_pointer(&tensors[i], nn_tensor_unref);
+}
+
+bool nn_tensor_equal(const NnTensor *a, const NnTensor *b)
+{
+    return a->type == b->type && nn_shape_equal(&a->shape, &b->shape) &&
+           memcmp(a->data, b->data, a->size) == 0;
+}

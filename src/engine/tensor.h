@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A dense, row-major array in host memory. Reference counted; never written once it is shared. */
+#pragma once
+
+#include "engine/error.h"
+#include "engine/shape.h"
+#include "engine/type.h"
+
+typedef struct NnTensor {
+    NnType type;
+    NnShape shape;
+    size_t size; /* in bytes */
+    void *data;  /* of a plan's output, only after nn_tensor_wait() */
+} NnTensor;
+
+/* The bytes that such a tensor takes, if the shape is valid and within the limits. */
+bool nn_tensor_measure(NnType type, const NnShape *shape, size_t *size, GError **error);
+
+/* Filled with zeros. */
+NnTensor *nn_tensor_new(NnType type, const NnShape *shape, GError **error);
+
+/* Shares `bytes`, or copies them if they are misaligned. Their size must fit the shape. */
+NnTensor *nn_tensor_new_from_bytes(NnType type, const NnShape *shape, GBytes *bytes,
+                                   GError **error);
+
+/* The same data under a shape with as many elements. */
+NnTensor *nn_tensor_reshape(NnTensor *tensor, const NnShape *shape);
+
+/* A converted copy, or a new reference if the type is already right. */
+NnTensor *nn_tensor_convert(NnTensor *tensor, NnType type, GError **error);
+
+/* Fills `tensor->data`, which is allocated. Called at most once, on the thread that waits. */
+typedef bool (*NnFetchFunc)(NnTensor *tensor, void *source, GError **error);
+
+/* A tensor whose data is still on a device. `release` gets `source` after the fetch, or when the
+ * tensor is dropped unread, or if this call fails. */
+NnTensor *nn_tensor_new_pending(NnType type, const NnShape *shape, NnFetchFunc fetch, void *source,
+                                GDestroyNotify release, GError **error);
+
+/* Blocks until `data` is valid. Thread-safe, and free after the first time. */
+bool nn_tensor_wait(NnTensor *tensor, GError **error);
+
+NnTensor *nn_tensor_ref(NnTensor *tensor);
+void nn_tensor_unref(NnTensor *tensor); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnTensor, nn_tensor_unref)
+
+/* Drops each tensor of an array and leaves NULLs. */
+void nn_tensors_clear(NnTensor **tensors, int count);
+
+/* The same type, shape and bits. */
+bool nn_tensor_equal(const NnTensor *a, const NnTensor *b);
+
+static inline int64_t nn_tensor_count(const NnTensor *tensor)
+{
+    return nn_shape_count(&tensor->shape);
+}
+
+static inline double nn_tensor_real(const NnTensor *tensor, int64_t index)
+{
+    return nn_load_real(tensor->type, tensor->data, index);
+}
+
+static inline int64_t nn_tensor_integer(const NnTensor *tensor, int64_t index)
+{
+    return nn_load_integer(tensor->type, tensor->data, index);
+}

@@ -1,0 +1,1 @@
+# Each folder has a meson.build of its own.
