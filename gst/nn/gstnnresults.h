@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <gst/gst.h>
+
+#include <gst/nn/nn-prelude.h>
+
+G_BEGIN_DECLS
+
+/**
+ * GstNnBox:
+ * @x: the left edge
+ * @y: the top edge
+ * @width: the width
+ * @height: the height
+ *
+ * A rectangle in frame pixels. The first pixel covers 0 to 1.
+ */
+typedef struct _GstNnBox {
+    gfloat x, y, width, height;
+} GstNnBox;
+
+/**
+ * GstNnKeypoint:
+ * @x: in frame pixels
+ * @y: in frame pixels
+ * @z: depth on the scale of @x, or 0 if the model gives none
+ * @score: from 0 to 1; 1 if the model gives none
+ *
+ * A point of an object, such as an eye or a corner.
+ */
+typedef struct _GstNnKeypoint {
+    gfloat x, y, z, score;
+} GstNnKeypoint;
+
+/**
+ * GstNnClass:
+ * @label: (nullable): the name in UTF-8, if the model's labels are known
+ * @class_id: the index among the model's classes
+ * @score: from 0 to 1
+ *
+ * One answer of a classifier.
+ */
+typedef struct _GstNnClass {
+    gchar *label;
+    gint class_id;
+    gfloat score;
+} GstNnClass;
+
+/**
+ * GstNnMaskKind:
+ * @GST_NN_MASK_ALPHA: a byte is how surely its pixel is foreground, from 0 to 255
+ * @GST_NN_MASK_CLASSES: a byte is its pixel's class; 0 is usually the background
+ *
+ * What the bytes of a mask mean.
+ */
+typedef enum {
+    GST_NN_MASK_ALPHA,
+    GST_NN_MASK_CLASSES,
+} GstNnMaskKind;
+
+/**
+ * GstNnMask:
+ * @kind: what the bytes mean
+ * @box: the part of the frame that the mask is stretched over; it may reach past the frame, and
+ *   past its object's box, where it does not count
+ * @width: the bytes in a row
+ * @height: the number of rows
+ * @data: @width times @height bytes
+ * @classes: (element-type GstNnClass): the classes that occur, each scored by its share of the
+ *   mask; empty for an alpha mask
+ *
+ * A picture of a byte a pixel, at the model's resolution.
+ */
+typedef struct _GstNnMask {
+    GstNnMaskKind kind;
+    GstNnBox box;
+    gint width, height;
+    GBytes *data;
+    GPtrArray *classes;
+} GstNnMask;
+
+/**
+ * GstNnDetails:
+ * @classes: (element-type GstNnClass): each classifier's answers, best first
+ * @masks: (element-type GstNnMask): the masks
+ * @text: (nullable): the text that was read, in UTF-8
+ * @embedding: (nullable) (element-type gfloat): a feature vector, as the model gave it
+ *
+ * What models say about a whole frame, or about one object.
+ */
+typedef struct _GstNnDetails {
+    GPtrArray *classes;
+    GPtrArray *masks;
+    gchar *text;
+    GArray *embedding;
+
+    /*< private >*/
+    gpointer _reserved[GST_PADDING];
+} GstNnDetails;
+
+/**
+ * GstNnObject:
+ * @id: unique in its buffer, and the id of its `GstVideoRegionOfInterestMeta`
+ * @label: (nullable): the name in UTF-8, if the model's labels are known
+ * @class_id: the index among the model's classes, or -1 for another element's region
+ * @score: from 0 to 1
+ * @box: inside the frame
+ * @track_id: the same in every frame for one thing, counted from 1; 0 if it is not tracked
+ * @source_pts: the PTS of the frame in which it was last detected
+ * @keypoints: (element-type GstNnKeypoint): its points, which may lie outside the frame
+ * @skeleton: (element-type guint16): pairs of indices into @keypoints, to be joined by lines
+ * @details: its own mask, and what second-stage models say about it
+ *
+ * A thing that was found in a frame.
+ */
+typedef struct _GstNnObject {
+    gint id;
+    gchar *label;
+    gint class_id;
+    gfloat score;
+    GstNnBox box;
+    guint64 track_id;
+    GstClockTime source_pts;
+    GArray *keypoints;
+    GArray *skeleton;
+    GstNnDetails *details;
+
+    /*< private >*/
+    gpointer _reserved[GST_PADDING];
+} GstNnObject;
+
+#define GST_TYPE_NN_CLASS (gst_nn_class_get_type())
+GST_NN_API GType gst_nn_class_get_type(void);
+GST_NN_API GstNnClass *gst_nn_class_new(const gchar *label, gint class_id, gfloat score);
+GST_NN_API GstNnClass *gst_nn_class_copy(const GstNnClass *self);
+GST_NN_API void gst_nn_class_free(GstNnClass *self);
+
+#define GST_TYPE_NN_MASK (gst_nn_mask_get_type())
+GST_NN_API GType gst_nn_mask_get_type(void);
+GST_NN_API GstNnMask *gst_nn_mask_new(GstNnMaskKind kind, const GstNnBox *box, gint width,
+                                      gint height, GBytes *data);
+GST_NN_API GstNnMask *gst_nn_mask_copy(const GstNnMask *self);
+GST_NN_API void gst_nn_mask_free(GstNnMask *self);
+
+#define GST_TYPE_NN_DETAILS (gst_nn_details_get_type())
+GST_NN_API GType gst_nn_details_get_type(void);
+GST_NN_API GstNnDetails *gst_nn_details_new(void);
+GST_NN_API GstNnDetails *gst_nn_details_copy(const GstNnDetails *self);
+GST_NN_API void gst_nn_details_free(GstNnDetails *self);
+GST_NN_API void gst_nn_details_merge(GstNnDetails *self, const GstNnDetails *other);
+
+#define GST_TYPE_NN_OBJECT (gst_nn_object_get_type())
+GST_NN_API GType gst_nn_object_get_type(void);
+GST_NN_API GstNnObject *gst_nn_object_new(const gchar *label, gint class_id, gfloat score,
+                                          const GstNnBox *box);
+GST_NN_API GstNnObject *gst_nn_object_copy(const GstNnObject *self);
+GST_NN_API void gst_nn_object_free(GstNnObject *self);
+GST_NN_API void gst_nn_object_move(GstNnObject *self, const GstNnBox *from, const GstNnBox *to);
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstNnMask, gst_nn_mask_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstNnDetails, gst_nn_details_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstNnObject, gst_nn_object_free)
+
+G_END_DECLS

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <gst/nn/gstnnresults.h>
+
+G_BEGIN_DECLS
+
+/**
+ * GstNnResultsMeta:
+ * @meta: the parent
+ * @width: the width of the frame that all coordinates refer to
+ * @height: its height
+ * @source_pts: the PTS of the newest frame that a model saw, which is an earlier one between
+ *   inferences
+ * @detections: how many times a detector has run; while it stays the same, @objects are repeats
+ * @objects: (element-type GstNnObject): the objects, each detector's best first
+ * @details: what was said about the frame as a whole
+ *
+ * All that nndecode and nntrack know about a frame. A buffer has at most one, and has none until a
+ * first result exists. It follows copies and borderless scaling. Change it only on a writable
+ * buffer.
+ */
+typedef struct _GstNnResultsMeta {
+    GstMeta meta;
+
+    gint width, height;
+    GstClockTime source_pts;
+    guint64 detections;
+    GPtrArray *objects;
+    GstNnDetails *details;
+
+    /*< private >*/
+    gpointer _reserved[GST_PADDING];
+} GstNnResultsMeta;
+
+#define GST_NN_RESULTS_META_API_TYPE (gst_nn_results_meta_api_get_type())
+GST_NN_API GType gst_nn_results_meta_api_get_type(void);
+GST_NN_API const GstMetaInfo *gst_nn_results_meta_get_info(void);
+
+GST_NN_API GstNnResultsMeta *gst_buffer_add_nn_results_meta(GstBuffer *buffer, gint width,
+                                                            gint height);
+GST_NN_API GstNnResultsMeta *gst_buffer_get_nn_results_meta(GstBuffer *buffer);
+
+GST_NN_API void gst_nn_results_meta_scale(GstNnResultsMeta *self, gint width, gint height);
+
+GST_NN_API GVariant *gst_nn_results_meta_to_variant(const GstNnResultsMeta *self);
+GST_NN_API GstNnResultsMeta *gst_buffer_add_nn_results_meta_from_variant(GstBuffer *buffer,
+                                                                         GVariant *variant);
+
+G_END_DECLS
