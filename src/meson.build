@@ -2,3 +2,4 @@ src_include = include_directories('.')
 
 subdir('engine')
 subdir('cpu')
+subdir('runtime')

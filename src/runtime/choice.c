@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "runtime/choice.h"
+
+#include "cpu/reference/reference.h"
+#include "gl/gl.h"
+
+const char *const nn_backend_kind_names[NN_BACKEND_KIND_COUNT] = {
+    [NN_BACKEND_AUTO] = "auto",
+    [NN_BACKEND_GL] = "gl",
+    [NN_BACKEND_CPU] = "cpu",
+    [NN_BACKEND_REFERENCE] = "reference",
+};
+
+static NnBackend *open_cpu(int threads)
+{
+    return nn_reference_backend();
+}
+
+static GstGLContext *find_context(const NnBackendRequest *request, GError **error)
+{
+    if (request->context)
+        return gst_object_ref(request->context);
+    if (!request->may_create_context) {
+        g_set_error(error, NN_ERROR, NN_ERROR_DEVICE, "there is no GL context");
+        return NULL;
+    }
+    if (!gst_init_check(NULL, NULL, error))
+        return NULL;
+    g_autoptr(GstGLDisplay) display = nn_gl_display_new(error);
+    return display ? nn_gl_context_new(display, NULL, error) : NULL;
+}
+
+static bool open_gl(NnChoice *choice, const NnBackendRequest *request, GError **error)
+{
+    g_autoptr(GstGLContext) context = find_context(request, error);
+    g_autoptr(NnBackend) gl = context ? nn_gl_backend_new(context, request->loader, error) : NULL;
+    if (!gl)
+        return false;
+    if (request->kind == NN_BACKEND_AUTO && nn_gl_backend_is_software(gl))
+        return nn_fail(error, NN_ERROR_DEVICE, "the GL renderer, %s, runs in software",
+                       gl->renderer);
+    choice->backend = g_steal_pointer(&gl);
+    choice->context = g_steal_pointer(&context);
+    return true;
+}
+
+static void choose_automatically(NnChoice *choice, const NnBackendRequest *request)
+{
+    g_autoptr(GError) why_not = NULL;
+    if (open_gl(choice, request, &why_not)) {
+        choice->reason = g_strdup("there is a hardware GPU");
+    } else {
+        choice->backend = open_cpu(request->threads);
+        choice->reason = g_strdup(why_not ? why_not->message : "GL failed to start");
+    }
+}
+
+bool nn_choose_backend(NnChoice *choice, const NnBackendRequest *request, GError **error)
+{
+    if (request->kind == NN_BACKEND_AUTO) {
+        choose_automatically(choice, request);
+        return true;
+    }
+    if (request->kind == NN_BACKEND_CPU) {
+        choice->backend = open_cpu(request->threads);
+    } else if (request->kind == NN_BACKEND_REFERENCE) {
+        choice->backend = nn_reference_backend();
+    } else if (!open_gl(choice, request, error)) {
+        g_prefix_error(error, "the gl back end cannot start (the cpu back end needs no GL): ");
+        return false;
+    }
+    choice->reason = g_strdup("it was asked for");
+    return true;
+}
+
+void nn_choice_clear(NnChoice *choice)
+{
+    nn_backend_unref(choice->backend);
+    gst_clear_object(&choice->context);
+    g_free(choice->reason);
+    *choice = (NnChoice){0};
+}

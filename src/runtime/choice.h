@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Which back end runs a model, and why. */
+#pragma once
+
+#include <gst/gl/gl.h>
+
+#include "engine/backend.h"
+
+typedef enum NnBackendKind {
+    NN_BACKEND_AUTO, /* a hardware GPU if there is one, else the CPU */
+    NN_BACKEND_GL,
+    NN_BACKEND_CPU,
+    NN_BACKEND_REFERENCE,
+    NN_BACKEND_KIND_COUNT,
+} NnBackendKind;
+
+extern const char *const nn_backend_kind_names[NN_BACKEND_KIND_COUNT];
+
+typedef struct NnBackendRequest {
+    NnBackendKind kind;
+    GstGLContext *context, *loader; /* optional; see nn_gl_backend_new() */
+    bool may_create_context;        /* if `context` is NULL; this initialises GStreamer */
+    int threads;                    /* of the CPU back end; 0 is one a core */
+} NnBackendRequest;
+
+typedef struct NnChoice {
+    NnBackend *backend;
+    GstGLContext *context; /* set if the back end is GL */
+    char *reason;          /* as "the GL renderer llvmpipe runs in software" */
+} NnChoice;
+
+/* Fills `choice`, which starts as zeros. Only NN_BACKEND_GL can fail. */
+bool nn_choose_backend(NnChoice *choice, const NnBackendRequest *request, GError **error);
+
+void nn_choice_clear(NnChoice *choice);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NnChoice, nn_choice_clear)
