@@ -32,4 +32,5 @@ gst_gl_dep = dependency('gstreamer-gl-1.0', version: gst_version)
 json_dep = dependency('json-glib-1.0')
 
 subdir('src')
+subdir('gst')
 subdir('tests')

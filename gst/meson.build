@@ -1,0 +1,4 @@
+root_include = include_directories('..')
+
+subdir('nn')
+subdir('nnfilter')

@@ -1,0 +1,5 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The plugin's elements. Each defines itself with GST_ELEMENT_REGISTER_DEFINE. */
+#pragma once
+
+#include <gst/gst.h>

@@ -1,0 +1,22 @@
+plugin_sources = files(
+  'common/tensors.c',
+  'plugin.c',
+)
+plugin_deps = [
+  engine_dep,
+  gst_base_dep,
+  gst_gl_dep,
+  gstnn_dep,
+]
+
+plugin = shared_module('gstnnfilter', plugin_sources,
+  dependencies: plugin_deps,
+  install: true,
+  install_dir: get_option('libdir') / 'gstreamer-1.0',
+)
+
+# For tests that load the plugin: test(..., env: plugin_env, depends: plugin)
+plugin_env = environment({
+  'GST_PLUGIN_PATH': meson.current_build_dir(),
+  'GST_REGISTRY': meson.project_build_root() / 'registry.bin',
+})

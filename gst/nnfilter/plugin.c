@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "elements.h"
+
+static gboolean plugin_init(GstPlugin *plugin)
+{
+    gboolean registered = TRUE;
+    return registered;
+}
+
+#define PACKAGE "gst-nnfilter"
+GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, nnfilter,
+                  "Runs ONNX models on video, in GL shaders", plugin_init, NN_VERSION, "LGPL",
+                  PACKAGE, PACKAGE)
