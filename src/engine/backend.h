@@ -14,6 +14,11 @@ typedef struct NnCompileOptions {
     bool unoptimised; /* no rewriting and no fusion, for tests and for finding faults */
     bool tune;        /* time kernel variants on this device, and remember the best */
 
+    /* If set, a GPU back end keeps each output that is one picture of this layout, with up to four
+     * channels, on the device: see NnTensor.texture. Check for that, since a plan with CPU steps
+     * still gives plain tensors. */
+    NnImageLayout pictures;
+
     /* Optional; called now and then with how much of `stage` is done. False cancels. */
     bool (*progress)(void *data, const char *stage, int done, int total);
     void *progress_data;

@@ -11,6 +11,9 @@ typedef struct NnTensor {
     NnShape shape;
     size_t size; /* in bytes */
     void *data;  /* of a plan's output, only after nn_tensor_wait() */
+    /* If set, there is no data, but a 2D RGBA16F texture with a channel a lane. It is the plan's,
+     * and valid on the GL thread until the next run. */
+    unsigned texture;
 } NnTensor;
 
 /* The bytes that such a tensor takes, if the shape is valid and within the limits. */

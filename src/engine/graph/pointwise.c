@@ -3,7 +3,12 @@
 
 #include <math.h>
 
-#define LT(x, y) (is_unsigned ? (uint64_t) (x) < (uint64_t) (y) : (x) < (y))
+static bool is_less(int64_t a, int64_t b, bool is_unsigned)
+{
+    return is_unsigned ? (uint64_t) a < (uint64_t) b : a < b;
+}
+
+#define LT(x, y) is_less(x, y, is_unsigned)
 
 static uint64_t quotient(int64_t a, int64_t b, bool is_unsigned)
 {

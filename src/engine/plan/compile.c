@@ -137,10 +137,13 @@ NnPlan *nn_plan_new(NnGraph *graph, NnBackend *backend, const NnPlanParams *para
     if (!plan->stages)
         return NULL;
 
+    NnCompileOptions options = params->compile;
+    if (plan->stages->len > 1 || plan->graph->tail)
+        options.pictures = NN_IMAGE_NONE;
     for (guint i = 0; i < plan->stages->len; i++) {
         NnStage *stage = &g_array_index(plan->stages, NnStage, i);
         stage->executable =
-            stage->backend->funcs->compile(stage->backend, stage->graph, &params->compile, error);
+            stage->backend->funcs->compile(stage->backend, stage->graph, &options, error);
         if (!stage->executable)
             return NULL;
     }

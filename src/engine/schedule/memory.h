@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Shares blocks of memory between values whose lives do not overlap. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+typedef struct NnLifetime {
+    int first, last; /* the step that writes it, and the last that reads it */
+    int kind;        /* only lifetimes of one kind share a block */
+    uint64_t size;
+    int block; /* the answer */
+} NnLifetime;
+
+typedef struct NnBlock {
+    int kind;
+    uint64_t size;
+} NnBlock;
+
+/* Gives an array of NnBlock, and in `peak` the most that is live at once. */
+GArray *nn_memory_plan(NnLifetime *lifetimes, int count, uint64_t *peak);
