@@ -102,6 +102,7 @@ typedef struct _GstNnDetails {
 /**
  * GstNnObject:
  * @id: unique in its buffer, and the id of its `GstVideoRegionOfInterestMeta`
+ * @parent_id: the object inside which a second detector found it, or -1
  * @label: (nullable): the name in UTF-8, if the model's labels are known
  * @class_id: the index among the model's classes, or -1 for another element's region
  * @score: from 0 to 1
@@ -116,6 +117,7 @@ typedef struct _GstNnDetails {
  */
 typedef struct _GstNnObject {
     gint id;
+    gint parent_id;
     gchar *label;
     gint class_id;
     gfloat score;
@@ -149,6 +151,7 @@ GST_NN_API GstNnDetails *gst_nn_details_new(void);
 GST_NN_API GstNnDetails *gst_nn_details_copy(const GstNnDetails *self);
 GST_NN_API void gst_nn_details_free(GstNnDetails *self);
 GST_NN_API void gst_nn_details_merge(GstNnDetails *self, const GstNnDetails *other);
+GST_NN_API void gst_nn_details_move(GstNnDetails *self, const GstNnBox *from, const GstNnBox *to);
 
 #define GST_TYPE_NN_OBJECT (gst_nn_object_get_type())
 GST_NN_API GType gst_nn_object_get_type(void);

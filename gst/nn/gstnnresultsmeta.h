@@ -43,8 +43,7 @@ GST_NN_API GstNnResultsMeta *gst_buffer_get_nn_results_meta(GstBuffer *buffer);
 
 GST_NN_API void gst_nn_results_meta_scale(GstNnResultsMeta *self, gint width, gint height);
 
-GST_NN_API GVariant *gst_nn_results_meta_to_variant(const GstNnResultsMeta *self);
-GST_NN_API GstNnResultsMeta *gst_buffer_add_nn_results_meta_from_variant(GstBuffer *buffer,
-                                                                         GVariant *variant);
+GST_NN_API GBytes *gst_nn_results_meta_serialize(const GstNnResultsMeta *self);
+GST_NN_API GstNnResultsMeta *gst_nn_results_meta_deserialize(GstBuffer *buffer, GBytes *bytes);
 
 G_END_DECLS

@@ -1,5 +1,7 @@
 gstnn_headers = files(
   'gstnnmodelinfo.h',
+  'gstnnresults.h',
+  'gstnnresultsmeta.h',
   'gstnntensor.h',
   'gstnntensormeta.h',
   'nn-prelude.h',
@@ -7,9 +9,13 @@ gstnn_headers = files(
 )
 gstnn_sources = files(
   'gstnnmodelinfo.c',
+  'gstnnresults.c',
+  'gstnnresultsmeta.c',
   'gstnntensor.c',
   'gstnntensormemory.c',
   'gstnntensormeta.c',
+  'stored/results.c',
+  'stored/stored.c',
 )
 gstnn_deps = [gst_dep, gst_video_dep]
 

@@ -3,5 +3,6 @@
 #pragma once
 
 #include <gst/nn/gstnnmodelinfo.h>
+#include <gst/nn/gstnnresultsmeta.h>
 #include <gst/nn/gstnntensor.h>
 #include <gst/nn/gstnntensormeta.h>
