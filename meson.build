@@ -33,4 +33,5 @@ json_dep = dependency('json-glib-1.0')
 
 subdir('src')
 subdir('gst')
+alias_target('product', plugin)
 subdir('tests')
