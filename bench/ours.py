@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""gst-nnfilter, through its command line."""
+
+import json
+import subprocess
+import tempfile
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from measure import Case, Cell, attempt, check
+
+
+class Ours:
+    def __init__(self, case: Case, options: Namespace, precision: str) -> None:
+        self.case, self.options, self.precision = case, options, precision
+        # Tuning times kernels, so it must wait until nothing else runs.
+        if not options.tune:
+            self._check()
+
+    def _call(self, command: str, *arguments: str) -> str:
+        options = self.options
+        line = [options.gst_nn, command, self.case.model, "--backend", options.backend, "--precision", self.precision]
+        line += ["--threads", str(options.threads)] if options.backend == "cpu" else []
+        line += ["--tune"] if options.tune else []
+        result = subprocess.run([*line, *arguments], capture_output=True, text=True, check=False)
+        if result.returncode != 0:
+            raise RuntimeError(f"gst-nn {command} exited with {result.returncode}: {result.stderr[-250:]}")
+        return result.stdout
+
+    def _check(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            self._call("run", "--input", f"{self.case.input_name}={self.case.input_file}", "--output-dir", folder)
+            count = len(list(Path(folder).glob("output_*.npy")))
+            check(self.case, [np.load(f"{folder}/output_{index}.npy") for index in range(count)], self.precision)
+
+    def _bench(self) -> dict[str, Any]:
+        if self.options.tune:
+            self._check()
+        shape = "x".join(map(str, self.case.shape))
+        return dict(json.loads(self._call("bench", "--shape", f"{self.case.input_name}={shape}", "--json")))
+
+    def measure(self) -> list[Cell]:
+        return [attempt(f"ours {self.precision}", "", self._bench)]
