@@ -44,9 +44,7 @@ def write_scenes(folder: Path, count: int, photos: list[Path]) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     truth = []
     for index in range(count):
-        scene = make_scene(
-            index, Image.open(photos[index % len(photos)]) if photos else None
-        )
+        scene = make_scene(index, Image.open(photos[index % len(photos)]) if photos else None)
         scene.picture.save(folder / f"{index:04}.png", compress_level=1)
         truth.append(scene.codes)
     (folder / "truth.json").write_text(json.dumps(truth))
@@ -55,13 +53,9 @@ def write_scenes(folder: Path, count: int, photos: list[Path]) -> None:
 def decode(rows: Array, offset: Array, scale: float) -> list[Detection]:
     kept: list[Detection] = []
     for row in sorted(rows[rows[:, 4] > SCORE_THRESHOLD], key=lambda row: -row[4]):
-        box = (
-            np.array([row[:2] - row[2:4] / 2, row[:2] + row[2:4] / 2]) - offset
-        ) / scale
+        box = (np.array([row[:2] - row[2:4] / 2, row[:2] + row[2:4] / 2]) - offset) / scale
         if all(iou(box, other.box) <= SUPPRESSION_IOU for other in kept):
-            kept.append(
-                Detection(row[4], box, (row[5:].reshape(4, 3)[:, :2] - offset) / scale)
-            )
+            kept.append(Detection(row[4], box, (row[5:].reshape(4, 3)[:, :2] - offset) / scale))
     return kept
 
 
@@ -112,10 +106,7 @@ def read_log(log: Path, count: int) -> list[list[Detection]]:
 
 def corner_error(found: Array, truth: Array) -> float:
     """The corners' mean distance from the truth, over the code's side, whichever corner is first."""
-    distance = min(
-        np.linalg.norm(np.roll(found, turn, 0) - truth, axis=1).mean()
-        for turn in range(4)
-    )
+    distance = min(np.linalg.norm(np.roll(found, turn, 0) - truth, axis=1).mean() for turn in range(4))
     return float(distance / np.linalg.norm(truth - np.roll(truth, 1, 0), axis=1).mean())
 
 
@@ -124,38 +115,25 @@ def report(found: list[list[Detection]], truth: list[list[Array]]) -> bool:
     for detections, codes in zip(found, truth, strict=True):
         unmatched = list(codes)
         for detection in sorted(detections, key=lambda detection: -detection.score):
-            fits = [
-                iou(detection.box, np.array([code.min(0), code.max(0)]))
-                for code in unmatched
-            ]
+            fits = [iou(detection.box, np.array([code.min(0), code.max(0)])) for code in unmatched]
             if fits and max(fits) >= MATCH_IOU:
                 overlaps.append(max(fits))
-                errors.append(
-                    corner_error(detection.corners, unmatched.pop(int(np.argmax(fits))))
-                )
+                errors.append(corner_error(detection.corners, unmatched.pop(int(np.argmax(fits)))))
     total = sum(map(len, truth))
     precision, recall = (
         len(overlaps) / max(sum(map(len, found)), 1),
         len(overlaps) / max(total, 1),
     )
-    print(
-        f"{len(truth)} scenes, {total} codes: precision {precision:.3f}, recall {recall:.3f}"
-    )
+    print(f"{len(truth)} scenes, {total} codes: precision {precision:.3f}, recall {recall:.3f}")
     if overlaps:
-        print(
-            f"median IoU {np.median(overlaps):.3f}, median corner error {np.median(errors):.1%} of the side"
-        )
+        print(f"median IoU {np.median(overlaps):.3f}, median corner error {np.median(errors):.1%} of the side")
     return min(precision, recall) >= REQUIRED
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(dest="command", required=True)
-    scenes, model, log = (
-        commands.add_parser(name) for name in ("scenes", "model", "log")
-    )
+    scenes, model, log = (commands.add_parser(name) for name in ("scenes", "model", "log"))
     for command in (scenes, model, log):
         command.add_argument("dir", type=Path)
     scenes.add_argument("--count", type=int, default=500)
@@ -173,16 +151,11 @@ def main() -> int:
     if args.command == "scenes":
         write_scenes(args.dir, args.count, args.photos)
         return 0
-    truth = [
-        [np.array(code) for code in codes]
-        for codes in json.loads((args.dir / "truth.json").read_text())
-    ]
+    truth = [[np.array(code) for code in codes] for codes in json.loads((args.dir / "truth.json").read_text())]
     if args.command == "log":
         found = read_log(args.log, len(truth))
     else:
-        found = run_model(
-            args.model, [args.dir / f"{index:04}.png" for index in range(len(truth))]
-        )
+        found = run_model(args.model, [args.dir / f"{index:04}.png" for index in range(len(truth))])
     return 0 if report(found, truth) else 1
 
 

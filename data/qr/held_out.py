@@ -29,23 +29,14 @@ def _tint(dice: random.Random, low: int = 0, high: int = 255) -> tuple[int, ...]
 
 
 def _prose(dice: random.Random, count: int) -> str:
-    return " ".join(
-        "".join(dice.choices("etaoinshrdlucmfwypEHTM047", k=dice.randint(2, 8)))
-        for _ in range(count)
-    )
+    return " ".join("".join(dice.choices("etaoinshrdlucmfwypEHTM047", k=dice.randint(2, 8))) for _ in range(count))
 
 
 def _room(dice: random.Random) -> Image.Image:
     """A shaded wall with furniture, blinds, a fractal poster and signs."""
-    wall = (
-        Image.linear_gradient("L")
-        .rotate(dice.choice([0, 90, 180, 270]))
-        .resize((WIDTH, HEIGHT))
-    )
+    wall = Image.linear_gradient("L").rotate(dice.choice([0, 90, 180, 270])).resize((WIDTH, HEIGHT))
     room = ImageOps.colorize(wall, _tint(dice, 20, 140), _tint(dice, 120, 250))
-    poster = Image.effect_mandelbrot(
-        (260, 200), (-0.8, 0.05, dice.uniform(-0.74, -0.4), 0.3), 60
-    )
+    poster = Image.effect_mandelbrot((260, 200), (-0.8, 0.05, dice.uniform(-0.74, -0.4), 0.3), 60)
     room.paste(
         ImageOps.colorize(poster, _tint(dice), _tint(dice)),
         (dice.randint(-50, 500), dice.randint(-50, 350)),
@@ -73,9 +64,7 @@ def _room(dice: random.Random) -> Image.Image:
 
 
 def _qr_face(dice: random.Random) -> Image.Image:
-    payload = dice.choice(
-        ["https://example.org/", "WIFI:T:WPA;S:", "tel:+", ""]
-    ) + _prose(dice, dice.randint(1, 7))
+    payload = dice.choice(["https://example.org/", "WIFI:T:WPA;S:", "tel:+", ""]) + _prose(dice, dice.randint(1, 7))
     symbol = qrcode.QRCode(error_correction=dice.randrange(4), border=0, box_size=4)
     symbol.add_data(payload)
     return symbol.make_image().get_image().convert("L")
@@ -100,21 +89,13 @@ def _decoy_face(dice: random.Random) -> Image.Image:
 def _sheet(dice: random.Random, face: Image.Image) -> Image.Image:
     """The face in the middle of a phone or a piece of paper."""
     is_phone = dice.random() < 0.5
-    width, height = (
-        (420, 760) if is_phone else (dice.randint(350, 520), dice.randint(350, 600))
-    )
+    width, height = (420, 760) if is_phone else (dice.randint(350, 520), dice.randint(350, 600))
     ink, paper = _tint(dice, 0, 70), _tint(dice, 205, 255)
     sheet = Image.new("RGBA", (width, height))
     pen = ImageDraw.Draw(sheet)
-    pen.rounded_rectangle(
-        (0, 0, width - 1, height - 1), 50 * is_phone, paper, (15, 15, 18), 22 * is_phone
-    )
-    pen.text(
-        (50, height / 2 + FACE * 0.62), _prose(dice, 3), ink, ImageFont.load_default(26)
-    )
-    printed = ImageOps.colorize(
-        face.resize((FACE, FACE), Image.Resampling.NEAREST), ink, paper
-    )
+    pen.rounded_rectangle((0, 0, width - 1, height - 1), 50 * is_phone, paper, (15, 15, 18), 22 * is_phone)
+    pen.text((50, height / 2 + FACE * 0.62), _prose(dice, 3), ink, ImageFont.load_default(26))
+    printed = ImageOps.colorize(face.resize((FACE, FACE), Image.Resampling.NEAREST), ink, paper)
     sheet.paste(printed, ((width - FACE) // 2, (height - FACE) // 2))
     return sheet
 
@@ -127,9 +108,7 @@ def _hold_up(
     side: float,
 ) -> list[Point]:
     """Pastes the sheet turned and foreshortened, and returns the corners of its face."""
-    angle = (
-        dice.uniform(0, math.tau) if dice.random() < 0.5 else dice.uniform(-0.3, 0.3)
-    )
+    angle = dice.uniform(0, math.tau) if dice.random() < 0.5 else dice.uniform(-0.3, 0.3)
     cos, sin = math.cos(angle) * side / FACE, math.sin(angle) * side / FACE
     slant = [
         [dice.uniform(0.75, 1), dice.uniform(-0.12, 0.12), 0],
@@ -148,29 +127,20 @@ def _hold_up(
     backward = np.linalg.inv(forward)
     lens = sheet.filter(ImageFilter.BoxBlur(FACE / side / 3))
     coefficients = (backward / backward[2, 2]).flatten()[:8].tolist()
-    layer = lens.transform(
-        room.size, Image.Transform.PERSPECTIVE, coefficients, Image.Resampling.BILINEAR
-    )
+    layer = lens.transform(room.size, Image.Transform.PERSPECTIVE, coefficients, Image.Resampling.BILINEAR)
     room.paste(layer, mask=layer)
     signs = [(-1, -1), (1, -1), (1, 1), (-1, 1)]
-    corners = [
-        forward @ ((sheet.width + x * FACE) / 2, (sheet.height + y * FACE) / 2, 1)
-        for x, y in signs
-    ]
+    corners = [forward @ ((sheet.width + x * FACE) / 2, (sheet.height + y * FACE) / 2, 1) for x, y in signs]
     return [(x / w, y / w) for x, y, w in corners]
 
 
 def _through_webcam(dice: random.Random, room: Image.Image) -> Image.Image:
-    vignette = (
-        Image.radial_gradient("L").resize(room.size).point(lambda value: value // 2)
-    )
+    vignette = Image.radial_gradient("L").resize(room.size).point(lambda value: value // 2)
     room.paste((0, 0, 0), mask=vignette)
     room = ImageEnhance.Contrast(room).enhance(dice.uniform(0.6, 1.1))
     room = ImageEnhance.Brightness(room).enhance(dice.uniform(0.55, 1.4))
     room = room.filter(ImageFilter.GaussianBlur(dice.uniform(0, 1.4)))
-    grain = np.random.default_rng(dice.getrandbits(32)).normal(
-        0, dice.uniform(1, 9), (HEIGHT, WIDTH, 3)
-    )
+    grain = np.random.default_rng(dice.getrandbits(32)).normal(0, dice.uniform(1, 9), (HEIGHT, WIDTH, 3))
     stream = io.BytesIO()
     noisy = Image.fromarray((np.asarray(room) + grain).clip(0, 255).astype(np.uint8))
     noisy.save(stream, "JPEG", quality=dice.randint(45, 90))
@@ -191,10 +161,7 @@ def make_scene(index: int, photo: Image.Image | None = None) -> Scene:
             )
         ]
     else:
-        spots = [
-            ((x + dice.uniform(-30, 30), dice.uniform(110, 370)), dice.uniform(70, 140))
-            for x in (140, 500)
-        ]
+        spots = [((x + dice.uniform(-30, 30), dice.uniform(110, 370)), dice.uniform(70, 140)) for x in (140, 500)]
     codes = []
     for centre, side in spots:
         is_code = dice.random() < 0.6

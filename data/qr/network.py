@@ -12,9 +12,7 @@ CELL = 16
 LARGEST_BOX = 480
 
 
-def _layer(
-    inputs: int, outputs: int, stride: int = 1, kernel: int = 3
-) -> nn.Sequential:
+def _layer(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
@@ -37,12 +35,8 @@ def cell_centres(size: int, cell: int = CELL) -> Tensor:
 class Detector(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.stem = nn.Sequential(
-            _layer(3, 8, 2), _layer(8, 16, 2), _layer(16, 24, 2), Residual(24)
-        )
-        self.finders = nn.Conv2d(
-            24, 1, 1
-        )  # only for training: makes the stem look for finder patterns
+        self.stem = nn.Sequential(_layer(3, 8, 2), _layer(8, 16, 2), _layer(16, 24, 2), Residual(24))
+        self.finders = nn.Conv2d(24, 1, 1)  # only for training: makes the stem look for finder patterns
         self.fine = nn.Sequential(_layer(24, 40, 2), Residual(40))
         self.coarse = nn.Sequential(
             _layer(40, 48, 2),
@@ -56,19 +50,13 @@ class Detector(nn.Module):
         # Start as a small, upright, unlikely square.
         self.predict.weight.data *= 0.1
         self.predict.bias = nn.Parameter(
-            torch.tensor(
-                [0, 0, -1.7, -1.7, -4, *[-0.8, -0.8, 0.8, -0.8, 0.8, 0.8, -0.8, 0.8]]
-            )
+            torch.tensor([0, 0, -1.7, -1.7, -4, *[-0.8, -0.8, 0.8, -0.8, 0.8, 0.8, -0.8, 0.8]])
         )
 
-    def forward(
-        self, features: Tensor, cells: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor, list[Tensor]]:
+    def forward(self, features: Tensor, cells: Tensor) -> tuple[Tensor, Tensor, Tensor, list[Tensor]]:
         """From the stem's features: box centres, sizes, score logits and corners, as [batch, values, cells]."""
         fine = self.fine(features)
-        raw = self.predict(self.head(torch.cat([fine, self.coarse(fine)], 1))).reshape(
-            features.shape[0], 13, -1
-        )
+        raw = self.predict(self.head(torch.cat([fine, self.coarse(fine)], 1))).reshape(features.shape[0], 13, -1)
         shift, size, logit, *corners = raw.split([2, 2, 1, 2, 2, 2, 2], 1)
         size = size.sigmoid() * LARGEST_BOX
         reach = size * 0.5
@@ -85,9 +73,7 @@ class PoseLayout(nn.Module):
         self.cells = cell_centres(INPUT_SIZE)
 
     def forward(self, images: Tensor) -> Tensor:
-        centre, size, logit, corners = self.detector(
-            self.detector.stem(images), self.cells
-        )
+        centre, size, logit, corners = self.detector(self.detector.stem(images), self.cells)
         score = logit.sigmoid()
         return torch.cat(
             [
@@ -115,6 +101,7 @@ def export(detector: Detector, path: Path) -> None:
         "imgsz": repr([INPUT_SIZE, INPUT_SIZE]),
         "stride": repr(2 * CELL),
         "kpt_shape": repr([4, 3]),
+        "nnfilter.skeleton": "0-1,1-2,2-3,3-0",
     }
     onnx.helper.set_model_props(model, metadata)
     onnx.save(model, path)

@@ -15,9 +15,7 @@ MODULE = 6  # pixels a module in a flat picture
 
 
 def words(rng: Generator, length: int) -> str:
-    return "".join(
-        rng.choice(list(string.ascii_letters + string.digits + "    ./"), length)
-    )
+    return "".join(rng.choice(list(string.ascii_letters + string.digits + "    ./"), length))
 
 
 def colour(rng: Generator) -> list[float]:
@@ -25,9 +23,7 @@ def colour(rng: Generator) -> list[float]:
     return [
         *map(
             float,
-            np.clip(
-                rng.uniform(0, 255) + rng.normal(0, rng.choice([8, 25, 70]), 3), 0, 255
-            ),
+            np.clip(rng.uniform(0, 255) + rng.normal(0, rng.choice([8, 25, 70]), 3), 0, 255),
         )
     ]
 
@@ -36,17 +32,11 @@ def _draw_modules(rng: Generator, dark: NDArray[np.bool_]) -> Picture:
     """Draws a grid with square or rounded modules, and sometimes a logo. Paper is 255."""
     picture = np.kron(~dark, np.full((MODULE, MODULE), 255)).astype(np.uint8)
     if rng.random() < 0.15:
-        picture = (
-            (cv2.GaussianBlur(picture, (0, 0), 2) > rng.uniform(80, 128)) * 255
-        ).astype(np.uint8)
+        picture = ((cv2.GaussianBlur(picture, (0, 0), 2) > rng.uniform(80, 128)) * 255).astype(np.uint8)
     if rng.random() < 0.15:
         middle, radius = len(picture) // 2, int(len(picture) * rng.uniform(0.08, 0.15))
-        picture[
-            middle - radius : middle + radius, middle - radius : middle + radius
-        ] = 255
-        cv2.circle(
-            picture, (middle, middle), int(radius * 0.8), [rng.uniform(0, 180)], -1
-        )
+        picture[middle - radius : middle + radius, middle - radius : middle + radius] = 255
+        cv2.circle(picture, (middle, middle), int(radius * 0.8), [rng.uniform(0, 180)], -1)
     return picture
 
 
@@ -82,11 +72,9 @@ def barcode(rng: Generator) -> Picture:
 def text(rng: Generator) -> Picture:
     picture = np.full((200, 200), 255, np.uint8)
     scale, font = rng.uniform(0.3, 1.4), int(rng.integers(8))
-    weight = int(rng.integers(1, 2 + 2 * scale))
+    weight = int(rng.integers(1, int(2 + 2 * scale)))
     for y in range(10, 220, int(scale * rng.uniform(22, 36))):
-        cv2.putText(
-            picture, words(rng, 40), (0, y), font, scale, [0], weight, cv2.LINE_AA
-        )
+        cv2.putText(picture, words(rng, 40), (0, y), font, scale, [0], weight, cv2.LINE_AA)
     return picture
 
 
@@ -111,9 +99,7 @@ def tiles(rng: Generator) -> Picture:
 
 def blotches(rng: Generator) -> Picture:
     field = cv2.GaussianBlur(rng.normal(size=(160, 160)), (0, 0), rng.uniform(1.2, 6))
-    return np.clip(128 + field / field.std() * rng.uniform(60, 500), 0, 255).astype(
-        np.uint8
-    )
+    return np.clip(128 + field / field.std() * rng.uniform(60, 500), 0, 255).astype(np.uint8)
 
 
 def look_alike(rng: Generator) -> Picture:
@@ -125,15 +111,8 @@ def _clouds(rng: Generator, size: int) -> NDArray[np.float32]:
     field = np.zeros((size, size, 3), np.float32)
     decay = rng.uniform(0.5, 1.1)
     for octave in range(1, 9):
-        noise = rng.normal(size=(2**octave, 2**octave, 1)) + rng.normal(
-            0, 0.3, (2**octave, 2**octave, 3)
-        )
-        field += (
-            cv2.resize(
-                noise.astype(np.float32), (size, size), interpolation=cv2.INTER_CUBIC
-            )
-            * decay**octave
-        )
+        noise = rng.normal(size=(2**octave, 2**octave, 1)) + rng.normal(0, 0.3, (2**octave, 2**octave, 3))
+        field += cv2.resize(noise.astype(np.float32), (size, size), interpolation=cv2.INTER_CUBIC) * decay**octave
     return field / field.std()
 
 
@@ -179,9 +158,5 @@ def background(rng: Generator, size: int = 512) -> Picture:
                 )
     if rng.random() < 0.2:
         height, width = rng.integers(150, size + 1, 2)
-        picture[:height, :width] = np.tile(look_alike(rng), (9, 9))[
-            :height, :width, None
-        ]
-    return np.clip(picture + _clouds(rng, size) * rng.uniform(2, 45), 0, 255).astype(
-        np.uint8
-    )
+        picture[:height, :width] = np.tile(look_alike(rng), (9, 9))[:height, :width, None]
+    return np.clip(picture + _clouds(rng, size) * rng.uniform(2, 45), 0, 255).astype(np.uint8)

@@ -19,9 +19,7 @@ from torch.utils.data import DataLoader, IterableDataset
 BATCHES = [(128, 24), (128, 24), (192, 12), (128, 24), (160, 16), (320, 5)]
 MOST_CODES = 4
 ABSENT = -1e4  # the corners of an unused slot, far from every cell
-REUSE = (
-    3  # how often a batch is shown, turned and mirrored, since scenes are slow to draw
-)
+REUSE = 3  # how often a batch is shown, turned and mirrored, since scenes are slow to draw
 REVERSED = [
     0,
     3,
@@ -40,9 +38,7 @@ class Batches(IterableDataset[Batch]):
         scenes = Scenes(self.seed)
         while True:
             for size, count in BATCHES:
-                pictures, codes = zip(
-                    *(scenes.make(size) for _ in range(count)), strict=True
-                )
+                pictures, codes = zip(*(scenes.make(size) for _ in range(count)), strict=True)
                 quads = np.full((count, MOST_CODES, 4, 2), ABSENT, np.float32)
                 for slots, found in zip(quads, codes, strict=True):
                     slots[: len(found)] = np.reshape(found, (-1, 4, 2))
@@ -71,11 +67,7 @@ def replayed(batches: Iterator[Batch]) -> Iterator[Batch]:
 
 
 def box_iou(low: Tensor, high: Tensor, true_low: Tensor, true_high: Tensor) -> Tensor:
-    shared = (
-        (torch.minimum(high, true_high) - torch.maximum(low, true_low))
-        .clamp(min=0)
-        .prod(-1)
-    )
+    shared = (torch.minimum(high, true_high) - torch.maximum(low, true_low)).clamp(min=0).prod(-1)
     return shared / ((high - low).prod(-1) + (true_high - true_low).prod(-1) - shared)
 
 
@@ -84,9 +76,7 @@ def finder_loss(logit: Tensor, quads: Tensor, size: int) -> Tensor:
     corners = quads[:, :, [0, 1, 3]]
     inward = (quads.mean(2, keepdim=True) - corners) * 0.25
     spread = (inward.norm(dim=3, keepdim=True) * 0.6).clamp(min=CELL / 3)
-    distance = (
-        (corners + inward)[..., None] - cell_centres(size, CELL // 2)
-    ).square().sum(3) / spread.square()
+    distance = ((corners + inward)[..., None] - cell_centres(size, CELL // 2)).square().sum(3) / spread.square()
     target = (-distance.amin((1, 2)) / 2).exp()
     return functional.binary_cross_entropy_with_logits(logit.flatten(1) - 3, target)
 
@@ -99,9 +89,7 @@ def losses(detector: Detector, batch: Batch) -> Tensor:
     centre, size, logit, corners = detector(features, cells)
 
     radius = ((quads - quads.roll(1, 2)).norm(dim=3).mean(2) / 2).clamp(min=1.5 * CELL)
-    distance, owner = (
-        (quads.mean(2)[..., None] - cells).norm(dim=2) / radius[..., None]
-    ).min(1)
+    distance, owner = ((quads.mean(2)[..., None] - cells).norm(dim=2) / radius[..., None]).min(1)
     scene, cell = torch.nonzero(distance < 0.9, as_tuple=True)
     centrality = ((0.8 - distance[scene, cell]) / 0.35).clamp(0, 1)
     truth = quads[scene, owner[scene, cell]]
@@ -116,20 +104,14 @@ def losses(detector: Detector, batch: Batch) -> Tensor:
     box_error = ((low - true_low).abs() + (high - true_high).abs()).mean(1) / extent
     # Corners go clockwise, and may start anywhere.
     found = torch.stack(corners, 1)[scene, :, :, cell]
-    turns = torch.stack(
-        [(found - truth.roll(turn, 1)).abs().mean((1, 2)) for turn in range(4)]
-    )
+    turns = torch.stack([(found - truth.roll(turn, 1)).abs().mean((1, 2)) for turn in range(4)])
     corner_error = turns.amin(0) / extent
 
     # The score predicts the box's quality, so that suppression keeps the best one.
     target, emphasis = torch.zeros_like(distance), torch.ones_like(distance)
-    target[scene, cell] = centrality * (
-        box_iou(low, high, true_low, true_high).detach() + 0.1
-    ).clamp(max=1)
+    target[scene, cell] = centrality * (box_iou(low, high, true_low, true_high).detach() + 0.1).clamp(max=1)
     emphasis[scene, cell] = (60 / extent).clamp(max=1)
-    score_error = functional.binary_cross_entropy_with_logits(
-        logit[:, 0], target, emphasis, reduction="sum"
-    )
+    score_error = functional.binary_cross_entropy_with_logits(logit[:, 0], target, emphasis, reduction="sum")
     finder_error = finder_loss(detector.finders(features), quads, pictures.shape[1])
     return torch.stack(
         [
@@ -143,9 +125,7 @@ def losses(detector: Detector, batch: Batch) -> Tensor:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "output", type=Path, help="the ONNX file, rewritten as training goes"
-    )
+    parser.add_argument("output", type=Path, help="the ONNX file, rewritten as training goes")
     parser.add_argument("--steps", type=int, default=24000)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
@@ -158,13 +138,9 @@ def main() -> None:
     schedule = torch.optim.lr_scheduler.OneCycleLR(
         optimiser, 6e-3, args.steps, pct_start=0.03, anneal_strategy="linear"
     )
-    loader = DataLoader(
-        Batches(args.seed), batch_size=None, num_workers=1, prefetch_factor=8
-    )
+    loader = DataLoader(Batches(args.seed), batch_size=None, num_workers=1, prefetch_factor=8)
     recent = torch.zeros(4)
-    for step, batch in zip(
-        range(1, args.steps + 1), replayed(iter(loader)), strict=False
-    ):
+    for step, batch in zip(range(1, args.steps + 1), replayed(iter(loader)), strict=False):
         parts = losses(detector, batch)
         optimiser.zero_grad()
         parts.sum().backward()
