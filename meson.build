@@ -31,7 +31,14 @@ gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version)
 gst_gl_dep = dependency('gstreamer-gl-1.0', version: gst_version)
 json_dep = dependency('json-glib-1.0')
 
+pkgconfig = import('pkgconfig')
+# Debian's modules (NumPy, PyGObject) belong to its own interpreter, whatever comes first on PATH.
+python = find_program('/usr/bin/python3', 'python3')
+
 subdir('src')
 subdir('gst')
 alias_target('product', plugin)
-subdir('tests')
+
+if get_option('tests').disable_auto_if(meson.is_subproject()).allowed()
+  subdir('tests')
+endif

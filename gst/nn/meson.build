@@ -32,3 +32,33 @@ gstnn_dep = declare_dependency(
   include_directories: root_include,
   dependencies: gstnn_deps,
 )
+meson.override_dependency('gstreamer-nn-1.0', gstnn_dep)
+
+pkgconfig.generate(gstnn_lib,
+  name: 'gstreamer-nn-1.0',
+  description: 'The tensors and results that gst-nnfilter attaches to buffers',
+  requires: gst_dep,
+  subdirs: 'gstreamer-1.0',
+)
+
+# The scanner runs a program, which it cannot do for another machine or with the sanitizers.
+introspection = get_option('introspection').disable_auto_if(
+  meson.is_cross_build() or get_option('b_sanitize') != 'none')
+have_introspection = dependency('gobject-introspection-1.0', required: introspection).found()
+if have_introspection
+  gstnn_gir = import('gnome').generate_gir(gstnn_lib,
+    sources: gstnn_headers + gstnn_sources,
+    namespace: 'GstNn',
+    nsversion: '1.0',
+    identifier_prefix: ['GstNn', 'Gst'],
+    symbol_prefix: ['gst_nn', 'gst'],
+    header: 'gst/nn/nn.h',
+    includes: 'Gst-1.0',
+    export_packages: 'gstreamer-nn-1.0',
+    include_directories: root_include,
+    extra_args: ['--quiet', '--add-init-section=extern void gst_init(int *, char ***); ' +
+      'g_setenv("GST_REGISTRY_DISABLE", "yes", TRUE); gst_init(NULL, NULL);'],
+    install: true,
+  )
+  import('python').find_installation(python.full_path()).install_sources('gstnn.py', pure: true)
+endif
