@@ -7,5 +7,10 @@ cpu_sources = files(
   'reference/rows.c',
 )
 
-cpu_lib = static_library('nn-cpu', cpu_sources, dependencies: engine_dep)
+subdir('fast')
+
+cpu_lib = static_library('nn-cpu', cpu_sources, fast_sources,
+  link_whole: kernel_libs,
+  dependencies: [engine_dep, dependency('threads')],
+)
 cpu_dep = declare_dependency(link_with: cpu_lib, dependencies: engine_dep)

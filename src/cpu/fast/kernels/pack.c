@@ -1,0 +1,146 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Frames into tensors. For each line of the tensor, the source's lines become RGB and are summed;
+ * that sum is then scaled across. Lines in the scratch memory hold three planes. */
+#include "cpu/fast/kernels/functions.h"
+#include "cpu/fast/kernels/kernels.h"
+
+typedef struct Planes {
+    float *data[3];
+} Planes;
+
+static Planes take_planes(float **scratch, int64_t width)
+{
+    Planes planes;
+    for (int i = 0; i < 3; i++, *scratch += nn_pack_plane_size(width))
+        planes.data[i] = *scratch;
+    return planes;
+}
+
+/* With a constant step and shift, the compiler makes this a vector loop. */
+INLINE void widen(float *restrict to, const uint8_t *restrict from, int64_t samples, int step,
+                  int shift)
+{
+    for (int64_t i = 0; i < samples; i++) {
+        for (int k = 0; k < 1 << shift; k++)
+            to[(i << shift) + k] = from[i * step];
+    }
+}
+
+/* Gives the start of the pixels, which may follow others that share their chroma sample. */
+static const float *read_component(const NnFrame *frame, int index, const NnRect *source, int y,
+                                   float *to)
+{
+    const NnComponent *c = &frame->format.components[index];
+    const NnPlane *plane = &frame->planes[c->plane];
+    const int first = source->x >> c->x_shift;
+    const int64_t samples = ((source->x + source->width - 1) >> c->x_shift) - first + 1;
+    const uint8_t *from =
+        plane->data + (y >> c->y_shift) * plane->stride + (size_t) first * c->step + c->offset;
+    UNROLL
+    for (int usual = 0; usual < 8; usual++) {
+        if (c->step == usual % 4 + 1 && c->x_shift == usual / 4) {
+            widen(to, from, samples, usual % 4 + 1, usual / 4);
+            return to + source->x - (first << c->x_shift);
+        }
+    }
+    for (int x = 0; x < source->width; x++)
+        to[x] = from[(((source->x + x) >> c->x_shift) - first) * c->step];
+    return to;
+}
+
+INLINE Vec transform(const NnColorMatrix *matrix, int row, const Vec in[3])
+{
+    const float *m = matrix->m[row];
+    return m[3] + m[0] * in[0] + m[1] * in[1] + m[2] * in[2];
+}
+
+static void add_line(const NnPackJob *job, int y, float weight, Planes samples, Planes sums)
+{
+    const NnRect *source = &job->packing->source;
+    const NnColorMatrix to_rgb = job->frame->to_rgb;
+    const float *in[3];
+    for (int i = 0; i < 3; i++)
+        in[i] = read_component(job->frame, i, source, source->y + y, samples.data[i]);
+
+    for (int64_t x = 0, width = source->width; x < width; x += LANES) {
+        const Vec pixels[3] = {load(in[0] + x), load(in[1] + x), load(in[2] + x)};
+        UNROLL
+        for (int i = 0; i < 3; i++)
+            store(sums.data[i] + x,
+                  load(sums.data[i] + x) + weight * clamp(transform(&to_rgb, i, pixels), 0, 255));
+    }
+}
+
+static void scale_across(NnFilter filter, Planes sums, Planes line, int64_t start, int64_t width)
+{
+    for (int64_t x = 0; x < width; x += LANES) {
+        Vec rgb[3] = {{0}};
+        for (int64_t t = 0; t < filter.taps; t++) {
+            UNROLL
+            for (int i = 0; i < 3; i++) {
+                Vec picked = {0};
+                UNROLL
+                for (int lane = 0; lane < LANES; lane++)
+                    picked[lane] = sums.data[i][filter.first[x + lane] + t];
+                rgb[i] += picked * load(filter.weights + t * filter.stride + x);
+            }
+        }
+        UNROLL
+        for (int i = 0; i < 3; i++)
+            store_some(line.data[i] + start + x, rgb[i], width - x);
+    }
+}
+
+/* From RGB to the values that the tensor's type can hold. */
+static void finish_line(const NnPackJob *job, Planes line)
+{
+    const NnColorMatrix to_tensor = job->packing->to_tensor;
+    const NnType type = job->type;
+    const float low = (float) nn_types[type].min, high = (float) nn_types[type].max;
+    for (int64_t x = 0; x < job->tiling.columns; x += LANES) {
+        const Vec rgb[3] = {load(line.data[0] + x), load(line.data[1] + x), load(line.data[2] + x)};
+        for (int i = 0; i < 3; i++) {
+            Vec value = transform(&to_tensor, i, rgb);
+            if (type == NN_FLOAT16)
+                value = round_to_half(value);
+            else if (type == NN_BOOL)
+                value = truth(round_even(value) != 0);
+            else if (!nn_type_is_float(type))
+                value = clamp(round_even(value), low, high) + 0;
+            store(line.data[i] + x, value);
+        }
+    }
+}
+
+void ISA(pack)(const void *data, int64_t task, float *scratch)
+{
+    const NnPackJob *job = data;
+    const NnRect *source = &job->packing->source, *target = &job->packing->target;
+    const NnFilter *down = &job->filters[0];
+    const NnTile tile = nn_tiling_tile(&job->tiling, task);
+    const Planes samples = take_planes(&scratch, source->width);
+    const Planes sums = take_planes(&scratch, source->width);
+    const Planes line = take_planes(&scratch, tile.columns);
+
+    for (int64_t row = tile.row; row < tile.row + tile.rows; row++) {
+        for (int i = 0; i < 3; i++) {
+            for (int64_t x = 0; x < tile.columns; x += LANES)
+                store(line.data[i] + x, splat(job->packing->pad[i]));
+        }
+        const int64_t y = row - target->y;
+        if (y >= 0 && y < target->height) {
+            memset(sums.data[0], 0, 3 * nn_pack_plane_size(source->width) * sizeof(float));
+            for (int t = 0; t < down->taps; t++) {
+                const float weight = down->weights[(int64_t) t * down->stride + y];
+                if (weight != 0)
+                    add_line(job, down->first[y] + t, weight, samples, sums);
+            }
+            scale_across(job->filters[1], sums, line, target->x, target->width);
+        }
+        finish_line(job, line);
+
+        const Block to = {job->out + row * job->y_stride, job->x_stride, job->channel_stride};
+        const Block from = {line.data[0], 1, nn_pack_plane_size(tile.columns)};
+        nn_copy_block(&to, &from, tile.columns, job->channels);
+    }
+}

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "cpu/fast/kernels/kernels.h"
+
+G_STATIC_ASSERT(LANES <= NN_SLACK);
+
+const NnKernels ISA(kernels) = {
+    .name = ISA_NAME,
+    .lanes = LANES,
+    .panel = PANEL_VECTORS * LANES,
+    .map = ISA(map),
+    .product = ISA(product),
+    .window = ISA(window),
+    .resample = ISA(resample),
+    .rows = ISA(rows),
+    .pack = ISA(pack),
+};

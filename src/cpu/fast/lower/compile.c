@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Turns the schedule's tasks into jobs, one after another. */
+#include "cpu/fast/lower/lowering.h"
+#include "engine/schedule/schedule.h"
+
+static size_t bytes_of(const NnNode *node)
+{
+    return nn_shape_count(&node->shape) * nn_types[node->type].size;
+}
+
+static void lower_to_reference(NnLowering *l, NnValue value)
+{
+    const NnNode *node = l->graph->nodes[value];
+    NnEvaluation *evaluation = nn_new_part(l, sizeof(NnEvaluation));
+    evaluation->value = value;
+    if (nn_type_fits_float(node->type)) {
+        l->values[value].array = nn_new_array(l, NN_BUFFER_PLANNED, &node->shape, 0);
+        evaluation->result = l->values[value].array.place;
+    } else {
+        l->tensor_bytes += bytes_of(node);
+        l->peak_tensor_bytes = MAX(l->peak_tensor_bytes, l->tensor_bytes);
+    }
+
+    for (int i = 0; i < node->n_inputs; i++) {
+        const NnNode *operand = nn_graph_operand(l->graph, node, i);
+        if (operand->op != NN_OP_CONSTANT && nn_type_fits_float(operand->type)) {
+            const NnArray array = nn_operand(l, node->inputs[i]);
+            evaluation->operands[i] = nn_make_dense(l, &array, 0).place;
+        } else if (operand->n_inputs > 0 && --l->values[node->inputs[i]].unread == 0) {
+            evaluation->is_last_use[i] = true;
+            l->tensor_bytes -= bytes_of(operand);
+        }
+    }
+    const NnAction action = {.evaluation = evaluation, .step = l->step};
+    g_array_append_val(l->code->actions, action);
+}
+
+/* For a node that takes no epilogue, and that no program computes. */
+static NnLowerFunc *find_lowering(const NnGraph *graph, const NnNode *node)
+{
+    static NnLowerFunc *const movers[NN_OP_COUNT] = {
+        [NN_OP_VIEW] = nn_lower_view,     [NN_OP_RESHAPE] = nn_lower_reshape,
+        [NN_OP_CONCAT] = nn_lower_concat, [NN_OP_PAD] = nn_lower_pad,
+        [NN_OP_GATHER] = nn_lower_gather,
+    };
+    static NnLowerFunc *const adders[NN_OP_COUNT] = {
+        [NN_OP_RESAMPLE] = nn_lower_resample,
+        [NN_OP_REDUCE] = nn_lower_rows,
+        [NN_OP_SOFTMAX] = nn_lower_rows,
+        [NN_OP_NORMALIZE] = nn_lower_rows,
+    };
+    if (node->op == NN_OP_GATHER && nn_graph_operand(graph, node, 1)->op != NN_OP_CONSTANT)
+        return lower_to_reference;
+    if (movers[node->op] && nn_type_fits_float(node->type))
+        return movers[node->op];
+    return adders[node->op] && node->type == NN_FLOAT32 ? adders[node->op] : lower_to_reference;
+}
+
+/* Gives how many of the elementwise `nodes` went into its epilogue. */
+static int lower_anchor(NnLowering *l, NnValue anchor, const NnValue *nodes, int count)
+{
+    static void (*const sums[NN_OP_COUNT])(NnLowering *, NnValue, NnChain) = {
+        [NN_OP_CONV] = nn_lower_conv,
+        [NN_OP_POOL] = nn_lower_pool,
+        [NN_OP_MATMUL] = nn_lower_matmul,
+    };
+    const NnNode *node = l->graph->nodes[anchor];
+    if (!sums[node->op] || node->type != NN_FLOAT32) {
+        find_lowering(l->graph, node)(l, anchor);
+        return 0;
+    }
+    const NnChain epilogue = nn_chain_find(l, anchor, nodes, count);
+    sums[node->op](l, anchor, epilogue);
+    return epilogue.length;
+}
+
+static void lower_task(NnLowering *l, const NnTask *task)
+{
+    g_autofree NnValue *nodes = g_new(NnValue, task->nodes->len);
+    int count = 0;
+    for (guint i = 0; i < task->nodes->len; i++) {
+        nodes[count] = g_array_index(task->nodes, NnValue, i);
+        count += nodes[count] != task->anchor;
+    }
+
+    int done = task->anchor == NN_NONE ? 0 : lower_anchor(l, task->anchor, nodes, count);
+    while (done < count) {
+        const NnChain chain = nn_chain_find(l, NN_NONE, nodes + done, count - done);
+        if (chain.length)
+            nn_lower_chain(l, chain);
+        else
+            find_lowering(l->graph, l->graph->nodes[nodes[done]])(l, nodes[done]);
+        done += MAX(chain.length, 1);
+    }
+}
+
+static void lower_input(NnLowering *l, NnValue value, NnCodeInput *input)
+{
+    const NnNode *node = l->graph->nodes[value];
+    if (!nn_type_fits_float(node->type))
+        return;
+    const NnArray source = nn_new_array(l, NN_BUFFER_BORROWED, &node->shape, 0);
+    input->array =
+        nn_new_array(l, NN_BUFFER_INPUT, &node->shape, nn_choose_inner(l, value, NULL, 0));
+    input->source = source.place.buffer;
+    input->copy = nn_copy_job(l, &input->array, &source);
+    l->values[value].array = input->array;
+}
+
+/* A result that fills its buffer in the right order is computed in the caller's tensor. */
+static NnBuffer *lower_output(NnLowering *l, NnValue value)
+{
+    if (!nn_type_fits_float(l->graph->nodes[value]->type))
+        return NULL;
+    const NnArray array = nn_operand(l, value);
+    NnBuffer *buffer = array.place.buffer;
+    if (buffer->kind == NN_BUFFER_PLANNED && buffer->count == nn_shape_count(&array.shape) &&
+        nn_array_is_dense(&array, 0)) {
+        buffer->kind = NN_BUFFER_OUTPUT;
+        return buffer;
+    }
+    const NnArray copy = nn_new_array(l, NN_BUFFER_OUTPUT, &array.shape, 0);
+    nn_emit_copy(l, &copy, &array);
+    return copy.place.buffer;
+}
+
+/* Any copies come last, and count for the step that computed the value. */
+static void lower_outputs(NnLowering *l, const NnSchedule *schedule)
+{
+    GArray *actions = l->code->actions;
+    for (int i = 0; i < l->graph->n_outputs; i++) {
+        const NnValue value = l->graph->outputs[i].value;
+        const guint before = actions->len;
+        l->code->outputs[i] = lower_output(l, value);
+        if (actions->len > before)
+            g_array_index(actions, NnAction, before).step = schedule->producer[value];
+    }
+}
+
+static void lower_graph(NnLowering *l, const NnCompileOptions *options, NnExecutable *description)
+{
+    const NnGraph *graph = l->graph;
+    const NnSchedulePolicy policy = {.max_reads = NN_MAX_OPERANDS, .unfused = options->unoptimised};
+    g_autoptr(NnSchedule) schedule = nn_schedule_new(graph, &policy);
+    nn_find_wishes(l);
+    for (int i = 0; i < graph->n_inputs; i++)
+        lower_input(l, graph->inputs[i].value, &l->code->inputs[i]);
+
+    for (; l->step < schedule->n_tasks; l->step++) {
+        if (l->error || !nn_compile_progress(options, "preparing weights", l->step,
+                                             schedule->n_tasks, &l->error))
+            return;
+        lower_task(l, &schedule->tasks[l->step]);
+        NnStep step = {0};
+        nn_schedule_describe(schedule, l->step, NULL, &step);
+        g_array_append_val(description->steps, step);
+    }
+    if (!l->error)
+        lower_outputs(l, schedule);
+    if (!l->error)
+        nn_plan_memory(l, description);
+}
+
+bool nn_code_compile(NnCode *code, const NnGraph *graph, const NnCompileOptions *options,
+                     NnExecutable *description, GError **error)
+{
+    g_autofree NnLoweredValue *values = g_new0(NnLoweredValue, graph->n_nodes + 1);
+    g_autofree int *uses = nn_graph_count_uses(graph);
+    for (NnValue v = 0; v < graph->n_nodes; v++)
+        values[v].uses = values[v].unread = uses[v];
+
+    NnLowering l = {code, graph, values};
+    code->actions = g_array_new(false, false, sizeof(NnAction));
+    code->buffers = g_ptr_array_new();
+    code->parts = g_ptr_array_new_with_free_func(g_free);
+    code->inputs = nn_new_part(&l, graph->n_inputs * sizeof(NnCodeInput));
+    code->outputs = nn_new_part(&l, graph->n_outputs * sizeof(NnBuffer *));
+    code->scratch = NN_PROGRAM_SCRATCH;
+    lower_graph(&l, options, description);
+    if (l.error)
+        g_propagate_error(error, l.error);
+    return !l.error;
+}

@@ -1,0 +1,39 @@
+fast_sources = files(
+  'backend.c',
+  'frame.c',
+  'lower/array.c',
+  'lower/chain.c',
+  'lower/compile.c',
+  'lower/layout.c',
+  'lower/lines.c',
+  'lower/memory.c',
+  'lower/movement.c',
+  'lower/sums.c',
+  'pool.c',
+  'run.c',
+)
+
+kernel_sources = files(
+  'kernels/copy.c',
+  'kernels/pack.c',
+  'kernels/product.c',
+  'kernels/program.c',
+  'kernels/resample.c',
+  'kernels/rows.c',
+  'kernels/table.c',
+  'kernels/window.c',
+)
+
+instruction_sets = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  instruction_sets += {'avx2': ['-mavx2', '-mfma'], 'avx512': ['-mavx512f', '-mfma']}
+endif
+
+kernel_libs = []
+foreach name, flags : instruction_sets
+  kernel_libs += static_library('nn-kernels-' + name, kernel_sources,
+    c_args: flags + ['-DNN_ISA=' + name, '-ffp-contract=fast'],
+    dependencies: engine_dep,
+    override_options: ['optimization=2'],
+  )
+endforeach
