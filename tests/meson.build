@@ -1,3 +1,4 @@
 shared_folder = meson.project_source_root() / '..' / 'shared'
 
 # Each folder has a meson.build of its own.
+subdir('cpu')

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "compare.h"
+
+#include <math.h>
+
+#include "cpu/fast/fast.h"
+#include "cpu/reference/reference.h"
+
+NnTensor *random_tensor(GRand *rand, NnType type, const NnShape *shape, double low, double high)
+{
+    NnTensor *tensor = nn_tensor_new(type, shape, NULL);
+    for (int64_t i = 0, count = nn_tensor_count(tensor); i < count; i++)
+        nn_store_real(type, tensor->data, i, g_rand_double_range(rand, low, high));
+    return tensor;
+}
+
+/* A second run, which keeps the inputs, finds memory that the first has dirtied. */
+static GPtrArray *run(NnGraph *graph, NnBackend *backend, const NnFeed *feeds, int runs)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(NnPlan) plan = nn_plan_new(graph, backend, NULL, &error);
+    g_assert_no_error(error);
+    g_autofree NnFeed *all = g_new0(NnFeed, runs * graph->n_inputs);
+    memcpy(all, feeds, graph->n_inputs * sizeof(NnFeed));
+    GPtrArray *outputs = g_ptr_array_new_with_free_func((GDestroyNotify) nn_tensor_unref);
+    g_ptr_array_set_size(outputs, runs * graph->n_outputs);
+    nn_plan_run(plan, &(NnRun){runs, all, (NnTensor **) outputs->pdata}, &error);
+    g_assert_no_error(error);
+    return outputs;
+}
+
+static int64_t find_difference(const NnTensor *got, const NnTensor *expected, double relative,
+                               double absolute)
+{
+    g_assert_true(got->type == expected->type && nn_shape_equal(&got->shape, &expected->shape));
+    for (int64_t i = 0, count = nn_tensor_count(got); i < count; i++) {
+        const double a = nn_tensor_real(got, i), b = nn_tensor_real(expected, i);
+        if (a != b && !(isnan(a) && isnan(b)) &&
+            !(isfinite(b) && fabs(a - b) <= absolute + relative * fabs(b)))
+            return i;
+    }
+    return -1;
+}
+
+void assert_like_reference(NnBuilder *b, const NnFeed *feeds, double relative, double absolute)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(NnGraph) graph = nn_builder_finish(b, &error);
+    g_assert_no_error(error);
+    g_autoptr(GPtrArray) reference = run(graph, nn_reference_backend(), feeds, 1);
+
+    for (int i = 0;; i++) {
+        g_autoptr(NnBackend) backend = nn_cpu_backend_new_variant(i % 2 ? 3 : 1, i / 2);
+        if (!backend)
+            return;
+        g_autoptr(GPtrArray) outputs = run(graph, backend, feeds, 2);
+        for (guint k = 0; k < outputs->len; k++) {
+            const NnTensor *got = outputs->pdata[k],
+                           *expected = reference->pdata[k % reference->len];
+            const int64_t at = find_difference(got, expected, relative, absolute);
+            if (at >= 0)
+                g_error("%s: element %d of '%s' %s is %.9g, not %.9g", backend->renderer, (int) at,
+                        graph->outputs[k % reference->len].name, NN_SHAPE_TEXT(&got->shape),
+                        nn_tensor_real(got, at), nn_tensor_real(expected, at));
+        }
+    }
+}

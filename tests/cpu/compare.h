@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include "engine/graph/builder.h"
+#include "engine/plan/plan.h"
+
+/* Values that the type can hold, between `low` and `high`. */
+NnTensor *random_tensor(GRand *rand, NnType type, const NnShape *shape, double low, double high);
+
+/* Runs the builder's graph with each instruction set, on one thread and on three. Each element must
+ * be within `absolute + relative * |expected|` of the reference's. */
+void assert_like_reference(NnBuilder *b, const NnFeed *feeds, double relative, double absolute);

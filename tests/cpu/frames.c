@@ -1,0 +1,104 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Frame packing against the reference. Planes end with their last sample, for the sanitizers. */
+#include "compare.h"
+#include "cpu/reference/reference.h"
+
+#define ROUNDS 24
+
+typedef struct Format {
+    const char *name;
+    NnComponent components[3];
+} Format;
+
+static const Format formats[] = {
+    {"GRAY8", {{0, 0, 1}, {0, 0, 1}, {0, 0, 1}}},
+    {"BGR", {{0, 2, 3}, {0, 1, 3}, {0, 0, 3}}},
+    {"xRGB", {{0, 1, 4}, {0, 2, 4}, {0, 3, 4}}},
+    {"I420", {{0, 0, 1}, {1, 0, 1, 1, 1}, {2, 0, 1, 1, 1}}},
+    {"NV12", {{0, 0, 1}, {1, 0, 2, 1, 1}, {1, 1, 2, 1, 1}}},
+    {"YUY2", {{0, 0, 2}, {0, 1, 4, 1}, {0, 3, 4, 1}}},
+    {"Y41B", {{0, 0, 1}, {1, 0, 1, 2}, {2, 0, 1, 2}}},
+};
+
+static const NnColorMatrix from_yuv = {{{1.164f, 0, 1.596f, -222.9f},
+                                        {1.164f, -0.392f, -0.813f, 135.6f},
+                                        {1.164f, 2.017f, 0, -276.8f}}};
+
+static void fill_planes(GRand *rand, NnFrame *frame, NnTensor **planes)
+{
+    for (int i = 2; i >= 0; i--) {
+        const NnComponent *c = &frame->format.components[i];
+        const int64_t stride = 4 * frame->width + 5;
+        const int64_t size = ((frame->height - 1) >> c->y_shift) * stride +
+                             ((frame->width - 1) >> c->x_shift) * c->step + c->offset + 1;
+        if (planes[c->plane] && nn_tensor_count(planes[c->plane]) >= size)
+            continue;
+        nn_tensor_unref(planes[c->plane]);
+        planes[c->plane] = random_tensor(rand, NN_UINT8, &NN_SHAPE(size), 0, 256);
+        frame->planes[c->plane] = (NnPlane){planes[c->plane]->data, stride};
+    }
+}
+
+static NnRect random_rect(GRand *rand, int width, int height)
+{
+    const int x = g_rand_int_range(rand, 0, width / 2 + 1);
+    const int y = g_rand_int_range(rand, 0, height / 2 + 1);
+    return (NnRect){x, y, g_rand_int_range(rand, 0, width - x) + 1,
+                    g_rand_int_range(rand, 0, height - y) + 1};
+}
+
+static void check_round(const Format *format, int round)
+{
+    static const NnType types[] = {NN_FLOAT32, NN_FLOAT32, NN_UINT8, NN_FLOAT16, NN_INT32};
+    g_autoptr(GRand) rand = g_rand_new_with_seed(round);
+    const int width = g_rand_int_range(rand, 1, 50), height = g_rand_int_range(rand, 1, 30);
+    const int channels = round % 7 ? 3 : 1, zoom = round % 3 + 1;
+    NnFrame frame = {.width = zoom * width, .height = zoom * height, .to_rgb = from_yuv};
+    memcpy(frame.format.components, format->components, sizeof(format->components));
+    NnTensor *planes[NN_MAX_PLANES] = {NULL};
+    fill_planes(rand, &frame, planes);
+
+    NnPacking packing = {
+        .source = random_rect(rand, frame.width, frame.height),
+        .target = random_rect(rand, width, height),
+        .interpolation = g_rand_boolean(rand) ? NN_INTERPOLATION_AREA : NN_INTERPOLATION_LINEAR,
+        .pad = {10, 114, 250},
+        .to_tensor = {{{0.1f, 0.2f, 0.9f, -20}, {0, 1, 0, 0}, {0.5f, 0, 0, 3}}},
+    };
+    if (round % 4 == 0) {
+        packing.source = (NnRect){0, 0, frame.width, frame.height};
+        packing.target = (NnRect){0, 0, width, height};
+    }
+
+    const NnType type = types[round % G_N_ELEMENTS(types)];
+    const bool planar = g_rand_boolean(rand);
+    g_autoptr(NnBuilder) b = nn_builder_new(nn_reference_backend());
+    const NnValue x = nn_image_input(b, "x", type,
+                                     planar ? &NN_SHAPE(1, channels, height, width)
+                                            : &NN_SHAPE(1, height, width, channels),
+                                     planar ? NN_IMAGE_CHW : NN_IMAGE_HWC);
+    /* The input takes the order of axes that its user wants. */
+    const int orders[2][4] = {{0, 2, 3, 1}, {0, 3, 1, 2}};
+    nn_output(b, format->name, nn_transpose(b, x, orders[g_rand_boolean(rand)]));
+
+    /* A value beside a tie may round either way. */
+    assert_like_reference(b, &(NnFeed){.frame = &frame, .packing = &packing},
+                          type == NN_FLOAT16 ? 1e-3 : 0, nn_type_is_float(type) ? 2e-4 : 1);
+    nn_tensors_clear(planes, NN_MAX_PLANES);
+}
+
+static void test_format(const void *format)
+{
+    for (int round = 0; round < ROUNDS; round++)
+        check_round(format, round);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        g_autofree char *path = g_strconcat("/cpu/frames/", formats[i].name, NULL);
+        g_test_add_data_func(path, &formats[i], test_format);
+    }
+    return g_test_run();
+}
