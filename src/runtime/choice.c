@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "runtime/choice.h"
 
+#include "cpu/fast/fast.h"
 #include "cpu/reference/reference.h"
 #include "gl/gl.h"
 
@@ -10,11 +11,6 @@ const char *const nn_backend_kind_names[NN_BACKEND_KIND_COUNT] = {
     [NN_BACKEND_CPU] = "cpu",
     [NN_BACKEND_REFERENCE] = "reference",
 };
-
-static NnBackend *open_cpu(int threads)
-{
-    return nn_reference_backend();
-}
 
 static GstGLContext *find_context(const NnBackendRequest *request, GError **error)
 {
@@ -50,7 +46,7 @@ static void choose_automatically(NnChoice *choice, const NnBackendRequest *reque
     if (open_gl(choice, request, &why_not)) {
         choice->reason = g_strdup("there is a hardware GPU");
     } else {
-        choice->backend = open_cpu(request->threads);
+        choice->backend = nn_cpu_backend_new(request->threads);
         choice->reason = g_strdup(why_not ? why_not->message : "GL failed to start");
     }
 }
@@ -62,7 +58,7 @@ bool nn_choose_backend(NnChoice *choice, const NnBackendRequest *request, GError
         return true;
     }
     if (request->kind == NN_BACKEND_CPU) {
-        choice->backend = open_cpu(request->threads);
+        choice->backend = nn_cpu_backend_new(request->threads);
     } else if (request->kind == NN_BACKEND_REFERENCE) {
         choice->backend = nn_reference_backend();
     } else if (!open_gl(choice, request, error)) {
