@@ -22,22 +22,27 @@ add_project_arguments(
   language: 'c',
 )
 
-gst_version = '>= 1.22'
 m_dep = cc.find_library('m', required: false)
 glib_dep = dependency('glib-2.0', version: '>= 2.74')
-gst_dep = dependency('gstreamer-1.0', version: gst_version)
-gst_base_dep = dependency('gstreamer-base-1.0', version: gst_version)
-gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version)
-gst_gl_dep = dependency('gstreamer-gl-1.0', version: gst_version)
-json_dep = dependency('json-glib-1.0')
+
+if get_option('gstreamer')
+  gst_version = '>= 1.22'
+  gst_dep = dependency('gstreamer-1.0', version: gst_version)
+  gst_base_dep = dependency('gstreamer-base-1.0', version: gst_version)
+  gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version)
+  gst_gl_dep = dependency('gstreamer-gl-1.0', version: gst_version)
+  json_dep = dependency('json-glib-1.0')
+endif
 
 pkgconfig = import('pkgconfig')
 # Debian's modules (NumPy, PyGObject) belong to its own interpreter, whatever comes first on PATH.
 python = find_program('/usr/bin/python3', 'python3')
 
 subdir('src')
-subdir('gst')
-alias_target('product', plugin)
+if get_option('gstreamer')
+  subdir('gst')
+  alias_target('product', plugin)
+endif
 
 if get_option('tests').disable_auto_if(meson.is_subproject()).allowed()
   subdir('tests')

@@ -2,4 +2,9 @@ src_include = include_directories('.')
 
 subdir('engine')
 subdir('cpu')
+
+if not get_option('gstreamer')
+  subdir_done()
+endif
+
 subdir('runtime')

@@ -2,3 +2,8 @@ shared_folder = meson.project_source_root() / '..' / 'shared'
 
 # Each folder has a meson.build of its own.
 subdir('cpu')
+
+if not get_option('gstreamer')
+  subdir_done()
+endif
+
