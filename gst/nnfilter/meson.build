@@ -1,5 +1,11 @@
 plugin_sources = files(
+  '../../src/vision/geometry.c',
+  'common/gl-share.c',
   'common/tensors.c',
+  'common/video-frame.c',
+  'common/worker.c',
+  'log/gstnnlog.c',
+  'log/tensor-files.c',
   'plugin.c',
 )
 plugin_deps = [
@@ -7,6 +13,7 @@ plugin_deps = [
   gst_base_dep,
   gst_gl_dep,
   gstnn_dep,
+  runtime_dep,
 ]
 
 plugin = shared_module('gstnnfilter', plugin_sources,

@@ -4,6 +4,7 @@
 static gboolean plugin_init(GstPlugin *plugin)
 {
     gboolean registered = TRUE;
+    registered &= GST_ELEMENT_REGISTER(nnlog, plugin);
     return registered;
 }
 

@@ -1,0 +1,384 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/**
+ * SECTION:element-nnfilter
+ * @title: nnfilter
+ *
+ * Runs an ONNX model on each frame, or on each object in it, and attaches the outputs as
+ * #GstNnTensorMeta. The frame passes on untouched.
+ *
+ * |[
+ * gst-launch-1.0 v4l2src ! nnfilter model=yolo11n.onnx ! nndecode ! nnoverlay ! glimagesink
+ * ]|
+ */
+#include "../elements.h"
+#include "../model/lists.h"
+#include "batch.h"
+#include "qos.h"
+
+typedef enum InferenceRegion {
+    REGION_FRAME,
+    REGION_OBJECTS,
+} InferenceRegion;
+
+/* The element's own properties. */
+typedef struct Options {
+    guint interval;
+    bool async;
+    InferenceRegion region;
+    char *object_class, *roi;
+    bool changed;
+} Options;
+
+G_DECLARE_FINAL_TYPE(GstNnFilter, gst_nn_filter, GST, NN_FILTER, GstNnElement)
+
+struct _GstNnFilter {
+    GstNnElement parent;
+    Options options; /* under the object lock */
+    NnQos qos;
+
+    /* The streaming thread's, from start to stop. */
+    bool on_objects;
+    guint interval;
+    char **labels;
+    NnRect roi;
+    bool has_roi, warned_of_roi;
+    GPtrArray *subjects; /* of the last frame, or NULL */
+    NnWorker worker;     /* of NnBatch, under `async` */
+};
+
+G_DEFINE_FINAL_TYPE(GstNnFilter, gst_nn_filter, GST_TYPE_NN_ELEMENT)
+GST_ELEMENT_REGISTER_DEFINE(nnfilter, "nnfilter", GST_RANK_NONE, gst_nn_filter_get_type())
+
+#define GST_CAT_DEFAULT gst_nn_element_debug
+#define PARENT GST_BASE_TRANSFORM_CLASS(gst_nn_filter_parent_class)
+
+/* Ids below these are an NnProperty. */
+enum {
+    PROP_INFERENCE_INTERVAL = NN_PROP_COUNT,
+    PROP_ASYNC,
+    PROP_INFERENCE_REGION,
+    PROP_OBJECT_CLASS,
+    PROP_ROI,
+};
+
+static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec)
+{
+    if (id < NN_PROP_COUNT) {
+        gst_nn_element_set_model_property(GST_NN_ELEMENT(object), id, value);
+        return;
+    }
+    Options *options = &GST_NN_FILTER(object)->options;
+    GST_OBJECT_LOCK(object);
+    if (id == PROP_INFERENCE_INTERVAL) {
+        options->interval = g_value_get_uint(value);
+    } else if (id == PROP_ASYNC) {
+        options->async = g_value_get_boolean(value);
+    } else if (id == PROP_INFERENCE_REGION) {
+        options->region = g_value_get_enum(value);
+    } else {
+        char **text = id == PROP_ROI ? &options->roi : &options->object_class;
+        g_free(*text);
+        *text = g_value_dup_string(value);
+    }
+    options->changed = true;
+    GST_OBJECT_UNLOCK(object);
+}
+
+static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec)
+{
+    if (id < NN_PROP_COUNT) {
+        gst_nn_element_get_model_property(GST_NN_ELEMENT(object), id, value);
+        return;
+    }
+    const Options *options = &GST_NN_FILTER(object)->options;
+    GST_OBJECT_LOCK(object);
+    if (id == PROP_INFERENCE_INTERVAL)
+        g_value_set_uint(value, options->interval);
+    else if (id == PROP_ASYNC)
+        g_value_set_boolean(value, options->async);
+    else if (id == PROP_INFERENCE_REGION)
+        g_value_set_enum(value, options->region);
+    else
+        g_value_set_string(value, id == PROP_ROI ? options->roi : options->object_class);
+    GST_OBJECT_UNLOCK(object);
+}
+
+static bool follow_options(GstNnFilter *self, GError **error)
+{
+    Options *options = &self->options;
+    bool ok = true;
+    GST_OBJECT_LOCK(self);
+    if (options->changed) {
+        self->interval = options->interval;
+        g_strfreev(self->labels);
+        self->labels = nn_list_split(options->object_class);
+        ok = nn_parse_roi(options->roi, &self->roi, error);
+        self->has_roi = ok ? options->roi && *options->roi : self->has_roi;
+        self->warned_of_roi = options->changed = false;
+    }
+    GST_OBJECT_UNLOCK(self);
+    return ok;
+}
+
+/* The part of the frame that counts, in frame coordinates. */
+static NnRect area_of(GstNnFilter *self, const NnPicture *picture)
+{
+    NnRect visible = picture->visible;
+    visible.x -= picture->frame.x;
+    visible.y -= picture->frame.y;
+    const NnRect area = nn_rect_intersect(visible, self->roi);
+    if (area.width == 0 && !self->warned_of_roi) {
+        self->warned_of_roi = true;
+        GST_ELEMENT_WARNING(
+            self, RESOURCE, SETTINGS,
+            ("The roi or the crop lies outside the %dx%d frame, so the model sees nothing.",
+             picture->frame.width, picture->frame.height),
+            (NULL));
+    }
+    return area;
+}
+
+static void follow_subjects(GstNnFilter *self, GstBuffer *frame, NnRect area, bool may_repeat)
+{
+    g_autoptr(GArray) regions = g_array_new(FALSE, FALSE, sizeof(NnRegion));
+    const NnRegion whole = {.id = GST_NN_NO_PARENT, .box = area};
+    if (self->on_objects)
+        nn_find_objects(frame, self->labels, self->has_roi ? &self->roi : NULL, regions);
+    else if (area.width > 0)
+        g_array_append_val(regions, whole);
+
+    g_autoptr(GPtrArray) earlier = self->subjects;
+    self->subjects = nn_subjects_follow(may_repeat ? earlier : NULL, regions);
+}
+
+/* The subjects that are due, or NULL. On a late frame, only those that have no result are. */
+static NnBatch *gather(GstNnFilter *self, GstBuffer *frame, const NnPicture *picture, bool late)
+{
+    g_autoptr(NnBatch) batch = nn_batch_new(&self->parent, picture, GST_BUFFER_PTS(frame));
+    for (guint i = 0; i < self->subjects->len; i++) {
+        NnSubject *subject = self->subjects->pdata[i];
+        if (subject->age >= self->interval && !(late && subject->result.model))
+            nn_batch_add(batch, subject);
+    }
+    return nn_batch_is_empty(batch) ? NULL : g_steal_pointer(&batch);
+}
+
+static void attach_results(GstNnFilter *self, GstBuffer *frame, const NnPicture *picture)
+{
+    for (guint i = 0; i < self->subjects->len; i++) {
+        if (nn_subject_attach(self->subjects->pdata[i], frame) || self->on_objects)
+            continue;
+        g_autoptr(GPtrArray) none = g_ptr_array_new();
+        GstNnTensorMeta *meta =
+            gst_buffer_add_nn_tensor_meta(frame, self->parent.network->info, none);
+        meta->freshness = GST_NN_FRESHNESS_PENDING;
+        meta->frame_width = picture->frame.width;
+        meta->frame_height = picture->frame.height;
+    }
+}
+
+static GstFlowReturn infer_now(GstNnFilter *self, GstBuffer *frame, const NnPicture *picture,
+                               bool late)
+{
+    g_autoptr(NnBatch) batch = gather(self, frame, picture, late);
+    if (batch) {
+        nn_batch_set_frame(batch, frame);
+        nn_batch_work(batch);
+    }
+    const GstFlowReturn flow = batch ? nn_batch_finish(batch) : GST_FLOW_OK;
+    attach_results(self, frame, picture);
+    return flow;
+}
+
+static GstFlowReturn infer_aside(GstNnFilter *self, GstBuffer *frame, const NnPicture *picture)
+{
+    g_autoptr(NnBatch) finished = nn_worker_collect(&self->worker);
+    const GstFlowReturn flow = finished ? nn_batch_finish(finished) : GST_FLOW_OK;
+    attach_results(self, frame, picture);
+
+    const bool idle = flow == GST_FLOW_OK && self->parent.program && !self->worker.task;
+    NnBatch *batch = idle ? gather(self, frame, picture, false) : NULL;
+    if (batch) {
+        nn_batch_set_frame(batch, frame);
+        nn_worker_submit(&self->worker, batch);
+    }
+    return flow;
+}
+
+static GstFlowReturn transform_ip(GstBaseTransform *transform, GstBuffer *frame)
+{
+    GstNnFilter *self = GST_NN_FILTER(transform);
+    GstNnElement *element = &self->parent;
+    g_autoptr(GError) error = NULL;
+    if (!follow_options(self, &error))
+        GST_ELEMENT_WARNING(self, RESOURCE, SETTINGS, ("roi: %s", error->message), (NULL));
+
+    const NnPicture picture = nn_picture_of(&element->info, frame);
+    const NnRect area = area_of(self, &picture), sized = area.width > 0 ? area : picture.frame;
+    const NnExtent extent = {{sized.width, sized.height}, picture.pixel_aspect};
+    const GstFlowReturn flow = gst_nn_element_prepare(element, frame, extent);
+    if (flow != GST_FLOW_OK)
+        return flow;
+
+    const bool late = nn_qos_is_late(&self->qos, transform, frame);
+    follow_subjects(self, frame, area, late || element->asynchronous || self->interval > 1);
+    return element->asynchronous ? infer_aside(self, frame, &picture)
+                                 : infer_now(self, frame, &picture, late);
+}
+
+static bool accept_network(GstElement *element, const NnNetwork *network, GError **error)
+{
+    if (!GST_NN_FILTER(element)->on_objects)
+        return true;
+    if (network->states->len > 0)
+        return nn_fail(error, NN_ERROR_UNSUPPORTED,
+                       "a model with state cannot run on objects; use inference-region=frame");
+    if (!network->settings->input_width || !network->settings->input_height)
+        return nn_fail(
+            error, NN_ERROR_INPUT,
+            "its input has no fixed size, and objects need one; set input-width and input-height");
+    return true;
+}
+
+/* A batch that is still running ends up with subjects that nobody follows. */
+static void restart(GstNnElement *element)
+{
+    GstNnFilter *self = GST_NN_FILTER(element);
+    g_clear_pointer(&self->subjects, g_ptr_array_unref);
+    nn_qos_reset(&self->qos, &element->parent);
+}
+
+static gboolean start(GstBaseTransform *transform)
+{
+    GstNnFilter *self = GST_NN_FILTER(transform);
+    GST_OBJECT_LOCK(self);
+    self->parent.asynchronous = self->options.async;
+    self->on_objects = self->options.region == REGION_OBJECTS;
+    self->options.changed = true;
+    GST_OBJECT_UNLOCK(self);
+
+    g_autoptr(GError) error = NULL;
+    if (follow_options(self, &error))
+        return PARENT->start(transform);
+    GST_ELEMENT_ERROR(self, RESOURCE, SETTINGS, ("roi: %s", error->message), (NULL));
+    return FALSE;
+}
+
+static gboolean stop(GstBaseTransform *transform)
+{
+    GstNnFilter *self = GST_NN_FILTER(transform);
+    nn_batch_free(nn_worker_stop(&self->worker));
+    restart(&self->parent);
+    return PARENT->stop(transform);
+}
+
+static gboolean src_event(GstBaseTransform *transform, GstEvent *event)
+{
+    if (GST_EVENT_TYPE(event) != GST_EVENT_QOS)
+        return PARENT->src_event(transform, event);
+
+    /* GstBaseTransform must not see it, or it would drop frames. */
+    nn_qos_update(&GST_NN_FILTER(transform)->qos, transform, event);
+    return gst_pad_push_event(transform->sinkpad, event);
+}
+
+/* Downstream answers. Under `async` the model keeps one more of the pool's frames. */
+static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decided, GstQuery *query)
+{
+    const gboolean answered = PARENT->propose_allocation(transform, decided, query);
+    const guint pools = gst_query_get_n_allocation_pools(query);
+    for (guint i = 0; GST_NN_ELEMENT(transform)->asynchronous && i < pools; i++) {
+        g_autoptr(GstBufferPool) pool = NULL;
+        guint size, min, max;
+        gst_query_parse_nth_allocation_pool(query, i, &pool, &size, &min, &max);
+        gst_query_set_nth_allocation_pool(query, i, pool, size, min + (!max || min < max), max);
+    }
+    return answered;
+}
+
+static void finalize(GObject *object)
+{
+    GstNnFilter *self = GST_NN_FILTER(object);
+    nn_worker_clear(&self->worker);
+    g_strfreev(self->labels);
+    g_free(self->options.object_class);
+    g_free(self->options.roi);
+    G_OBJECT_CLASS(gst_nn_filter_parent_class)->finalize(object);
+}
+
+static void gst_nn_filter_init(GstNnFilter *self)
+{
+    self->options.interval = 1;
+    nn_worker_init(&self->worker, "nn-infer", nn_batch_work);
+    gst_base_transform_set_gap_aware(GST_BASE_TRANSFORM(self), TRUE);
+    gst_base_transform_set_qos_enabled(GST_BASE_TRANSFORM(self), TRUE);
+}
+
+static void install_properties(GObjectClass *klass)
+{
+    static const GEnumValue regions[] = {
+        {REGION_FRAME, "The frame", "frame"},
+        {REGION_OBJECTS, "Each object that an element upstream found", "objects"},
+        {0},
+    };
+    const GType region_type = g_enum_register_static("GstNnInferenceRegion", regions);
+    gst_type_mark_as_plugin_api(region_type, 0);
+
+    const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
+    const GParamFlags playing = flags | GST_PARAM_MUTABLE_PLAYING,
+                      ready = flags | GST_PARAM_MUTABLE_READY;
+    GParamSpec *const specs[] = {
+        [NN_PROP_ATTACH_INPUT] = nn_property_spec(NN_PROP_ATTACH_INPUT),
+        [NN_PROP_OBJECT_MARGIN] = nn_property_spec(NN_PROP_OBJECT_MARGIN),
+        [PROP_INFERENCE_INTERVAL] =
+            g_param_spec_uint("inference-interval", "Inference interval",
+                              "Infer on one frame in this many; the others repeat its result", 1,
+                              G_MAXUINT, 1, playing),
+        [PROP_ASYNC] = g_param_spec_boolean(
+            "async", "Asynchronous", "Never hold a frame back; attach the newest finished result",
+            FALSE, ready),
+        [PROP_INFERENCE_REGION] =
+            g_param_spec_enum("inference-region", "Inference region", "What the model runs on",
+                              region_type, REGION_FRAME, ready),
+        [PROP_OBJECT_CLASS] = g_param_spec_string(
+            "object-class", "Object class",
+            "The labels of the objects to run on, as \"car,bus\" (default: all)", NULL, playing),
+        [PROP_ROI] = g_param_spec_string(
+            "roi", "Region of interest",
+            "Look only at this rectangle, as \"x,y,width,height\" in pixels", NULL, playing),
+    };
+    for (guint id = 0; id < G_N_ELEMENTS(specs); id++) {
+        if (specs[id])
+            g_object_class_install_property(klass, id, specs[id]);
+    }
+}
+
+static void gst_nn_filter_class_init(GstNnFilterClass *klass)
+{
+    GObjectClass *object_class = G_OBJECT_CLASS(klass);
+    object_class->set_property = set_property;
+    object_class->get_property = get_property;
+    object_class->finalize = finalize;
+    install_properties(object_class);
+
+    static GstStaticPadTemplate sink = GST_STATIC_PAD_TEMPLATE("sink", GST_PAD_SINK, GST_PAD_ALWAYS,
+                                                               GST_STATIC_CAPS(NN_VIDEO_CAPS));
+    static GstStaticPadTemplate src =
+        GST_STATIC_PAD_TEMPLATE("src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS(NN_VIDEO_CAPS));
+    GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
+    gst_element_class_add_static_pad_template(element_class, &sink);
+    gst_element_class_add_static_pad_template(element_class, &src);
+    gst_element_class_set_static_metadata(
+        element_class, "Neural network inference", "Filter/Analyzer/Video",
+        "Runs an ONNX model on video, and attaches its outputs", "The gst-nnfilter project");
+
+    GstBaseTransformClass *transform_class = GST_BASE_TRANSFORM_CLASS(klass);
+    transform_class->start = start;
+    transform_class->stop = stop;
+    transform_class->src_event = src_event;
+    transform_class->propose_allocation = propose_allocation;
+    transform_class->transform_ip = transform_ip;
+
+    klass->parent_class.accept = accept_network;
+    klass->parent_class.restart = restart;
+}

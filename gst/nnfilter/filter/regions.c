@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "regions.h"
+
+#include <gst/nn/nn.h>
+#include <gst/video/video.h>
+
+#include "../model/lists.h"
+
+bool nn_parse_roi(const char *text, NnRect *roi, GError **error)
+{
+    g_auto(GStrv) items = nn_list_split(text);
+    guint64 numbers[4] = {0, 0, G_MAXINT, G_MAXINT};
+    bool ok = !*items || g_strv_length(items) == 4;
+    for (int i = 0; ok && items[i]; i++)
+        ok = g_ascii_string_to_unsigned(items[i], 10, i >= 2, G_MAXINT, &numbers[i], NULL);
+    if (!ok)
+        return nn_fail(error, NN_ERROR_INPUT,
+                       "'%s' is not x,y,width,height in pixels, as in 100,50,640,480", text);
+    *roi = nn_rect_from_unsigned(numbers[0], numbers[1], numbers[2], numbers[3]);
+    return true;
+}
+
+static GstVideoRegionOfInterestMeta *next_meta(GstBuffer *buffer, gpointer *state)
+{
+    return (GstVideoRegionOfInterestMeta *) gst_buffer_iterate_meta_filtered(
+        buffer, state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE);
+}
+
+/* Most detectors leave every id at 0. */
+static void make_ids_unique(GstBuffer *buffer)
+{
+    g_autoptr(GHashTable) taken = g_hash_table_new(g_int_hash, g_int_equal);
+    g_autoptr(GPtrArray) clashing = g_ptr_array_new();
+    gpointer state = NULL;
+    for (GstVideoRegionOfInterestMeta *meta; (meta = next_meta(buffer, &state));) {
+        if (meta->id < 0 || g_hash_table_contains(taken, &meta->id))
+            g_ptr_array_add(clashing, meta);
+        else
+            g_hash_table_add(taken, &meta->id);
+    }
+
+    int id = 0;
+    for (guint i = 0; i < clashing->len; i++) {
+        while (g_hash_table_contains(taken, &id))
+            id++;
+        ((GstVideoRegionOfInterestMeta *) clashing->pdata[i])->id = id++;
+    }
+}
+
+/* From an id to its GstNnObject. */
+static GHashTable *index_objects(GstBuffer *buffer)
+{
+    GHashTable *objects = g_hash_table_new(g_int_hash, g_int_equal);
+    const GstNnResultsMeta *results = gst_buffer_get_nn_results_meta(buffer);
+    for (guint i = 0; results && i < results->objects->len; i++) {
+        GstNnObject *object = results->objects->pdata[i];
+        g_hash_table_insert(objects, &object->id, object);
+    }
+    return objects;
+}
+
+static bool is_wanted(const NnRegion *region, char *const *labels, const NnRect *roi)
+{
+    const NnRect box = region->box;
+    const NnRect centre = {box.x + box.width / 2, box.y + box.height / 2, 1, 1};
+    if (roi && nn_rect_intersect(centre, *roi).width == 0)
+        return false;
+    return !*labels || (region->label && g_strv_contains((const char *const *) labels,
+                                                         g_quark_to_string(region->label)));
+}
+
+void nn_find_objects(GstBuffer *buffer, char *const *labels, const NnRect *roi, GArray *regions)
+{
+    make_ids_unique(buffer);
+    g_autoptr(GHashTable) objects = index_objects(buffer);
+    gpointer state = NULL;
+    for (const GstVideoRegionOfInterestMeta *meta; (meta = next_meta(buffer, &state));) {
+        const GstNnObject *object = g_hash_table_lookup(objects, &meta->id);
+        const NnRegion region = {
+            .id = meta->id,
+            .track = object ? object->track_id : 0,
+            .label = meta->roi_type,
+            .box = nn_rect_from_unsigned(meta->x, meta->y, meta->w, meta->h),
+        };
+        if (is_wanted(&region, labels, roi))
+            g_array_append_val(regions, region);
+    }
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Which parts of a frame a model is to see. */
+#pragma once
+
+#include <gst/gst.h>
+
+#include "vision/geometry.h"
+
+typedef struct NnRegion {
+    int id;        /* of its object, or GST_NN_NO_PARENT for the frame */
+    guint64 track; /* 0 if it is not tracked */
+    GQuark label;
+    NnRect box; /* in frame coordinates */
+} NnRegion;
+
+/* "x,y,width,height". With no text, `roi` covers any frame. After an error it is as it was. */
+bool nn_parse_roi(const char *text, NnRect *roi, GError **error);
+
+/* Appends an NnRegion for each region meta that has one of `labels` (any, if there are none), and
+ * whose centre is in `roi` if that is not NULL. The buffer is writable: metas that share an id get
+ * new ones, so that a result can name its object. */
+void nn_find_objects(GstBuffer *buffer, char *const *labels, const NnRect *roi, GArray *regions);

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* How GstNnElement runs a frame, and times it. */
+#include "../common/video-frame.h"
+#include "private.h"
+
+static double *begin_profile(GstNnElement *self, NnProgram *program)
+{
+    if (!self->profile)
+        return NULL;
+    if (self->profiled != program) {
+        nn_program_unref(self->profiled);
+        self->profiled = nn_program_ref(program);
+        nn_profile_set_plan(self->profile, nn_plan_info(program->plan));
+    }
+    return nn_profile_begin(self->profile);
+}
+
+static void add_time(GstNnElement *self, GstClockTime time)
+{
+    if (!nn_stats_add_time(&self->stats, time) || self->asynchronous)
+        return;
+    GST_OBJECT_LOCK(self);
+    const bool live = self->live;
+    GST_OBJECT_UNLOCK(self);
+    if (live)
+        gst_element_post_message(GST_ELEMENT(self), gst_message_new_latency(GST_OBJECT(self)));
+}
+
+bool gst_nn_element_run(GstNnElement *self, const NnInference *inference, GError **error)
+{
+    NnProgram *program = inference->program;
+    const GstClockTime start = gst_util_get_timestamp();
+    g_auto(NnMappedFrame) mapped = {0};
+    if (!nn_mapped_frame_map(&mapped, &inference->info, inference->frame, program->choice.context,
+                             error))
+        return false;
+
+    const NnRun run = {
+        .count = inference->count,
+        .outputs = inference->outputs,
+        .step_ns = begin_profile(self, program),
+    };
+    const bool timed =
+        self->asynchronous || !program->choice.context || nn_stats_wants_time(&self->stats);
+    if (!nn_program_run(program, &mapped.frame, inference->packings, run, error))
+        return false;
+    if (self->profile)
+        nn_profile_end(self->profile);
+    nn_stats_count_inference(&self->stats, run.count, mapped.copied);
+
+    for (int i = 0; timed && i < run.count * program->n_outputs; i++) {
+        if (!nn_tensor_wait(run.outputs[i], error))
+            return false;
+    }
+    if (timed)
+        add_time(self, gst_util_get_timestamp() - start);
+    return true;
+}
