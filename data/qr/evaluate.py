@@ -23,9 +23,7 @@ Array = NDArray[np.float64]
 
 REQUIRED = 0.9
 MATCH_IOU = 0.5
-# The usual defaults for this output layout.
-SCORE_THRESHOLD = 0.25
-SUPPRESSION_IOU = 0.7
+SUPPRESSION_IOU = 0.7  # the usual default for this output layout
 
 
 @dataclass
@@ -52,7 +50,7 @@ def write_scenes(folder: Path, count: int, photos: list[Path]) -> None:
 
 def decode(rows: Array, offset: Array, scale: float) -> list[Detection]:
     kept: list[Detection] = []
-    for row in sorted(rows[rows[:, 4] > SCORE_THRESHOLD], key=lambda row: -row[4]):
+    for row in sorted(rows, key=lambda row: -row[4]):
         box = (np.array([row[:2] - row[2:4] / 2, row[:2] + row[2:4] / 2]) - offset) / scale
         if all(iou(box, other.box) <= SUPPRESSION_IOU for other in kept):
             kept.append(Detection(row[4], box, (row[5:].reshape(4, 3)[:, :2] - offset) / scale))
@@ -64,6 +62,7 @@ def run_model(model: Path, pictures: list[Path]) -> list[list[Detection]]:
 
     session = onnxruntime.InferenceSession(model)
     size = session.get_inputs()[0].shape[2]
+    threshold = float(session.get_modelmeta().custom_metadata_map["nnfilter.threshold"])
     found = []
     for path in pictures:
         picture = Image.open(path).convert("RGB")
@@ -83,7 +82,8 @@ def run_model(model: Path, pictures: list[Path]) -> list[list[Detection]]:
             None,
             {"images": np.asarray(canvas, np.float32).transpose(2, 0, 1)[None] / 255},
         )
-        found.append(decode(output[0].T, np.array([left, top]), scale))
+        rows = output[0].T
+        found.append(decode(rows[rows[:, 4] > threshold], np.array([left, top]), scale))
     return found
 
 

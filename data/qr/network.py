@@ -102,6 +102,7 @@ def export(detector: Detector, path: Path) -> None:
         "stride": repr(2 * CELL),
         "kpt_shape": repr([4, 3]),
         "nnfilter.skeleton": "0-1,1-2,2-3,3-0",
+        "nnfilter.threshold": "0.5",
     }
     onnx.helper.set_model_props(model, metadata)
     onnx.save(model, path)
