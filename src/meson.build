@@ -8,3 +8,4 @@ if not get_option('gstreamer')
 endif
 
 subdir('runtime')
+subdir('draw')

@@ -7,3 +7,4 @@ if not get_option('gstreamer')
   subdir_done()
 endif
 
+subdir('overlay')

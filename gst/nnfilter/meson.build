@@ -3,16 +3,25 @@ plugin_sources = files(
   'common/gl-share.c',
   'common/tensors.c',
   'common/video-frame.c',
+  'common/video-output.c',
   'common/worker.c',
   'log/gstnnlog.c',
+  'log/jsonlines.c',
   'log/tensor-files.c',
+  'overlay/annotate.c',
+  'overlay/blur.c',
+  'overlay/canvas.c',
+  'overlay/gstnnoverlay.c',
+  'overlay/scene.c',
   'plugin.c',
 )
 plugin_deps = [
+  draw_dep,
   engine_dep,
   gst_base_dep,
   gst_gl_dep,
   gstnn_dep,
+  json_dep,
   runtime_dep,
 ]
 

@@ -13,17 +13,20 @@
 #include <gst/base/gstbasetransform.h>
 
 #include "../elements.h"
+#include "jsonlines.h"
 #include "tensor-files.h"
 
 G_DECLARE_FINAL_TYPE(GstNnLog, gst_nn_log, GST, NN_LOG, GstBaseTransform)
 
 struct _GstNnLog {
     GstBaseTransform parent;
-    char *tensor_dir; /* under the object lock */
+    char *tensor_dir, *location; /* under the object lock */
 
     /* From start to stop. */
     char *directory;
+    FILE *file;
     guint64 frame;
+    int width, height;
 };
 
 G_DEFINE_FINAL_TYPE(GstNnLog, gst_nn_log, GST_TYPE_BASE_TRANSFORM)
@@ -31,14 +34,16 @@ GST_ELEMENT_REGISTER_DEFINE(nnlog, "nnlog", GST_RANK_NONE, gst_nn_log_get_type()
 
 enum {
     PROP_TENSOR_DIR = 1,
+    PROP_LOCATION,
 };
 
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec)
 {
     GstNnLog *self = GST_NN_LOG(object);
+    char **field = id == PROP_LOCATION ? &self->location : &self->tensor_dir;
     GST_OBJECT_LOCK(self);
-    g_free(self->tensor_dir);
-    self->tensor_dir = g_value_dup_string(value);
+    g_free(*field);
+    *field = g_value_dup_string(value);
     GST_OBJECT_UNLOCK(self);
 }
 
@@ -46,19 +51,41 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
 {
     GstNnLog *self = GST_NN_LOG(object);
     GST_OBJECT_LOCK(self);
-    g_value_set_string(value, self->tensor_dir);
+    g_value_set_string(value, id == PROP_LOCATION ? self->location : self->tensor_dir);
     GST_OBJECT_UNLOCK(self);
+}
+
+/* Posts what errno says. */
+static void fail_to_write(GstNnLog *self)
+{
+    const int cause = errno;
+    g_autofree char *location = NULL;
+    g_object_get(self, "location", &location, NULL);
+    if (cause == ENOSPC)
+        GST_ELEMENT_ERROR(self, RESOURCE, NO_SPACE_LEFT,
+                          ("Cannot write to %s: %s", location, g_strerror(cause)), (NULL));
+    else
+        GST_ELEMENT_ERROR(self, RESOURCE, WRITE,
+                          ("Cannot write to %s: %s", location, g_strerror(cause)), (NULL));
 }
 
 static gboolean start(GstBaseTransform *transform)
 {
     GstNnLog *self = GST_NN_LOG(transform);
     g_autofree char *directory = NULL;
-    g_object_get(self, "tensor-dir", &directory, NULL);
+    g_autofree char *location = NULL;
+    g_object_get(self, "tensor-dir", &directory, "location", &location, NULL);
     if (directory && g_mkdir_with_parents(directory, 0777) != 0) {
         GST_ELEMENT_ERROR(self, RESOURCE, OPEN_WRITE,
                           ("Cannot make the folder %s: %s", directory, g_strerror(errno)), (NULL));
         return FALSE;
+    }
+    if (location) {
+        self->file = g_str_equal(location, "-") ? stdout : fopen(location, "we");
+        if (!self->file) {
+            fail_to_write(self);
+            return FALSE;
+        }
     }
     self->directory = g_steal_pointer(&directory);
     self->frame = 0;
@@ -67,7 +94,23 @@ static gboolean start(GstBaseTransform *transform)
 
 static gboolean stop(GstBaseTransform *transform)
 {
-    g_clear_pointer(&GST_NN_LOG(transform)->directory, g_free);
+    GstNnLog *self = GST_NN_LOG(transform);
+    FILE *file = g_steal_pointer(&self->file);
+    if (file && file != stdout) {
+        const bool reported = ferror(file);
+        if (fclose(file) != 0 && !reported)
+            fail_to_write(self);
+    }
+    g_clear_pointer(&self->directory, g_free);
+    return TRUE;
+}
+
+static gboolean set_caps(GstBaseTransform *transform, GstCaps *in, GstCaps *out)
+{
+    GstNnLog *self = GST_NN_LOG(transform);
+    const GstStructure *structure = gst_caps_get_structure(in, 0);
+    gst_structure_get_int(structure, "width", &self->width);
+    gst_structure_get_int(structure, "height", &self->height);
     return TRUE;
 }
 
@@ -80,12 +123,19 @@ static GstFlowReturn transform_ip(GstBaseTransform *transform, GstBuffer *buffer
         GST_ELEMENT_ERROR(self, RESOURCE, WRITE, ("%s", error->message), (NULL));
         return GST_FLOW_ERROR;
     }
+    const NnLoggedFrame logged = {frame, GST_BUFFER_PTS(buffer), self->width, self->height,
+                                  gst_buffer_get_nn_results_meta(buffer)};
+    if (self->file && !nn_write_json_line(self->file, &logged)) {
+        fail_to_write(self);
+        return GST_FLOW_ERROR;
+    }
     return GST_FLOW_OK;
 }
 
 static void finalize(GObject *object)
 {
     g_free(GST_NN_LOG(object)->tensor_dir);
+    g_free(GST_NN_LOG(object)->location);
     G_OBJECT_CLASS(gst_nn_log_parent_class)->finalize(object);
 }
 
@@ -107,6 +157,11 @@ static void gst_nn_log_class_init(GstNnLogClass *klass)
         g_param_spec_string("tensor-dir", "Tensor folder",
                             "Write each new tensor here, as 000000-0.npy (frame, then tensor)",
                             NULL, flags));
+    g_object_class_install_property(
+        object_class, PROP_LOCATION,
+        g_param_spec_string(
+            "location", "Location",
+            "Write a line of JSON for each frame to this file; - is standard output", NULL, flags));
 
     static GstStaticPadTemplate sink = GST_STATIC_PAD_TEMPLATE("sink", GST_PAD_SINK, GST_PAD_ALWAYS,
                                                                GST_STATIC_CAPS("video/x-raw(ANY)"));
@@ -122,5 +177,6 @@ static void gst_nn_log_class_init(GstNnLogClass *klass)
     GstBaseTransformClass *transform_class = GST_BASE_TRANSFORM_CLASS(klass);
     transform_class->start = start;
     transform_class->stop = stop;
+    transform_class->set_caps = set_caps;
     transform_class->transform_ip = transform_ip;
 }
