@@ -187,7 +187,8 @@ enum {
     NN_PRODUCT_ARRAYS,
 };
 
-/* out = left * right + bias, for each row of `batch`. All have adjacent columns. */
+/* out = left * right + bias, for each row of `batch`. All have adjacent columns. For each row
+ * of its tile, a task needs scratch memory for a panel's columns and for any patch. */
 typedef struct NnProductJob {
     NnJob job;
     NnWalk batch;

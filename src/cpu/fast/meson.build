@@ -29,10 +29,13 @@ if host_machine.cpu_family() == 'x86_64'
   instruction_sets += {'avx2': ['-mavx2', '-mfma'], 'avx512': ['-mavx512f', '-mfma']}
 endif
 
+# Scheduling before register allocation makes GCC spill a product's sums on aarch64.
+kernel_args = cc.get_supported_arguments('-ffp-contract=fast', '-fno-schedule-insns')
+
 kernel_libs = []
 foreach name, flags : instruction_sets
   kernel_libs += static_library('nn-kernels-' + name, kernel_sources,
-    c_args: flags + ['-DNN_ISA=' + name, '-ffp-contract=fast'],
+    c_args: [kernel_args, flags, '-DNN_ISA=' + name],
     dependencies: engine_dep,
     override_options: ['optimization=2'],
   )

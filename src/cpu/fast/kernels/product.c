@@ -8,38 +8,36 @@
 /* This much of a panel stays in the first-level cache while the rows pass by. */
 #define MAX_DEPTH (8192 / PANEL)
 
-/* out = start + left * right, for at most a panel of columns. */
+/* out = start + left * right, for whole vectors of columns, and at most a panel of them. */
 typedef struct Panel {
     const float *left, *right, *start;
     float *out;
     int64_t left_stride, right_stride, start_stride, out_stride;
-    int64_t rows, columns, depth;
+    int64_t rows, vectors, depth;
     const NnEpilogue *clamp; /* or NULL */
 } Panel;
 
-/* Rows past the last one repeat it. */
-INLINE void multiply_tile(const Panel *p, int64_t row, int height, int vectors)
+/* Takes the next `height` rows off the panel. */
+INLINE void multiply_rows(Panel *p, int height, int vectors)
 {
-    const int64_t last = p->rows - 1;
-    const float *left[ROWS], *right = p->right;
     Vec sums[ROWS][PANEL_VECTORS];
     UNROLL
-    for (int i = 0; i < height; i++) {
-        left[i] = p->left + MIN(row + i, last) * p->left_stride;
+    for (int i = 0; i < height; i++, p->start += p->start_stride) {
         UNROLL
         for (int v = 0; v < vectors; v++)
-            sums[i][v] = load(p->start + MIN(row + i, last) * p->start_stride + v * LANES);
+            sums[i][v] = load(p->start + v * LANES);
     }
 
-    _Pragma("GCC unroll 2") for (int64_t k = 0; k < p->depth; k++, right += p->right_stride)
-    {
+    const float *left = p->left, *end = left + p->depth, *right = p->right;
+    do {
         UNROLL
         for (int i = 0; i < height; i++) {
             UNROLL
             for (int v = 0; v < vectors; v++)
-                sums[i][v] += load(right + v * LANES) * left[i][k];
+                sums[i][v] += load(right + v * LANES) * left[i * p->left_stride];
         }
-    }
+        right += p->right_stride;
+    } while (++left < end);
 
     if (p->clamp) {
         UNROLL
@@ -50,30 +48,29 @@ INLINE void multiply_tile(const Panel *p, int64_t row, int height, int vectors)
         }
     }
     UNROLL
-    for (int i = 0; i < height; i++) {
-        float *out = p->out + MIN(row + i, last) * p->out_stride;
+    for (int i = 0; i < height; i++, p->out += p->out_stride) {
         UNROLL
         for (int v = 0; v < vectors; v++)
-            store_some(out + v * LANES, sums[i][v],
-                       v < vectors - 1 ? LANES : p->columns - v * LANES);
+            store(p->out + v * LANES, sums[i][v]);
     }
-}
-
-INLINE void multiply_rows(Panel p, int vectors)
-{
-    int64_t row = 0;
-    for (; row + 2 < p.rows; row += ROWS)
-        multiply_tile(&p, row, ROWS, vectors);
-    if (row < p.rows)
-        multiply_tile(&p, row, 2, vectors);
+    p->left += height * p->left_stride;
+    p->rows -= height;
 }
 
 G_GNUC_NO_INLINE static void multiply_panel(const Panel *panel)
 {
+    Panel p = *panel;
     UNROLL
     for (int vectors = 1; vectors <= PANEL_VECTORS; vectors++) {
-        if (nn_div_up(panel->columns, LANES) == vectors)
-            multiply_rows(*panel, vectors);
+        if (p.vectors != vectors)
+            continue;
+        while (p.rows >= ROWS)
+            multiply_rows(&p, ROWS, vectors);
+        UNROLL
+        for (int height = 4; height > 0; height /= 2) {
+            if (p.rows >= height)
+                multiply_rows(&p, height, vectors);
+        }
     }
 }
 
@@ -128,28 +125,35 @@ static void gather_patches(const NnProductJob *job, const float *in, NnTile tile
     }
 }
 
-static void multiply(const NnProductJob *job, float *const *arrays, const float *left, NnTile tile)
+/* A panel that ends within a vector is computed in `spare`, and copied from there. */
+static void multiply(const NnProductJob *job, float *const *arrays, const float *left, NnTile tile,
+                     float *spare)
 {
     const int64_t part = nn_div_up(job->depth, nn_div_up(job->depth, MAX_DEPTH));
     for (int64_t c = tile.column; c < tile.column + tile.columns; c += PANEL) {
-        float *out = arrays[NN_PRODUCT_OUT] + tile.row * job->out_stride + c;
+        const int64_t columns = MIN(PANEL, tile.column + tile.columns - c);
+        const float *right = arrays[NN_PRODUCT_RIGHT] + c / PANEL * job->panel_stride;
+        const Block out = {arrays[NN_PRODUCT_OUT] + tile.row * job->out_stride + c, job->out_stride,
+                           1};
+        const Block sums = columns % LANES ? (Block){spare, PANEL, 1} : out;
         for (int64_t k = 0; k < job->depth; k += part) {
             multiply_panel(&(Panel){
                 .left = left + k,
-                .right = arrays[NN_PRODUCT_RIGHT] + c / PANEL * job->panel_stride +
-                         k * job->right_stride,
-                .start = k ? out : arrays[NN_PRODUCT_BIAS] + c,
-                .out = out,
+                .right = right + k * job->right_stride,
+                .start = k ? sums.data : arrays[NN_PRODUCT_BIAS] + c,
+                .out = sums.data,
                 .left_stride = job->left_stride,
                 .right_stride = job->right_stride,
-                .start_stride = k ? job->out_stride : 0,
-                .out_stride = job->out_stride,
+                .start_stride = k ? sums.row : 0,
+                .out_stride = sums.row,
                 .rows = tile.rows,
-                .columns = MIN(PANEL, tile.column + tile.columns - c),
+                .vectors = nn_div_up(columns, LANES),
                 .depth = MIN(part, job->depth - k),
                 .clamp = job->epilogue.clamps && k + part >= job->depth ? &job->epilogue : NULL,
             });
         }
+        if (columns % LANES)
+            nn_copy_block(&out, &sums, tile.rows, columns);
     }
 }
 
@@ -161,10 +165,12 @@ void ISA(product)(const void *data, int64_t task, float *scratch)
     float *arrays[NN_MAX_ARRAYS] = {NULL};
     nn_walk_locate(&job->batch, item, arrays);
 
+    float *patches = scratch + tile.rows * PANEL;
     if (job->patches)
-        gather_patches(job, arrays[NN_PRODUCT_LEFT], tile, scratch);
+        gather_patches(job, arrays[NN_PRODUCT_LEFT], tile, patches);
     multiply(job, arrays,
-             job->patches ? scratch : arrays[NN_PRODUCT_LEFT] + tile.row * job->left_stride, tile);
+             job->patches ? patches : arrays[NN_PRODUCT_LEFT] + tile.row * job->left_stride, tile,
+             scratch);
 
     if (job->batch_is_groups)
         tile.column += item * job->tiling.columns;

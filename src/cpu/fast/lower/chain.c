@@ -66,7 +66,8 @@ static bool encode_cast(NnType from, NnType to, NnInstruction *instruction)
 static bool encode(const NnGraph *graph, const NnNode *node, NnInstruction *instruction)
 {
     const NnType type = nn_graph_operand(graph, node, 0)->type;
-    if (!nn_op_is_elementwise(node->op) || !nn_type_fits_float(type) || !nn_type_fits_float(node->type))
+    if (!nn_op_is_elementwise(node->op) || !nn_type_fits_float(type) ||
+        !nn_type_fits_float(node->type))
         return false;
     if (node->op == NN_OP_CAST)
         return encode_cast(type, node->type, instruction);

@@ -149,7 +149,7 @@ static void emit_product(NnLowering *l, NnProductJob *job, int64_t items, int64_
 
     job->tiling = (NnTiling){rows, columns, tile_rows, tile_columns};
     job->job = (NnJob){l->code->kernels->product, items * nn_tiling_count(&job->tiling),
-                       job->patches ? MIN(tile_rows, rows) * job->depth + NN_SLACK : 0};
+                       MIN(tile_rows, rows) * (panel + (job->patches ? job->depth : 0)) + NN_SLACK};
     nn_emit(l, &job->job);
 }
 
