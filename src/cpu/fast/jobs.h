@@ -72,17 +72,16 @@ typedef struct NnWalk {
     NnPlace places[NN_MAX_ARRAYS];
 } NnWalk;
 
-/* The start of a row in each array. */
-static inline void nn_walk_locate(const NnWalk *walk, int64_t row, float **starts)
+/* The start of a row in one of the arrays. */
+static inline float *nn_walk_locate(const NnWalk *walk, int array, int64_t row)
 {
-    for (int i = 0; i < walk->n_arrays; i++)
-        starts[i] = nn_place_data(walk->places[i]);
+    float *start = nn_place_data(walk->places[array]);
     for (const NnAxis *axis = &walk->axes[1]; row > 0; axis++) {
         const int64_t carry = row < axis->size ? 0 : row / axis->size;
-        for (int i = 0; i < walk->n_arrays; i++)
-            starts[i] += (row - carry * axis->size) * axis->strides[i];
+        start += (row - carry * axis->size) * axis->strides[array];
         row = carry;
     }
+    return start;
 }
 
 /* Beside the table's operators, there are casts to the small types that are held as floats. */

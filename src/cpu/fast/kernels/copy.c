@@ -7,12 +7,27 @@ typedef float Quad __attribute__((vector_size(16)));
 
 #define SHUFFLE __builtin_shufflevector
 
-INLINE void copy_rows(Block to, Block from, int64_t rows, int64_t columns, int piece)
+/* In the widest pieces that fit. Short rows are two pieces each, with no loop between them. */
+static void copy_rows(Block to, Block from, int64_t rows, int64_t columns)
 {
-    for (int64_t r = 0; r < rows; r++, to.data += to.row, from.data += from.row) {
-        for (int64_t c = 0; c < columns - piece; c += piece)
-            memcpy(to.data + c, from.data + c, piece * sizeof(float));
-        memcpy(to.data + columns - piece, from.data + columns - piece, piece * sizeof(float));
+    if (columns > 2 * LANES) {
+        for (int64_t r = 0; r < rows; r++, to.data += to.row, from.data += from.row) {
+            for (int64_t c = 0; c < columns - LANES; c += LANES)
+                store(to.data + c, load(from.data + c));
+            store(to.data + columns - LANES, load(from.data + columns - LANES));
+        }
+        return;
+    }
+    UNROLL
+    for (int piece = LANES; piece > 1; piece /= 2) {
+        if (columns < piece)
+            continue;
+        for (int64_t r = 0, last = columns - piece; r < rows; r++) {
+            memcpy(to.data + r * to.row, from.data + r * from.row, piece * sizeof(float));
+            memcpy(to.data + r * to.row + last, from.data + r * from.row + last,
+                   piece * sizeof(float));
+        }
+        return;
     }
 }
 
@@ -93,12 +108,8 @@ void nn_copy_block(const Block *to, const Block *from, int64_t rows, int64_t col
 {
     const bool straight = to->column == 1 && from->column == 1;
     const bool crosswise = to->column == 1 && from->row == 1 && rows >= 4;
-    if (straight && columns >= LANES)
-        copy_rows(*to, *from, rows, columns, LANES);
-    else if (straight && columns >= 4)
-        copy_rows(*to, *from, rows, columns, 4);
-    else if (straight && columns >= 2)
-        copy_rows(*to, *from, rows, columns, 2);
+    if (straight && columns > 1)
+        copy_rows(*to, *from, rows, columns);
     else if (to->column == 1 && from->column == 0 && columns >= LANES)
         fill_rows(*to, *from, rows, columns);
     else if (crosswise && columns >= 4)

@@ -74,54 +74,44 @@ G_GNUC_NO_INLINE static void multiply_panel(const Panel *panel)
     }
 }
 
-/* Writes up to a vector too much, which the next call covers. */
-INLINE float *append(float *to, const float *from, int64_t count)
+/* The patches of neighbouring pixels whose windows have the same taps inside the input. `corner` is
+ * the offset of the first window's first tap. */
+static void gather_run(const NnSlide *slide, float *in, int64_t corner, const NnSpan *down,
+                       const NnSpan *across, int64_t pixels, float *patches)
 {
-    for (int64_t i = 0; i < count; i += LANES)
-        store(to + i, load(from + i));
-    return to + count;
-}
+    const NnWindow *w = &slide->window;
+    const int64_t channels = slide->in.channels, line = w->size[1] * channels;
+    const int64_t y_step = w->dilation[0] * slide->in.y_stride;
+    const int64_t x_step = w->dilation[1] * slide->in.x_stride;
+    const int width = across->end_tap - across->first_tap;
+    const int joined = x_step == channels ? width : 1;
+    if (width < w->size[1] || down->end_tap - down->first_tap < w->size[0])
+        memset(patches, 0, pixels * w->size[0] * line * sizeof(float));
 
-/* The taps of one window that lie inside the input. `corner` is the offset of its first tap. */
-INLINE void gather_patch(const NnSlide *slide, const float *in, int64_t corner, NnSpan down,
-                         NnSpan across, float *patch)
-{
-    const int64_t channels = slide->in.channels, line = slide->window.size[1] * channels;
-    const int64_t y_step = slide->window.dilation[0] * slide->in.y_stride;
-    const int64_t x_step = slide->window.dilation[1] * slide->in.x_stride;
-    const int64_t taps = across.end_tap - across.first_tap;
-    if (taps * (down.end_tap - down.first_tap) * channels == line * slide->window.size[0]) {
-        for (int ky = 0; ky < down.end_tap; ky++) {
-            const float *from = in + (corner + ky * y_step);
-            if (x_step == channels)
-                patch = append(patch, from, line);
-            for (int kx = 0; x_step != channels && kx < taps; kx++)
-                patch = append(patch, from + kx * x_step, channels);
+    for (int ky = down->first_tap; ky < down->end_tap; ky++) {
+        for (int kx = across->first_tap; kx < across->end_tap; kx += joined) {
+            const Block to = {patches + ky * line + kx * channels, w->size[0] * line, 1};
+            const Block from = {in + (corner + ky * y_step + kx * x_step),
+                                w->stride[1] * slide->in.x_stride, 1};
+            nn_copy_block(&to, &from, pixels, joined * channels);
         }
-        return;
-    }
-    memset(patch, 0, line * slide->window.size[0] * sizeof(float));
-    for (int ky = down.first_tap; ky < down.end_tap; ky++) {
-        for (int kx = across.first_tap; kx < across.end_tap; kx++)
-            memcpy(patch + ky * line + kx * channels, in + (corner + ky * y_step + kx * x_step),
-                   channels * sizeof(float));
     }
 }
 
 /* A row of `patches` for each output pixel of the tile. */
-static void gather_patches(const NnProductJob *job, const float *in, NnTile tile, float *patches)
+static void gather_patches(const NnProductJob *job, float *in, NnTile tile, float *patches)
 {
-    const NnSlide slide = *job->patches;
-    for (int64_t pixel = tile.row, end = tile.row + tile.rows; pixel < end;) {
-        const int64_t line = pixel / slide.out.width, y = line % slide.out.height;
-        const int64_t top = line / slide.out.height * slide.in.batch_stride +
-                            window_origin(&slide.window, 0, y) * slide.in.y_stride;
-        const NnSpan down = *find_span(slide.spans[0], y), *across = slide.spans[1];
-        for (int64_t x = pixel % slide.out.width; x < slide.out.width && pixel < end; x++) {
-            across = find_span(across, x);
-            gather_patch(&slide, in, top + window_origin(&slide.window, 1, x) * slide.in.x_stride,
-                         down, *across, patches + (pixel++ - tile.row) * job->depth);
-        }
+    const NnSlide *slide = job->patches;
+    for (int64_t done = 0, pixels; done < tile.rows; done += pixels) {
+        const int64_t line = (tile.row + done) / slide->out.width;
+        const int64_t x = (tile.row + done) % slide->out.width, y = line % slide->out.height;
+        const int64_t corner = line / slide->out.height * slide->in.batch_stride +
+                               window_origin(&slide->window, 0, y) * slide->in.y_stride +
+                               window_origin(&slide->window, 1, x) * slide->in.x_stride;
+        const NnSpan *across = find_span(slide->spans[1], x);
+        pixels = MIN(across->end - x, tile.rows - done);
+        gather_run(slide, in, corner, find_span(slide->spans[0], y), across, pixels,
+                   patches + done * job->depth);
     }
 }
 
@@ -162,8 +152,9 @@ void ISA(product)(const void *data, int64_t task, float *scratch)
     const NnProductJob *job = data;
     const int64_t tiles = nn_tiling_count(&job->tiling), item = task / tiles;
     NnTile tile = nn_tiling_tile(&job->tiling, task % tiles);
-    float *arrays[NN_MAX_ARRAYS] = {NULL};
-    nn_walk_locate(&job->batch, item, arrays);
+    float *arrays[NN_PRODUCT_ARRAYS];
+    for (int i = 0; i < NN_PRODUCT_ARRAYS; i++)
+        arrays[i] = nn_walk_locate(&job->batch, i, item);
 
     float *patches = scratch + tile.rows * PANEL;
     if (job->patches)

@@ -35,27 +35,23 @@
     FORM(CAST_TO_BOOL, truth(a != 0))       \
     FORM(CAST_TO_INTEGER, to_integer(a, low, high))
 
-/* Here a block's column stride is 1, or 0 for a vector of one value. */
-#define SWEEP(result)                                                                             \
-    for (int64_t r = 0; r < rows; r++) {                                                          \
-        const float *pa = x.data + r * x.row, *pb = y.data + r * y.row, *pc = z.data + r * z.row; \
-        float *to = out.data + r * out.row;                                                       \
-        for (int64_t left = columns; left > 0; left -= LANES, to += LANES) {                      \
-            G_GNUC_UNUSED const Vec a = load(pa), b = load(pb), c = load(pc);                     \
-            store_some(to, result, left);                                                         \
-            pa += x.column * LANES, pb += y.column * LANES, pc += z.column * LANES;               \
+/* `blocks` are the result and the operands. Their column stride is 1, or 0 for a vector of one
+ * value. */
+#define FORM(name, result)                                                                        \
+    static void sweep_##name(const NnInstruction *instruction, const Block *blocks, int64_t rows, \
+                             int64_t columns)                                                     \
+    {                                                                                             \
+        const Block out = blocks[0], x = blocks[1], y = blocks[2], z = blocks[3];                 \
+        G_GNUC_UNUSED const float low = (float) nn_types[instruction->type].min;                  \
+        G_GNUC_UNUSED const float high = (float) nn_types[instruction->type].max;                 \
+        for (int64_t r = 0; r < rows; r++) {                                                      \
+            for (int64_t i = 0; i < columns; i += LANES) {                                        \
+                G_GNUC_UNUSED const Vec a = load(x.data + r * x.row + i * x.column);              \
+                G_GNUC_UNUSED const Vec b = load(y.data + r * y.row + i * y.column);              \
+                G_GNUC_UNUSED const Vec c = load(z.data + r * z.row + i * z.column);              \
+                store_some(out.data + r * out.row + i, result, columns - i);                      \
+            }                                                                                     \
         }                                                                                         \
-    }
-
-#define FORM(name, result)                                                                       \
-    static void sweep_##name(const NnInstruction *instruction, const Block *slots, int64_t rows, \
-                             int64_t columns)                                                    \
-    {                                                                                            \
-        const Block out = slots[instruction->out], x = slots[instruction->in[0]],                \
-                    y = slots[instruction->in[1]], z = slots[instruction->in[2]];                \
-        G_GNUC_UNUSED const float low = (float) nn_types[instruction->type].min,                 \
-                                  high = (float) nn_types[instruction->type].max;                \
-        SWEEP(result)                                                                            \
     }
 
 static Vec lane_by_lane(int op, Vec a, Vec b, Vec c)
@@ -75,19 +71,16 @@ static void (*const sweeps[])(const NnInstruction *, const Block *, int64_t, int
 #undef FORM
 };
 
-static bool is_flat(const Block *block, int64_t columns)
-{
-    return block->row == block->column * columns;
-}
-
 static void execute(const NnInstruction *instruction, const Block *slots, int64_t rows,
                     int64_t columns)
 {
-    bool flat = is_flat(&slots[instruction->out], columns);
-    for (int i = 0; i < 3; i++)
-        flat &= is_flat(&slots[instruction->in[i]], columns);
+    const Block blocks[] = {slots[instruction->out], slots[instruction->in[0]],
+                            slots[instruction->in[1]], slots[instruction->in[2]]};
+    bool flat = true;
+    for (size_t i = 0; i < G_N_ELEMENTS(blocks); i++)
+        flat &= blocks[i].row == blocks[i].column * columns;
     (sweeps[instruction->op] ? sweeps[instruction->op] : sweep_OTHER)(
-        instruction, slots, flat ? 1 : rows, flat ? rows * columns : columns);
+        instruction, blocks, flat ? 1 : rows, flat ? rows * columns : columns);
 }
 
 /* Whether a sweep can work on the block where it is, and fill its vectors. */
@@ -96,61 +89,63 @@ static bool suits_vectors(const Block *block, int64_t columns)
     return block->column == 1 && (columns >= LANES || block->row == columns);
 }
 
-static void run_block(const NnProgram *program, Block *slots, int64_t rows, int64_t columns,
-                      float *scratch)
+/* Where a sweep finds an operand: in place, or else gathered into its slot's scratch memory. */
+static Block prepare_operand(Block block, int64_t rows, int64_t columns, float *memory)
 {
-    for (int i = 1; i < program->walk.n_arrays; i++) {
-        Block gathered = {scratch + i * NN_SLOT_SIZE, columns, 1};
-        if (slots[i].row == 0 && slots[i].column == 0) {
-            store(gathered.data, splat(*slots[i].data));
-            slots[i].data = gathered.data;
-        } else if (!suits_vectors(&slots[i], columns)) {
-            nn_copy_block(&gathered, &slots[i], rows, columns);
-            slots[i] = gathered;
-        }
+    if (block.row == 0 && block.column == 0) {
+        store(memory, splat(*block.data));
+        return (Block){memory};
     }
+    if (suits_vectors(&block, columns))
+        return block;
+    const Block gathered = {memory, columns, 1};
+    nn_copy_block(&gathered, &block, rows, columns);
+    return gathered;
+}
 
-    const Block out = slots[0];
-    const bool direct = suits_vectors(&out, columns);
-    for (const NnInstruction *i = program->code; i < program->code + program->length; i++) {
-        if (i->out != 0 || !direct)
-            slots[i->out] = (Block){scratch + i->out * NN_SLOT_SIZE, columns, 1};
-        execute(i, slots, rows, columns);
-    }
-    if (!direct)
-        nn_copy_block(&out, &slots[0], rows, columns);
+static Block locate(const NnWalk *walk, int array, NnTile tile)
+{
+    const int64_t across = walk->axes[0].strides[array];
+    return (Block){nn_walk_locate(walk, array, tile.row) + tile.column * across,
+                   walk->axes[1].strides[array], across};
 }
 
 /* The tile's rows lie along the walk's second axis alone. */
-static void run_sheet(const NnProgram *program, float *const *starts, NnTile tile, float *scratch)
+static void run_block(const NnProgram *program, NnTile tile, float *scratch)
 {
-    const int64_t *across = program->walk.axes[0].strides, *down = program->walk.axes[1].strides;
-    const int64_t width = program->length ? MIN(tile.columns, NN_BLOCK) : tile.columns;
-    const int64_t height = program->length ? NN_BLOCK / width : tile.rows;
-    Block slots[NN_MAX_SLOTS];
-    for (int64_t r = 0; r < tile.rows; r += height) {
-        for (int64_t c = 0; c < tile.columns; c += width) {
-            const int64_t rows = MIN(height, tile.rows - r), columns = MIN(width, tile.columns - c);
-            for (int i = 0; i < program->walk.n_arrays; i++)
-                slots[i] = (Block){starts[i] + r * down[i] + (tile.column + c) * across[i], down[i],
-                                   across[i]};
-            if (program->length)
-                run_block(program, slots, rows, columns, scratch);
-            else
-                nn_copy_block(&slots[0], &slots[1], rows, columns);
-        }
+    const NnWalk *walk = &program->walk;
+    const Block out = locate(walk, 0, tile);
+    if (program->length == 0) {
+        const Block in = locate(walk, 1, tile);
+        nn_copy_block(&out, &in, tile.rows, tile.columns);
+        return;
     }
+
+    Block slots[NN_MAX_SLOTS];
+    const bool direct = suits_vectors(&out, tile.columns);
+    slots[0] = direct ? out : (Block){scratch, tile.columns, 1};
+    for (int i = 1; i < walk->n_arrays; i++)
+        slots[i] = prepare_operand(locate(walk, i, tile), tile.rows, tile.columns,
+                                   scratch + i * NN_SLOT_SIZE);
+    for (const NnInstruction *i = program->code; i < program->code + program->length; i++) {
+        if (i->out != 0)
+            slots[i->out] = (Block){scratch + i->out * NN_SLOT_SIZE, tile.columns, 1};
+        execute(i, slots, tile.rows, tile.columns);
+    }
+    if (!direct)
+        nn_copy_block(&out, &slots[0], tile.rows, tile.columns);
 }
 
 void nn_run_program(const NnProgram *program, NnTile tile, float *scratch)
 {
-    const int64_t end = tile.row + tile.rows, sheet = program->walk.axes[1].size;
-    for (int64_t room = sheet - tile.row % sheet; tile.row < end; room = sheet) {
-        float *starts[NN_MAX_ARRAYS];
-        nn_walk_locate(&program->walk, tile.row, starts);
-        tile.rows = MIN(room, end - tile.row);
-        run_sheet(program, starts, tile, scratch);
-        tile.row += tile.rows;
+    const int64_t width = program->length ? MIN(tile.columns, NN_BLOCK) : tile.columns;
+    const int64_t height = program->length ? NN_BLOCK / width : tile.rows;
+    const int64_t sheet = program->walk.axes[1].size;
+    const int64_t bottom = tile.row + tile.rows, right = tile.column + tile.columns;
+    for (int64_t row = tile.row, rows; row < bottom; row += rows) {
+        rows = MIN(MIN(height, bottom - row), sheet - row % sheet);
+        for (int64_t c = tile.column; c < right; c += width)
+            run_block(program, (NnTile){row, rows, c, MIN(width, right - c)}, scratch);
     }
 }
 

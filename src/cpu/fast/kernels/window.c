@@ -15,6 +15,14 @@ typedef struct Run {
     NnEpilogue epilogue;
 } Run;
 
+/* Constants that shape the code. With a `width`, taps are adjacent pixels, and neighbouring windows
+ * share the loads of those that they have in common. */
+typedef struct Form {
+    NnWindowOp op;
+    int pixels, vectors;
+    int width, stride;
+} Form;
+
 INLINE Vec take_tap(NnWindowOp op, Vec sum, const float *in, const float *weight)
 {
     if (op == NN_WINDOW_FILTER)
@@ -22,65 +30,85 @@ INLINE Vec take_tap(NnWindowOp op, Vec sum, const float *in, const float *weight
     return op == NN_WINDOW_SUM ? sum + load(in) : larger(sum, load(in));
 }
 
-INLINE void slide_tile(const Run *run, NnWindowOp op, int64_t x, int64_t c, int pixels, int vectors)
+INLINE void take_line(const Run *run, Form f, const float *in, const float *weights,
+                      Vec sums[VECTORS][PIXELS])
 {
-    Vec sums[PIXELS][VECTORS];
-    UNROLL
-    for (int i = 0; i < pixels * vectors; i++)
-        sums[i / vectors][i % vectors] = op == NN_WINDOW_FILTER
-                                             ? load(run->bias + c + i % vectors * LANES)
-                                             : splat(op == NN_WINDOW_SUM ? 0 : -INFINITY);
-
-    for (int64_t ky = 0; ky < run->height; ky++) {
-        const float *in = run->in + x * run->in_pixel + c + ky * run->in_y;
-        const float *weights = op == NN_WINDOW_FILTER ? run->weights + c + ky * run->weights_y : in;
-        for (int64_t kx = 0; kx < run->width; kx++, in += run->in_x, weights += run->weights_x) {
-            UNROLL
-            for (int i = 0; i < pixels * vectors; i++) {
-                const int p = i / vectors, v = i % vectors;
-                sums[p][v] = take_tap(op, sums[p][v], in + p * run->in_pixel + v * LANES,
-                                      weights + v * LANES);
-            }
+    for (int64_t kx = 0; !f.width && kx < run->width; kx++) {
+        UNROLL
+        for (int i = 0; i < f.vectors * f.pixels; i++) {
+            const int v = i / f.pixels, p = i % f.pixels;
+            sums[v][p] =
+                take_tap(f.op, sums[v][p], in + p * run->in_pixel + v * LANES, weights + v * LANES);
         }
+        in += run->in_x;
+        weights += run->weights_x;
     }
-
     UNROLL
-    for (int i = 0; i < pixels * vectors; i++) {
-        const int p = i / vectors, v = i % vectors;
-        const Vec sum = run->epilogue.clamps
-                            ? clamp(sums[p][v], run->epilogue.low, run->epilogue.high)
-                            : sums[p][v];
-        store_some(run->out + (x + p) * run->out_pixel + c + v * LANES, sum,
-                   vectors > 1 ? LANES : run->channels - c);
+    for (int i = 0; i < f.vectors * f.pixels * f.width; i++) {
+        const int v = i / f.width / f.pixels, p = i / f.width % f.pixels, kx = i % f.width;
+        sums[v][p] = take_tap(f.op, sums[v][p], in + (p * f.stride + kx) * run->in_x + v * LANES,
+                              weights + kx * run->weights_x + v * LANES);
     }
 }
 
-INLINE void slide_pixels(const Run *run, NnWindowOp op, int64_t x, int pixels)
+INLINE void slide_tile(const Run *run, Form f, const float *in, float *out, int64_t c)
 {
-    int64_t c = 0;
-    for (; c + VECTORS * LANES <= run->channels; c += VECTORS * LANES)
-        slide_tile(run, op, x, c, pixels, VECTORS);
-    for (; c < run->channels; c += LANES)
-        slide_tile(run, op, x, c, pixels, 1);
+    Vec sums[VECTORS][PIXELS];
+    UNROLL
+    for (int i = 0; i < f.vectors * f.pixels; i++)
+        sums[i / f.pixels][i % f.pixels] = f.op == NN_WINDOW_FILTER
+                                               ? load(run->bias + c + i / f.pixels * LANES)
+                                               : splat(f.op == NN_WINDOW_SUM ? 0 : -INFINITY);
+    for (int64_t ky = 0; ky < run->height; ky++)
+        take_line(run, f, in + c + ky * run->in_y, run->weights + c + ky * run->weights_y, sums);
+
+    if (run->epilogue.clamps) {
+        UNROLL
+        for (int i = 0; i < f.vectors * f.pixels; i++)
+            sums[i / f.pixels][i % f.pixels] =
+                clamp(sums[i / f.pixels][i % f.pixels], run->epilogue.low, run->epilogue.high);
+    }
+    UNROLL
+    for (int i = 0; i < f.vectors * f.pixels; i++)
+        store_some(out + c + i / f.vectors * run->out_pixel + i % f.vectors * LANES,
+                   sums[i % f.vectors][i / f.vectors], f.vectors > 1 ? LANES : run->channels - c);
 }
 
-INLINE void slide_run(Run run, NnWindowOp op)
+/* The last tile of pixels steps back over those that are done. */
+INLINE void slide_run(Run run, Form f)
 {
-    int64_t x = 0;
-    for (; x + PIXELS <= run.pixels; x += PIXELS)
-        slide_pixels(&run, op, x, PIXELS);
-    for (; x < run.pixels; x++)
-        slide_pixels(&run, op, x, 1);
+    for (int64_t i = 0; i < run.pixels; i += f.pixels) {
+        const int64_t x = MIN(i, run.pixels - f.pixels);
+        const float *in = run.in + x * run.in_pixel;
+        float *out = run.out + x * run.out_pixel;
+        int64_t c = 0;
+        for (; c + VECTORS * LANES <= run.channels; c += VECTORS * LANES)
+            slide_tile(&run, (Form){f.op, f.pixels, VECTORS, f.width, f.stride}, in, out, c);
+        for (; c < run.channels; c += LANES)
+            slide_tile(&run, (Form){f.op, f.pixels, 1, f.width, f.stride}, in, out, c);
+    }
+}
+
+/* Does the run if the form fits it. */
+INLINE bool try_form(const Run *run, NnWindowOp op, Form f)
+{
+    if (f.op != op || f.pixels > run->pixels ||
+        (f.width && (f.width != run->width || f.stride * run->in_x != run->in_pixel)))
+        return false;
+    slide_run(*run, f);
+    return true;
 }
 
 G_GNUC_NO_INLINE static void slide(const Run *run, NnWindowOp op)
 {
-    if (op == NN_WINDOW_FILTER)
-        slide_run(*run, NN_WINDOW_FILTER);
-    else if (op == NN_WINDOW_SUM)
-        slide_run(*run, NN_WINDOW_SUM);
-    else
-        slide_run(*run, NN_WINDOW_MAX);
+    (void) (try_form(run, op, (Form){NN_WINDOW_FILTER, PIXELS, .width = 3, .stride = 1}) ||
+            try_form(run, op, (Form){NN_WINDOW_FILTER, PIXELS, .width = 3, .stride = 2}) ||
+            try_form(run, op, (Form){NN_WINDOW_FILTER, PIXELS, .width = 5, .stride = 1}) ||
+            try_form(run, op, (Form){NN_WINDOW_FILTER, PIXELS}) ||
+            try_form(run, op, (Form){NN_WINDOW_FILTER, 1}) ||
+            try_form(run, op, (Form){NN_WINDOW_MAX, PIXELS}) ||
+            try_form(run, op, (Form){NN_WINDOW_MAX, 1}) ||
+            try_form(run, op, (Form){NN_WINDOW_SUM, 1}));
 }
 
 static void slide_line(const NnWindowJob *job, int64_t line, NnTile tile)
@@ -111,9 +139,9 @@ static void slide_line(const NnWindowJob *job, int64_t line, NnTile tile)
                  (top + window_origin(w, 1, x) * in->x_stride + across->first_tap * run.in_x);
         run.out = nn_place_data(job->out) + picture * out->batch_stride + y * out->y_stride +
                   x * out->x_stride + tile.column;
-        if (weighted)
-            run.weights = nn_place_data(job->weights) + down->first_tap * run.weights_y +
-                          across->first_tap * run.weights_x + tile.column;
+        run.weights = weighted ? nn_place_data(job->weights) + down->first_tap * run.weights_y +
+                                     across->first_tap * run.weights_x + tile.column
+                               : run.in;
         slide(&run, job->op);
     }
 }

@@ -76,7 +76,7 @@ static int lower_anchor(NnLowering *l, NnValue anchor, const NnValue *nodes, int
 
 static void lower_task(NnLowering *l, const NnTask *task)
 {
-    g_autofree NnValue *nodes = g_new(NnValue, task->nodes->len);
+    NnValue *nodes = g_new(NnValue, task->nodes->len);
     int count = 0;
     for (guint i = 0; i < task->nodes->len; i++) {
         nodes[count] = g_array_index(task->nodes, NnValue, i);
@@ -92,6 +92,7 @@ static void lower_task(NnLowering *l, const NnTask *task)
             find_lowering(l->graph, l->graph->nodes[nodes[done]])(l, nodes[done]);
         done += MAX(chain.length, 1);
     }
+    g_free(nodes);
 }
 
 static void lower_input(NnLowering *l, NnValue value, NnCodeInput *input)

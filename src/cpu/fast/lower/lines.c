@@ -79,9 +79,12 @@ void nn_lower_rows(NnLowering *l, NnValue value)
 
     /* Vectors run along a row if it is long enough, or else across rows. */
     NnAxes inner = nn_array_inner(&operand);
-    if (joint_stride(shape, inner, axes) < lanes)
+    const int64_t rows = nn_shape_product(shape, ~axes);
+    int64_t stride = joint_stride(shape, inner, axes);
+    if (stride < lanes) {
         inner = length >= lanes ? axes : ~axes;
-    const int64_t stride = joint_stride(shape, inner, axes);
+        stride = length >= lanes ? 1 : rows;
+    }
 
     NnRowsJob *job = nn_new_part(l, sizeof(NnRowsJob));
     l->values[value].array = nn_new_array(l, NN_BUFFER_PLANNED, &node->shape, inner);
@@ -91,7 +94,7 @@ void nn_lower_rows(NnLowering *l, NnValue value)
         .in = nn_make_dense(l, &operand, inner).place,
         .out = l->values[value].array.place,
         .length = length,
-        .tiling = cut_tiles(nn_shape_count(shape) / length / stride, stride, length),
+        .tiling = cut_tiles(rows / stride, stride, length),
     };
     job->job = (NnJob){l->code->kernels->rows, nn_tiling_count(&job->tiling)};
     nn_emit(l, &job->job);

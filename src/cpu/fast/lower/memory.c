@@ -103,7 +103,7 @@ void nn_plan_memory(NnLowering *l, NnExecutable *description)
     }
 
     g_autoptr(GArray) blocks = nn_memory_plan(lifetimes, (int) planned->len, &peak);
-    g_autofree uint64_t *starts = g_new(uint64_t, blocks->len + 1);
+    uint64_t *starts = g_new(uint64_t, blocks->len + 1);
     const uint64_t arena = lay_out(blocks, starts);
     description->weight_bytes = weights;
     description->activation_bytes = edges + arena;
@@ -112,6 +112,7 @@ void nn_plan_memory(NnLowering *l, NnExecutable *description)
         code->arena = nn_floats_new((int64_t) (arena / sizeof(float)), true, &l->error);
     for (guint i = 0; code->arena && i < planned->len; i++)
         ((NnBuffer *) planned->pdata[i])->data = code->arena + starts[lifetimes[i].block];
+    g_free(starts);
 }
 
 void nn_code_clear(NnCode *code)

@@ -8,6 +8,10 @@
 #define MIN_TASK_WORK 65536
 #define TASKS_PER_THREAD 4
 
+/* A window's tile: what stays in the second-level cache, and the fewest channels worth a sweep. */
+#define CACHED_FLOATS 49152
+#define MIN_CHANNELS 32
+
 static NnPixels pixels_of(const NnArray *array)
 {
     const int64_t *dims = array->shape.dims, *strides = array->strides;
@@ -64,6 +68,23 @@ static NnArray operand_with_adjacent(NnLowering *l, NnValue value, int axis)
     return nn_make_adjacent(l, &array, axis);
 }
 
+/* Tiles take all channels, unless the input under a line of windows would not stay in the cache, or
+ * there are too few lines for the threads. */
+static NnTiling tile_lines(const NnLowering *l, const NnSlide *slide, int64_t pictures)
+{
+    const NnWindow *w = &slide->window;
+    const int64_t lines = pictures * slide->out.height, channels = slide->out.channels;
+    const int64_t reach = MIN((w->size[0] - 1) * w->dilation[0] + 1, slide->in.height);
+    const int64_t cached =
+        nn_round_up(nn_div_up(CACHED_FLOATS, reach * slide->in.width), MIN_CHANNELS);
+    if (cached < channels)
+        return (NnTiling){lines, channels, nn_div_up(lines, l->code->threads), cached};
+    const int64_t enough =
+        nn_div_up(nn_div_up(MIN_TASK_WORK, (int64_t) w->size[0] * w->size[1]), slide->out.width);
+    return (NnTiling){lines, channels, nn_div_up(enough, channels),
+                      lines < l->code->threads ? nn_round_up(enough, MIN_CHANNELS) : channels};
+}
+
 static void lower_window(NnLowering *l, NnValue value, NnChain epilogue, const NnWindow *window,
                          NnWindowJob *job)
 {
@@ -73,12 +94,7 @@ static void lower_window(NnLowering *l, NnValue value, NnChain epilogue, const N
     job->in = in.place;
     job->out = out.place;
 
-    const int64_t *dims = out.shape.dims, lines = dims[0] * dims[2];
-    const int64_t taps = (int64_t) window->size[0] * window->size[1];
-    const int64_t channels_per_task = MAX(MIN_TASK_WORK / taps / dims[3], 1);
-    const bool few_lines = lines < l->code->threads;
-    job->tiling = (NnTiling){lines, dims[1], nn_div_up(channels_per_task, dims[1]),
-                             few_lines ? nn_round_up(channels_per_task, 2 * NN_SLACK) : dims[1]};
+    job->tiling = tile_lines(l, &job->slide, out.shape.dims[0]);
     job->job = (NnJob){l->code->kernels->window, nn_tiling_count(&job->tiling)};
     nn_emit(l, &job->job);
 }
