@@ -9,3 +9,4 @@ endif
 
 subdir('runtime')
 subdir('draw')
+subdir('vision')

@@ -3,6 +3,8 @@
 
 #include <gst/video/video.h>
 
+#include "stored/stored.h"
+
 GType gst_nn_tensor_meta_api_get_type(void)
 {
     static GType type;
@@ -65,8 +67,8 @@ const GstMetaInfo *gst_nn_tensor_meta_get_info(void)
     static const GstMetaInfo *info;
     if (g_once_init_enter(&info)) {
         const GstMetaInfo *made =
-            gst_meta_register(GST_NN_TENSOR_META_API_TYPE, "GstNnTensorMeta",
-                              sizeof(GstNnTensorMeta), meta_init, meta_free, meta_transform);
+            gst_nn_meta_register(GST_NN_TENSOR_META_API_TYPE, "GstNnTensorMeta",
+                                 sizeof(GstNnTensorMeta), meta_init, meta_free, meta_transform);
         g_once_init_leave(&info, made);
     }
     return info;

@@ -103,4 +103,7 @@ GST_NN_API GstNnTensor *gst_nn_tensor_meta_get_tensor(const GstNnTensorMeta *met
 GST_NN_API GstNnTensor *gst_nn_tensor_meta_find_tensor(const GstNnTensorMeta *meta,
                                                        const gchar *name);
 
+GST_NN_API GBytes *gst_nn_tensor_meta_serialize(const GstNnTensorMeta *meta);
+GST_NN_API GstNnTensorMeta *gst_nn_tensor_meta_deserialize(GstBuffer *buffer, GBytes *bytes);
+
 G_END_DECLS

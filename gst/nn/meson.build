@@ -16,6 +16,7 @@ gstnn_sources = files(
   'gstnntensormeta.c',
   'stored/results.c',
   'stored/stored.c',
+  'stored/tensors.c',
 )
 gstnn_deps = [gst_dep, gst_video_dep]
 

@@ -1,7 +1,8 @@
 plugin_sources = files(
-  '../../src/vision/geometry.c',
   'common/gl-share.c',
+  'common/mirror.c',
   'common/tensors.c',
+  'common/upstream.c',
   'common/video-frame.c',
   'common/video-output.c',
   'common/worker.c',
@@ -13,7 +14,12 @@ plugin_sources = files(
   'overlay/canvas.c',
   'overlay/gstnnoverlay.c',
   'overlay/scene.c',
+  'decode/findings.c',
+  'decode/gstnndecode.c',
+  'decode/message.c',
+  'decoding.c',
   'plugin.c',
+  'track/gstnntrack.c',
 )
 plugin_deps = [
   draw_dep,
@@ -23,7 +29,14 @@ plugin_deps = [
   gstnn_dep,
   json_dep,
   runtime_dep,
+  vision_dep,
 ]
+
+analytics_dep = dependency('gstreamer-analytics-1.0', version: '>= 1.24',
+  required: get_option('analytics'))
+if analytics_dep.found()
+  plugin_deps += declare_dependency(dependencies: analytics_dep, compile_args: '-DHAVE_ANALYTICS')
+endif
 
 plugin = shared_module('gstnnfilter', plugin_sources,
   dependencies: plugin_deps,

@@ -61,6 +61,8 @@ typedef enum NnActivation {
     NN_ACTIVATION_SOFTMAX,
 } NnActivation;
 
+#define NN_MAX_INPUT_SIZE 32768
+
 typedef struct NnFamily NnFamily;
 
 typedef struct NnSettings {
@@ -95,7 +97,8 @@ typedef struct NnSettings {
     GBytes *skeleton; /* pairs of guint16, or NULL */
     NnActivation activation;
 
-    GHashTable *tensor_ids; /* the sidecar's, by output name */
+    char **outputs;         /* the names of those that the family reads, or NULL */
+    GHashTable *tensor_ids; /* by output name: what upstream's decoders call it */
 } NnSettings;
 
 typedef struct NnSettingsParams {
@@ -116,6 +119,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnSettings, nn_settings_free)
 /* Parses `text`, and keeps it unless the setting already has a stronger source. */
 bool nn_settings_set(NnSettings *settings, NnSetting setting, const char *text, NnSource source,
                      GError **error);
+
+/* Sets NN_SETTING_LABELS from a file with a label a line. */
+bool nn_settings_read_labels(NnSettings *settings, const char *path, NnSource source,
+                             GError **error);
 
 /* The family's value for an input beside the image, whose tensor has the given size; or NULL. The
  * user's NN_SETTING_INPUTS comes first. It never changes, so it can be bound. */

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "upstream.h"
+
+#include <math.h>
+
+#ifdef HAVE_ANALYTICS
+#include <gst/analytics/analytics.h>
+#endif
+
+GQuark gst_nn_upstream_quark(const gchar *label, gint class_id)
+{
+    /* Quarks are never freed, and a broken model may name any class. */
+    gchar number[16];
+    g_snprintf(number, sizeof number, "%d", class_id <= G_MAXUINT16 ? class_id : -1);
+    return g_quark_from_string(label ? label : number);
+}
+
+GstVideoRectangle gst_nn_upstream_pixels(const GstNnBox *box)
+{
+    const gint right = MAX((gint) lrintf(box->x + box->width), 1);
+    const gint bottom = MAX((gint) lrintf(box->y + box->height), 1);
+    const gint x = MIN((gint) lrintf(box->x), right - 1),
+               y = MIN((gint) lrintf(box->y), bottom - 1);
+    return (GstVideoRectangle){x, y, right - x, bottom - y};
+}
+
+#ifdef HAVE_ANALYTICS
+
+static gsize count_entries(const GstNnResultsMeta *results)
+{
+    gsize count = results->details->classes->len > 0;
+    for (guint i = 0; i < results->objects->len; i++) {
+        const GstNnObject *object = results->objects->pdata[i];
+        count += 1 + (object->details->classes->len > 0) + (object->track_id > 0);
+    }
+    return count;
+}
+
+gboolean gst_nn_upstream_is_ours(GstBuffer *buffer)
+{
+    GstAnalyticsRelationMeta *relations = gst_buffer_get_analytics_relation_meta(buffer);
+    const GstNnResultsMeta *results = gst_buffer_get_nn_results_meta(buffer);
+    return !relations ||
+           gst_analytics_relation_get_length(relations) == (results ? count_entries(results) : 0);
+}
+
+static gboolean add_classes(GstAnalyticsRelationMeta *relations, const GPtrArray *classes,
+                            GstAnalyticsMtd *entry)
+{
+    g_autofree gfloat *scores = g_new(gfloat, classes->len);
+    g_autofree GQuark *labels = g_new(GQuark, classes->len);
+    for (guint i = 0; i < classes->len; i++) {
+        const GstNnClass *class = classes->pdata[i];
+        scores[i] = class->score;
+        labels[i] = gst_nn_upstream_quark(class->label, class->class_id);
+    }
+    return classes->len &&
+           gst_analytics_relation_meta_add_cls_mtd(relations, classes->len, scores, labels, entry);
+}
+
+static void add_object(GstAnalyticsRelationMeta *relations, const GstNnObject *object)
+{
+    const GstVideoRectangle box = gst_nn_upstream_pixels(&object->box);
+    GstAnalyticsMtd detection, other;
+    if (!gst_analytics_relation_meta_add_od_mtd(
+            relations, gst_nn_upstream_quark(object->label, object->class_id), box.x, box.y, box.w,
+            box.h, object->score, &detection))
+        return;
+    if (add_classes(relations, object->details->classes, &other))
+        gst_analytics_relation_meta_set_relation(relations, GST_ANALYTICS_REL_TYPE_RELATE_TO,
+                                                 detection.id, other.id);
+    if (object->track_id && gst_analytics_relation_meta_add_tracking_mtd(
+                                relations, object->track_id, object->source_pts, &other))
+        gst_analytics_relation_meta_set_relation(relations, GST_ANALYTICS_REL_TYPE_RELATE_TO,
+                                                 detection.id, other.id);
+}
+
+void gst_nn_upstream_add_results(GstBuffer *buffer, gboolean ours, guint first_new)
+{
+    const GstNnResultsMeta *results = gst_buffer_get_nn_results_meta(buffer);
+    GstAnalyticsRelationMeta *relations = gst_buffer_get_analytics_relation_meta(buffer);
+    if (ours) {
+        if (relations)
+            gst_buffer_remove_meta(buffer, (GstMeta *) relations);
+        const gsize entries = count_entries(results) + 1;
+        GstAnalyticsRelationMetaInitParams room = {entries, 128 * entries};
+        relations = gst_buffer_add_analytics_relation_meta_full(buffer, &room);
+        add_classes(relations, results->details->classes, &(GstAnalyticsMtd){0});
+    }
+    for (guint i = ours ? 0 : first_new; i < results->objects->len; i++)
+        add_object(relations, results->objects->pdata[i]);
+}
+
+#else
+
+gboolean gst_nn_upstream_is_ours(GstBuffer *buffer)
+{
+    return TRUE;
+}
+
+void gst_nn_upstream_add_results(GstBuffer *buffer, gboolean ours, guint first_new)
+{
+}
+
+#endif
+
+#if defined(HAVE_ANALYTICS) && GST_CHECK_VERSION(1, 26, 0)
+
+static GstTensor *share_tensor(GstNnTensor *tensor, const gchar *id)
+{
+    static const GstTensorDataType types[] = {
+        GST_TENSOR_DATA_TYPE_FLOAT32, GST_TENSOR_DATA_TYPE_FLOAT16, GST_TENSOR_DATA_TYPE_FLOAT64,
+        GST_TENSOR_DATA_TYPE_INT8,    GST_TENSOR_DATA_TYPE_UINT8,   GST_TENSOR_DATA_TYPE_INT16,
+        GST_TENSOR_DATA_TYPE_UINT16,  GST_TENSOR_DATA_TYPE_INT32,   GST_TENSOR_DATA_TYPE_UINT32,
+        GST_TENSOR_DATA_TYPE_INT64,   GST_TENSOR_DATA_TYPE_UINT64,  GST_TENSOR_DATA_TYPE_UINT8,
+    };
+    guint rank;
+    const gint64 *dims = gst_nn_tensor_get_dims(tensor, &rank);
+    GstTensor *shared = gst_tensor_alloc(rank);
+    for (guint i = 0; i < rank; i++)
+        shared->dims[i] = dims[i];
+    /* Upstream's classifier takes no [1,C,1,1]. */
+    while (g_str_has_prefix(id, "classification-") && shared->num_dims > 2 &&
+           dims[shared->num_dims - 1] == 1)
+        shared->num_dims--;
+
+    shared->id = g_quark_from_string(id);
+    shared->layout = GST_TENSOR_LAYOUT_CONTIGUOUS;
+    shared->data_type = types[gst_nn_tensor_get_element_type(tensor)];
+    /* Its YOLO decoders want this mark on ordinary memory. */
+    shared->dims_order = g_str_has_prefix(id, "yolo-v8-") ? GST_TENSOR_DIM_ORDER_COL_MAJOR
+                                                          : GST_TENSOR_DIM_ORDER_ROW_MAJOR;
+    shared->data = gst_buffer_new();
+    gst_buffer_append_memory(shared->data, gst_nn_tensor_to_memory(tensor));
+    return shared;
+}
+
+void gst_nn_upstream_add_tensors(GstBuffer *buffer, const GstNnTensorMeta *meta, GHashTable *ids)
+{
+    const guint count = meta->tensors->len;
+    if (!count || meta->parent_id != GST_NN_NO_PARENT)
+        return;
+
+    GstTensor **tensors = g_new(GstTensor *, count);
+    for (guint i = 0; i < count; i++) {
+        const gchar *name = gst_nn_tensor_get_name(meta->tensors->pdata[i]);
+        const gchar *id = g_hash_table_lookup(ids, name);
+        tensors[i] = share_tensor(meta->tensors->pdata[i], id ? id : name);
+    }
+    gst_tensor_meta_set(gst_buffer_add_tensor_meta(buffer), count, tensors);
+}
+
+#else
+
+void gst_nn_upstream_add_tensors(GstBuffer *buffer, const GstNnTensorMeta *meta, GHashTable *ids)
+{
+}
+
+#endif

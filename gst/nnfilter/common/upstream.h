@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Our tensors and results in GStreamer's own terms. What needs its analytics library does nothing
+ * in a build without it. */
+#pragma once
+
+#include <gst/nn/nn.h>
+#include <gst/video/video.h>
+
+/* The label, or else the class's number. */
+GQuark gst_nn_upstream_quark(const gchar *label, gint class_id);
+
+/* The nearest whole pixels; at least one. */
+GstVideoRectangle gst_nn_upstream_pixels(const GstNnBox *box);
+
+/* Whether the buffer's GstAnalyticsRelationMeta holds nothing but the mirror of our results. */
+gboolean gst_nn_upstream_is_ours(GstBuffer *buffer);
+
+/* Its entries cannot be changed, so it is written anew if it is `ours`; if not, it only gains the
+ * objects from `first_new` on. */
+void gst_nn_upstream_add_results(GstBuffer *buffer, gboolean ours, guint first_new);
+
+/* Adds a GstTensorMeta that shares the tensors of a whole frame. `ids` has upstream's ids by name;
+ * any other tensor's id is its name. */
+void gst_nn_upstream_add_tensors(GstBuffer *buffer, const GstNnTensorMeta *meta, GHashTable *ids);

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What one run of a model says, in the pixels of its input. A result that is repeated on later
+ * frames is decoded once, and placed on each by that frame's mapping. */
+#pragma once
+
+#include "../common/mirror.h"
+#include "vision/decode.h"
+
+typedef struct GstNnFindings {
+    GPtrArray *objects;
+    GstNnDetails *details;
+    gboolean detects;
+    gchar *warning; /* or NULL */
+} GstNnFindings;
+
+/* Waits for the tensors. `params` has the settings and the limits. */
+GstNnFindings *gst_nn_findings_new(const GstNnTensorMeta *meta, NnDecodeParams params,
+                                   GError **error);
+void gst_nn_findings_free(GstNnFindings *findings);
+
+/* Adds them to the buffer's results, or to the meta's parent object. */
+void gst_nn_findings_attach(const GstNnFindings *findings, const GstNnTensorMeta *meta,
+                            GstNnMirror *mirror);

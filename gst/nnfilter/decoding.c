@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "decoding.h"
+
+#define OUTPUTS "outputs"
+
+static bool travels(NnSetting setting)
+{
+    return setting == NN_SETTING_FAMILY || setting >= NN_SETTING_LABELS;
+}
+
+GstStructure *gst_nn_decoding_new(const NnSettings *settings)
+{
+    GstStructure *decoding = gst_structure_new_empty("nn-decoding");
+    for (NnSetting setting = 0; setting < NN_SETTING_COUNT; setting++) {
+        if (travels(setting) && settings->text[setting])
+            gst_structure_set(decoding, nn_setting_name(setting), G_TYPE_STRING,
+                              settings->text[setting], NULL);
+    }
+    if (settings->outputs) {
+        g_autofree char *names = g_strjoinv("\n", settings->outputs);
+        gst_structure_set(decoding, OUTPUTS, G_TYPE_STRING, names, NULL);
+    }
+    return decoding;
+}
+
+NnSettings *gst_nn_decoding_parse(const GstStructure *decoding, GError **error)
+{
+    g_autoptr(NnSettings) settings = nn_settings_new();
+    for (NnSetting setting = 0; setting < NN_SETTING_COUNT; setting++) {
+        const char *text = gst_structure_get_string(decoding, nn_setting_name(setting));
+        if (text && travels(setting) &&
+            !nn_settings_set(settings, setting, text, NN_SOURCE_METADATA, error))
+            return NULL;
+    }
+    const char *names = gst_structure_get_string(decoding, OUTPUTS);
+    if (names)
+        settings->outputs = g_strsplit_set(names, "\n", -1);
+    return g_steal_pointer(&settings);
+}

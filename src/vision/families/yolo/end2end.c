@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* YOLOv10 and 26 with no NMS, and Ultralytics' exports with it built in: [1, 300, 6 + extra], with
+ * corners in input pixels, a score and a class. */
+#include "vision/families/yolo/yolo.h"
+
+static NnFit match(const NnSignature *signature, NnMatch *match)
+{
+    const int extra = nn_yolo_match(signature, match);
+    const int output = match->outputs[NN_YOLO_DETECTIONS];
+    const NnTable table = nn_output_table(signature, output);
+    const bool bare_pose = !extra && table.columns == 6 + NN_YOLO_BODY_VALUES;
+    if (extra < 0 || (table.columns != 6 + extra && !bare_pose))
+        return NN_FIT_NO;
+
+    const bool anchors = nn_is_pyramid(signature, table.rows) ||
+                         (table.rows % 3 == 0 && nn_is_pyramid(signature, table.rows / 3));
+    if (nn_yolo_is_declared(signature) && !bare_pose &&
+        (!anchors || nn_mentions(nn_metadata(signature, "end2end"), "true")))
+        return NN_FIT_SURE;
+    const bool usual =
+        table.rows >= 100 && table.rows % 100 == 0 && signature->outputs[output].shape.rank == 3;
+    return usual && !anchors ? NN_FIT_LIKELY : NN_FIT_POSSIBLE;
+}
+
+static void adapt(const NnSignature *signature, const NnMatch *match, NnSettings *settings)
+{
+    const int spare = nn_output_table(signature, match->outputs[NN_YOLO_DETECTIONS]).columns - 6;
+    nn_yolo_adapt(settings, match->outputs[NN_YOLO_PROTOTYPES] < 0 ? spare : 0);
+}
+
+static void decode(NnDecoder *decoder)
+{
+    for (int i = 0; i < decoder->roles[NN_YOLO_DETECTIONS].table.rows; i++) {
+        const float *v = nn_row(decoder, NN_YOLO_DETECTIONS, i);
+        nn_propose(decoder,
+                   (NnCandidate){{v[0], v[1], v[2], v[3]}, v[4], nn_class_id(v[5]), .row = i});
+    }
+}
+
+const NnFamily nn_family_yolo_end2end = {
+    .name = "yolo-end2end",
+    .match = match,
+    .settings = {NN_YOLO_INPUT, NN_THRESHOLD_ALONE("0.25")},
+    .adapt = adapt,
+    .decode = decode,
+    .finish = nn_yolo_finish_row,
+};

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* YOLOX: [1, cells, 5 + classes] over strides from 8, with offsets in cells, log sizes and
+ * objectness. */
+#include "vision/families/decoder.h"
+
+static NnFit match(const NnSignature *signature, NnMatch *match)
+{
+    const NnTable table = nn_output_table(signature, 0);
+    for (int levels = 3; levels <= 4; levels++) {
+        if (table.rows == nn_pyramid_cells(signature, 8, levels))
+            match->variant = levels;
+    }
+    if (signature->n_outputs != 1 || !match->variant || table.columns <= 5)
+        return NN_FIT_NO;
+    match->outputs[0] = 0;
+    match->n_classes = table.columns - 5;
+
+    /* NanoDet-Plus has four levels, and YOLOv6 and a transposed YOLOv8 have other names. */
+    const char *name = signature->outputs[0].name;
+    if (match->variant == 4 || nn_metadata(signature, "task") || g_str_equal(name, "output0") ||
+        g_str_equal(name, "outputs"))
+        return NN_FIT_POSSIBLE;
+    return nn_has_input(signature, "images") && g_str_equal(name, "output") ? NN_FIT_SURE
+                                                                            : NN_FIT_LIKELY;
+}
+
+/* An export may have decoded its boxes; then the first level's last cell lies far from zero. */
+static bool is_decoded(const NnDecoder *decoder)
+{
+    const int64_t last = nn_div_up(decoder->width, 8) * nn_div_up(decoder->height, 8) - 1;
+    const float *v = nn_row(decoder, 0, last);
+    return v[0] > decoder->width * 0.5f && v[1] > decoder->height * 0.5f;
+}
+
+static void decode(NnDecoder *decoder)
+{
+    const bool decoded = is_decoded(decoder);
+    const float *v = nn_row(decoder, 0, 0);
+    for (int level = 0; level < decoder->match.variant; level++) {
+        const int stride = 8 << level;
+        for (int y = 0; y * stride < decoder->height; y++) {
+            for (int x = 0; x * stride < decoder->width; x++, v += 5 + decoder->match.n_classes) {
+                if (v[4] <= decoder->threshold)
+                    continue;
+                const int best = nn_argmax(v + 5, decoder->match.n_classes, 1);
+                const NnBox box = decoded ? nn_box_around(v[0], v[1], v[2], v[3])
+                                          : nn_box_in_cell(v, x, y, stride);
+                nn_propose(decoder, (NnCandidate){box, v[4] * v[5 + best], best});
+            }
+        }
+    }
+}
+
+const NnFamily nn_family_yolox = {
+    .name = "yolox",
+    .match = match,
+    .settings =
+        {
+            NN_PIXELS_RAW,
+            [NN_SETTING_COLOR_ORDER] = "bgr",
+            [NN_SETTING_RESIZE_MODE] = "letterbox-top-left",
+            [NN_SETTING_PAD_COLOR] = "0x727272",
+            [NN_SETTING_SIZE_MULTIPLE] = "32",
+            NN_THRESHOLDS("0.3", "0.45"),
+        },
+    .labels = nn_coco_labels,
+    .decode = decode,
+};

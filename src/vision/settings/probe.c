@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Builds a model's graph once, to see what its file does not declare. */
+#include "vision/settings/private.h"
+
+typedef struct Probe {
+    NnModel *model;
+    NnBackend *reference;
+} Probe;
+
+static NnActivation ending_of(const NnGraph *graph, NnValue value)
+{
+    const NnNode *node = graph->nodes[value];
+    while (node->op == NN_OP_RESHAPE || node->op == NN_OP_VIEW || node->op == NN_OP_CAST ||
+           node->op == NN_OP_RESAMPLE || nn_node_is(node, NN_ROUND_TO_HALF))
+        node = nn_graph_operand(graph, node, 0);
+
+    if (node->op == NN_OP_SOFTMAX || nn_node_is(node, NN_SIGMOID))
+        return NN_ACTIVATION_NONE;
+    if (nn_node_is(node, NN_ADD) && nn_graph_operand(graph, node, 1)->op == NN_OP_CONSTANT)
+        return NN_ACTIVATION_SOFTMAX;
+    return node->op == NN_OP_CONV || node->op == NN_OP_MATMUL ? NN_ACTIVATION_SOFTMAX
+                                                              : NN_ACTIVATION_AUTO;
+}
+
+/* The image has the signature's size; any other size that is free is 1. */
+static NnShape shape_for(const NnSignature *signature, const NnPort *input)
+{
+    NnShape shape = input->shape;
+    for (int i = 0; i < shape.rank; i++)
+        shape.dims[i] = shape.dims[i] < 0 ? 1 : shape.dims[i];
+
+    if (input == signature->model->image) {
+        const NnSettings *settings = signature->settings;
+        const bool planar = settings->layout == NN_IMAGE_CHW;
+        int64_t *dims = &shape.dims[shape.rank - 3];
+        dims[planar ? 0 : 2] = settings->channels;
+        dims[planar ? 1 : 0] = signature->height;
+        dims[planar ? 2 : 1] = signature->width;
+    }
+    return shape;
+}
+
+static bool probe_model(const NnSignature *signature, NnPort *outputs, NnActivation *endings,
+                        void *data)
+{
+    const Probe *probe = data;
+    const int count = signature->model->n_inputs;
+    g_autofree NnShape *shapes = g_new(NnShape, count);
+    g_autofree NnBinding *bindings = g_new(NnBinding, count);
+    for (int i = 0; i < count; i++) {
+        const NnPort *input = &signature->model->inputs[i];
+        shapes[i] = shape_for(signature, input);
+        bindings[i] = (NnBinding){input->name, shapes[i].rank < 0 ? NULL : &shapes[i]};
+    }
+
+    /* Whoever compiles the model reports why it cannot be built. */
+    const NnModelParams params = {bindings, count, .reference = probe->reference};
+    g_autoptr(NnGraph) graph = nn_model_build(probe->model, &params, NULL);
+    for (int i = 0; graph && i < signature->n_outputs; i++) {
+        const int found = nn_graph_find_output(graph, outputs[i].name);
+        const NnValue value = found < 0 ? NN_NONE : graph->outputs[found].value;
+        if (value != NN_NONE) {
+            outputs[i].shape = graph->nodes[value]->shape;
+            endings[i] = ending_of(graph, value);
+        }
+    }
+    return graph != NULL;
+}
+
+NnSettings *nn_settings_resolve(NnModel *model, const NnSettingsParams *params, GError **error)
+{
+    Probe probe = {model, params->reference};
+    NnModelView view = {
+        .facts.metadata = nn_model_metadata(model), .probe = probe_model, .probe_data = &probe};
+    view.facts.inputs = nn_model_inputs(model, &view.facts.n_inputs);
+    view.outputs = nn_model_outputs(model, &view.n_outputs);
+    return nn_settings_resolve_view(&view, params, error);
+}

@@ -1,0 +1,164 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Chooses a model's family, takes its settings, and says what was a guess. */
+#include "vision/settings/private.h"
+
+typedef struct Choice {
+    const NnFamily *family;
+    const NnFamily *rival; /* fits as well, so that neither is chosen */
+    NnFit fit;
+    NnMatch match;
+} Choice;
+
+static Choice choose(const NnSignature *signature)
+{
+    Choice best = {.family = signature->settings->family};
+    if (best.family) {
+        best.fit = nn_family_match(best.family, signature, &best.match);
+        return best;
+    }
+
+    for (const NnFamily *const *family = nn_families; *family; family++) {
+        Choice choice = {*family};
+        choice.fit = nn_family_match(*family, signature, &choice.match);
+        if (choice.fit >= NN_FIT_LIKELY && choice.fit == best.fit)
+            best.rival = *family;
+        else if (choice.fit >= NN_FIT_LIKELY && choice.fit > best.fit)
+            best = choice;
+    }
+    return best;
+}
+
+static bool has_free_outputs(const NnSignature *signature)
+{
+    for (int i = 0; i < signature->n_outputs; i++) {
+        const NnShape *shape = &signature->outputs[i].shape;
+        bool free = shape->rank < 0;
+        for (int axis = 0; axis < shape->rank; axis++)
+            free |= shape->dims[axis] < 0;
+        if (free)
+            return true;
+    }
+    return false;
+}
+
+static bool report_misfit(const NnSignature *signature, const NnFamily *family, GError **error)
+{
+    g_autoptr(GString) outputs = g_string_new(NULL);
+    for (int i = 0; i < MIN(signature->n_outputs, 8); i++)
+        g_string_append_printf(outputs, " \"%s\" %s", signature->outputs[i].name,
+                               NN_SHAPE_TEXT(&signature->outputs[i].shape));
+    return nn_fail(
+        error, NN_ERROR_INPUT,
+        "the family %s cannot read its outputs%s; set family to auto, none or the model's own",
+        family->name, outputs->str);
+}
+
+static void name_outputs(NnSettings *settings, const NnSignature *signature, const NnMatch *match)
+{
+    const NnFamily *family = settings->family;
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (int output = 0; output < signature->n_outputs; output++) {
+        int role = 0;
+        while (role < NN_MAX_ROLES && match->outputs[role] != output)
+            role++;
+        if (role == NN_MAX_ROLES)
+            continue;
+
+        const char *name = signature->outputs[output].name;
+        g_strv_builder_add(names, name);
+        const char *id = family->tensor_id ? family->tensor_id(settings, match, role) : NULL;
+        if (id && !g_hash_table_contains(settings->tensor_ids, name))
+            g_hash_table_insert(settings->tensor_ids, g_strdup(name), g_strdup(id));
+    }
+    settings->outputs = g_strv_builder_end(names);
+}
+
+static bool adopt(NnSettings *settings, const NnSignature *signature, Choice *choice,
+                  GError **error)
+{
+    const NnFamily *family = choice->family;
+    nn_settings_suggest(settings, NN_SETTING_FAMILY, family->name);
+    for (NnSetting setting = 0; setting < NN_SETTING_COUNT; setting++) {
+        if (family->settings[setting])
+            nn_settings_suggest(settings, setting, family->settings[setting]);
+    }
+    if (choice->fit && family->adapt)
+        family->adapt(signature, &choice->match, settings);
+    /* Those settings may bear on the layout. */
+    if (!nn_family_match(family, signature, &choice->match))
+        return report_misfit(signature, family, error);
+
+    g_autofree char *labels = family->labels ? family->labels(choice->match.n_classes) : NULL;
+    if (labels)
+        nn_settings_suggest(settings, NN_SETTING_LABELS, labels);
+    name_outputs(settings, signature, &choice->match);
+    return true;
+}
+
+/* An integer tensor cannot hold pixels from 0 to 1. */
+static void fit_integers(NnSettings *settings, NnType type)
+{
+    nn_settings_suggest(settings, NN_SETTING_MEAN, type == NN_INT8 ? "128" : "0");
+    nn_settings_suggest(settings, NN_SETTING_STD, "1");
+}
+
+static void report_guesses(NnSettings *settings, const Choice *choice, bool integers)
+{
+    const NnFamily *family = settings->family;
+    const bool chosen = settings->source[NN_SETTING_FAMILY] > NN_SOURCE_FAMILY;
+    const bool normalised = integers || MAX(settings->source[NN_SETTING_MEAN],
+                                            settings->source[NN_SETTING_STD]) > NN_SOURCE_FAMILY;
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    if (choice->rival)
+        g_string_printf(text, "its outputs fit both %s and %s; set family to one of them",
+                        choice->family->name, choice->rival->name);
+    else if (family && !chosen && choice->fit != NN_FIT_SURE)
+        g_string_printf(text,
+                        "its family is a guess from its shapes; set family=%s if that is right",
+                        family->name);
+    else if (!family && !chosen && !normalised)
+        g_string_printf(
+            text, "it is of no known family; set family, to none if its tensors are all you need");
+
+    if (!normalised && (family ? family->guesses_normalisation : !chosen)) {
+        g_string_append_printf(text,
+                               "%sits normalisation is a guess: color-order=%s mean=%s std=%s; set "
+                               "mean and std to those it was trained with",
+                               text->len ? ". Also, " : "", settings->text[NN_SETTING_COLOR_ORDER],
+                               settings->text[NN_SETTING_MEAN], settings->text[NN_SETTING_STD]);
+    }
+    if (text->len)
+        nn_settings_warn(settings, "%s", text->str);
+}
+
+bool nn_recognise(NnSettings *settings, const NnSignature *declared, const NnModelView *view,
+                  GError **error)
+{
+    NnModelFacts facts = *declared->model;
+    NnSignature signature = *declared;
+    signature.model = &facts;
+    g_autofree NnPort *outputs =
+        g_memdup2(declared->outputs, declared->n_outputs * sizeof *outputs);
+    g_autofree NnActivation *endings = g_new0(NnActivation, declared->n_outputs);
+
+    Choice choice = {0};
+    if (settings->family || !settings->text[NN_SETTING_FAMILY]) {
+        choice = choose(&signature);
+        const bool unsure = !choice.fit || choice.rival || choice.family->reads_endings ||
+                            has_free_outputs(declared);
+        if (unsure && view->probe && view->probe(declared, outputs, endings, view->probe_data)) {
+            signature.outputs = outputs;
+            facts.endings = endings;
+            choice = choose(&signature);
+        }
+    }
+    if (choice.family && !choice.rival && !adopt(settings, &signature, &choice, error))
+        return false;
+
+    const bool integers = !nn_type_is_float(facts.image->type);
+    if (integers)
+        fit_integers(settings, facts.image->type);
+    report_guesses(settings, &choice, integers);
+    return true;
+}
