@@ -7,28 +7,25 @@ typedef float Quad __attribute__((vector_size(16)));
 
 #define SHUFFLE __builtin_shufflevector
 
-/* In the widest pieces that fit. Short rows are two pieces each, with no loop between them. */
+INLINE void copy_pieces(Block to, Block from, int64_t rows, int64_t columns, int piece)
+{
+    const int64_t last = columns - piece;
+    for (int64_t r = 0; r < rows; r++, to.data += to.row, from.data += from.row) {
+        memcpy(to.data, from.data, piece * sizeof(float));
+        for (int64_t c = piece; c < last; c += piece)
+            memcpy(to.data + c, from.data + c, piece * sizeof(float));
+        memcpy(to.data + last, from.data + last, piece * sizeof(float));
+    }
+}
+
 static void copy_rows(Block to, Block from, int64_t rows, int64_t columns)
 {
-    if (columns > 2 * LANES) {
-        for (int64_t r = 0; r < rows; r++, to.data += to.row, from.data += from.row) {
-            for (int64_t c = 0; c < columns - LANES; c += LANES)
-                store(to.data + c, load(from.data + c));
-            store(to.data + columns - LANES, load(from.data + columns - LANES));
-        }
-        return;
-    }
-    UNROLL
-    for (int piece = LANES; piece > 1; piece /= 2) {
-        if (columns < piece)
-            continue;
-        for (int64_t r = 0, last = columns - piece; r < rows; r++) {
-            memcpy(to.data + r * to.row, from.data + r * from.row, piece * sizeof(float));
-            memcpy(to.data + r * to.row + last, from.data + r * from.row + last,
-                   piece * sizeof(float));
-        }
-        return;
-    }
+    if (columns < 4)
+        copy_pieces(to, from, rows, columns, 2);
+    else if (LANES > 4 && columns < LANES)
+        copy_pieces(to, from, rows, columns, 4);
+    else
+        copy_pieces(to, from, rows, columns, LANES);
 }
 
 static void fill_rows(Block to, Block from, int64_t rows, int64_t columns)

@@ -67,7 +67,7 @@ INLINE void store(float *to, Vec v)
 /* Stores at most `count` lanes. Pieces are quicker than the masked stores of some processors. */
 INLINE void store_some(float *to, Vec v, int64_t count)
 {
-    if (count >= LANES) {
+    if (__builtin_expect(count >= LANES, 1)) {
         store(to, v);
         return;
     }
