@@ -131,6 +131,14 @@ NnTensor *nn_tensor_new_pending(NnType type, const NnShape *shape, NnFetchFunc f
     return &self->public;
 }
 
+NnTensor *nn_tensor_new_texture(NnType type, const NnShape *shape, unsigned texture, GError **error)
+{
+    NnTensor *tensor = (NnTensor *) new_header(type, shape, error);
+    if (tensor)
+        tensor->texture = texture;
+    return tensor;
+}
+
 bool nn_tensor_wait(NnTensor *tensor, GError **error)
 {
     Tensor *self = (Tensor *) tensor;

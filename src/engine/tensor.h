@@ -40,6 +40,9 @@ typedef bool (*NnFetchFunc)(NnTensor *tensor, void *source, GError **error);
 NnTensor *nn_tensor_new_pending(NnType type, const NnShape *shape, NnFetchFunc fetch, void *source,
                                 GDestroyNotify release, GError **error);
 
+NnTensor *nn_tensor_new_texture(NnType type, const NnShape *shape, unsigned texture,
+                                GError **error);
+
 /* Blocks until `data` is valid. Thread-safe, and free after the first time. */
 bool nn_tensor_wait(NnTensor *tensor, GError **error);
 

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gl/device/testing.h"
+#include "gl/gl.h"
+#include "gl/lower/lower.h"
+#include "gl/plan/plan.h"
+
+static void refuses(NnBackend *backend, const NnGraph *graph, const char **reasons)
+{
+    nn_gl_refuses(graph, reasons);
+}
+
+static void clear(void *data)
+{
+    NnGlBackend *self = data;
+    gst_object_unref(self->loader);
+    nn_gl_device_unref(self->device);
+}
+
+NnBackend *nn_gl_backend_new(GstGLContext *context, GstGLContext *loader, GError **error)
+{
+    static const NnBackendFuncs funcs = {
+        .compile = nn_gl_compile, .refuses = refuses, .clear = clear};
+    NnGlDevice *device = nn_gl_device_get(context, error);
+    if (!device)
+        return NULL;
+    NnGlBackend *self = g_atomic_rc_box_new0(NnGlBackend);
+    *self = (NnGlBackend){
+        .backend = {&funcs, "gl", device->renderer, .reads_textures = true},
+        .device = device,
+        .loader = gst_object_ref(loader ? loader : context),
+        .caps = device->caps,
+    };
+    return &self->backend;
+}
+
+bool nn_gl_backend_is_software(const NnBackend *backend)
+{
+    return ((const NnGlBackend *) backend)->caps.software;
+}
+
+NnGlCaps *nn_gl_backend_caps(NnBackend *backend)
+{
+    return &((NnGlBackend *) backend)->caps;
+}
+
+void nn_gl_backend_force_tiling(NnBackend *backend, int n)
+{
+    ((NnGlBackend *) backend)->forced_tiling = n;
+}

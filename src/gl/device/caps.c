@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gl/device/caps.h"
+
+#include <string.h>
+
+#define ANY_GPU "max_loops=1000000,cores=8,group_size=128,max_tile=4,max_split=8,max_merged=4"
+
+/* Matched in turn against GL_VENDOR and GL_RENDERER, on top of ANY_GPU. */
+static const struct {
+    const char *name, *caps;
+} vendors[] = {
+    /* llvmpipe ends an invocation's loops silently after 65,535 iterations. */
+    {"llvmpipe", "software=1,max_loops=65000,cores=2,group_size=64,max_split=1,max_merged=1"},
+    {"softpipe", "software=1,cores=1,max_split=1,max_merged=1"},
+    {"SwiftShader", "software=1,cores=2,max_split=1,max_merged=1"},
+    {"Tegra", "cores=4,max_tile=8,buffer_weights=1,buffer_activations=1"},
+    {"NVIDIA", "cores=128,max_tile=16,max_split=32,max_merged=12,fused_depthwise=128,buffer_"
+               "weights=1,buffer_activations=1"},
+};
+
+static int get(const NnGlFunctions *gl, GLenum name)
+{
+    int64_t value = 0;
+    gl->GetInteger64v(name, &value);
+    return (int) CLAMP(value, 0, G_MAXINT);
+}
+
+static bool has_version(GstGLContext *context, int es, int desktop)
+{
+    return gst_gl_context_check_gl_version(context, GST_GL_API_GLES2, es / 10, es % 10) ||
+           gst_gl_context_check_gl_version(context, GST_GL_API_OPENGL | GST_GL_API_OPENGL3,
+                                           desktop / 10, desktop % 10);
+}
+
+static const char *vendor_caps(const NnGlFunctions *gl)
+{
+    g_autofree char *device =
+        g_strdup_printf("%s %s", gl->GetString(GL_VENDOR), gl->GetString(GL_RENDERER));
+    for (size_t i = 0; i < G_N_ELEMENTS(vendors); i++) {
+        if (strstr(device, vendors[i].name))
+            return vendors[i].caps;
+    }
+    return "";
+}
+
+bool nn_gl_caps_query(NnGlCaps *caps, GstGLContext *context, const NnGlFunctions *gl,
+                      GError **error)
+{
+    if (!has_version(context, 31, 43))
+        return nn_fail(error, NN_ERROR_UNSUPPORTED,
+                       "the GL back end needs OpenGL ES 3.1 or OpenGL 4.3, but this is %s; use the "
+                       "CPU back end",
+                       gl->GetString(GL_VERSION));
+
+    const bool es = gst_gl_context_get_gl_api(context) & GST_GL_API_GLES2;
+    *caps = (NnGlCaps){
+        .es = es,
+        .compute = true,
+        .max_texture_size = get(gl, GL_MAX_TEXTURE_SIZE),
+        .max_invocations = get(gl, GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS),
+        .max_shared_bytes = get(gl, GL_MAX_COMPUTE_SHARED_MEMORY_SIZE),
+        .max_samplers = get(gl, GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS),
+        .max_images = get(gl, GL_MAX_COMPUTE_IMAGE_UNIFORMS),
+        .max_buffers = get(gl, GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS),
+        .max_buffer_bytes = get(gl, GL_MAX_SHADER_STORAGE_BLOCK_SIZE),
+        .program_binaries = get(gl, GL_NUM_PROGRAM_BINARY_FORMATS) > 0,
+        .parallel_compile = gst_gl_context_check_feature(context, "GL_KHR_parallel_shader_compile"),
+        .persistent_maps = gst_gl_context_check_feature(context, es ? "GL_EXT_buffer_storage"
+                                                                    : "GL_ARB_buffer_storage"),
+        .timer_queries =
+            !es || gst_gl_context_check_feature(context, "GL_EXT_disjoint_timer_query"),
+        .external_textures =
+            gst_gl_context_check_feature(context, "GL_OES_EGL_image_external_essl3"),
+    };
+    const char *user = g_getenv("GST_NN_GL_CAPS");
+    g_autofree char *changes = g_strjoin(",", ANY_GPU, vendor_caps(gl), user, NULL);
+    return nn_gl_caps_change(caps, changes, error);
+}
+
+static int *find_cap(NnGlCaps *caps, const char *name)
+{
+#define X(cap)                   \
+    if (g_str_equal(name, #cap)) \
+        return &caps->cap;
+    NN_GL_CAPS(X)
+#undef X
+    return NULL;
+}
+
+static int power_of_two_below(int limit)
+{
+    return 1 << (g_bit_storage(MAX(limit, 1)) - 1);
+}
+
+bool nn_gl_caps_change(NnGlCaps *caps, const char *changes, GError **error)
+{
+    g_auto(GStrv) items = g_strsplit(changes, ",", -1);
+    for (char **item = items; *item; item++) {
+        g_auto(GStrv) pair = g_strsplit(*item, "=", 2);
+        if (!pair[0])
+            continue;
+        int *cap = find_cap(caps, pair[0]);
+        gint64 value;
+        if (!cap || !pair[1] || !g_ascii_string_to_signed(pair[1], 10, 0, G_MAXINT, &value, NULL))
+            return nn_fail(error, NN_ERROR_INPUT,
+                           "'%s' in GST_NN_GL_CAPS is not a known name with a whole number", *item);
+        *cap = (int) value;
+    }
+
+    caps->cores = MAX(caps->cores, 1);
+    caps->max_tile = MAX(caps->max_tile, 1);
+    caps->group_size = power_of_two_below(MIN(caps->group_size, caps->max_invocations));
+    caps->max_split = power_of_two_below(MIN(caps->max_split, caps->group_size));
+    /* Activations in a buffer take up to four blocks, weights four more, and outputs one. */
+    caps->buffer_activations &= caps->max_buffers >= 9;
+    return true;
+}

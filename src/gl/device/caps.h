@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What a device can do, and how it likes its work. Everything is planned against these. */
+#pragma once
+
+#include "engine/error.h"
+#include "gl/device/functions.h"
+
+/* X(name). All are ints, so that GST_NN_GL_CAPS="name=value,..." can change any of them. */
+#define NN_GL_CAPS(X)                                                                            \
+    /* Reported by the driver. */                                                                \
+    X(es)                                                                                        \
+    X(compute)                                                                                   \
+    X(max_texture_size)                                                                          \
+    X(max_invocations)                                                                           \
+    X(max_shared_bytes)                                                                          \
+    X(max_samplers)                                                                              \
+    X(max_images)                                                                                \
+    X(max_buffers)                                                                               \
+    X(max_buffer_bytes)                                                                          \
+    X(program_binaries)                                                                          \
+    X(parallel_compile)                                                                          \
+    X(persistent_maps)                                                                           \
+    X(timer_queries)                                                                             \
+    X(external_textures)                                                                         \
+    /* From the table of vendors. */                                                             \
+    X(software)                                                                                  \
+    X(max_loops)       /* iterations of an invocation's loops, in all */                         \
+    X(cores)           /* groups that run side by side without sharing arithmetic */             \
+    X(group_size)      /* invocations; a power of two */                                         \
+    X(max_tile)        /* texels of a convolution that one invocation sums */                    \
+    X(max_split)       /* invocations that may share one sum */                                  \
+    X(max_merged)      /* independent tasks in one pass */                                       \
+    X(fused_depthwise) /* most filters of a 1x1 convolution that takes in a 3x3 depthwise one */ \
+    X(buffer_weights)  /* else textures */                                                       \
+    X(buffer_activations)                                                                        \
+    /* For tests: memory is filled with NaN before each run. */                                  \
+    X(poison)
+
+typedef struct NnGlCaps {
+#define X(name) int name;
+    NN_GL_CAPS(X)
+#undef X
+} NnGlCaps;
+
+/* On the context's thread. Fails if the context is too old. */
+bool nn_gl_caps_query(NnGlCaps *caps, GstGLContext *context, const NnGlFunctions *gl,
+                      GError **error);
+
+/* Applies "name=value,...", then cuts preferences down to the limits. */
+bool nn_gl_caps_change(NnGlCaps *caps, const char *changes, GError **error);

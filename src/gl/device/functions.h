@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Our own table of GL entry points: gst-gl's has no compute. */
+#pragma once
+
+#include <gst/gl/gl.h>
+#include <gst/gl/gstglfuncs.h>
+
+/* Names that the headers of an ES-only system lack. */
+#ifndef GL_COMPUTE_SHADER
+#define GL_COMPUTE_SHADER 0x91B9
+#define GL_SHADER_STORAGE_BUFFER 0x90D2
+#define GL_WRITE_ONLY 0x88B9
+#define GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS 0x90EB
+#define GL_MAX_COMPUTE_SHARED_MEMORY_SIZE 0x8262
+#define GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS 0x91BC
+#define GL_MAX_COMPUTE_IMAGE_UNIFORMS 0x91BD
+#define GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS 0x90DB
+#define GL_MAX_SHADER_STORAGE_BLOCK_SIZE 0x90DE
+#define GL_TEXTURE_FETCH_BARRIER_BIT 0x8
+#define GL_SHADER_IMAGE_ACCESS_BARRIER_BIT 0x20
+#define GL_SHADER_STORAGE_BARRIER_BIT 0x2000
+#define GL_ALL_BARRIER_BITS 0xFFFFFFFF
+#endif
+#ifndef GL_MAP_PERSISTENT_BIT
+#define GL_MAP_PERSISTENT_BIT 0x40
+#define GL_MAP_COHERENT_BIT 0x80
+#define GL_CLIENT_STORAGE_BIT 0x200
+#endif
+#ifndef GL_TIME_ELAPSED
+#define GL_TIME_ELAPSED 0x88BF
+#endif
+#ifndef GL_TEXTURE_RECTANGLE
+#define GL_TEXTURE_RECTANGLE 0x84F5
+#endif
+#ifndef GL_TEXTURE_EXTERNAL_OES
+#define GL_TEXTURE_EXTERNAL_OES 0x8D65
+#endif
+
+/* X(result, name, suffix on ES, parameters). A pointer says nothing about support: the caps do. */
+#define NN_GL_FUNCTIONS(X)                                                                    \
+    X(GLenum, GetError, "", void)                                                             \
+    X(const GLubyte *, GetString, "", GLenum)                                                 \
+    X(void, GetInteger64v, "", GLenum, int64_t *)                                             \
+    X(void, Flush, "", void)                                                                  \
+    X(void, Finish, "", void)                                                                 \
+    X(void, GenTextures, "", GLsizei, GLuint *)                                               \
+    X(void, DeleteTextures, "", GLsizei, const GLuint *)                                      \
+    X(void, ActiveTexture, "", GLenum)                                                        \
+    X(void, BindTexture, "", GLenum, GLuint)                                                  \
+    X(void, TexParameteri, "", GLenum, GLenum, GLint)                                         \
+    X(void, TexStorage2D, "", GLenum, GLsizei, GLenum, GLsizei, GLsizei)                      \
+    X(void, TexSubImage2D, "", GLenum, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLenum, \
+      const void *)                                                                           \
+    X(void, BindImageTexture, "", GLuint, GLuint, GLint, GLboolean, GLint, GLenum, GLenum)    \
+    X(void, GenBuffers, "", GLsizei, GLuint *)                                                \
+    X(void, DeleteBuffers, "", GLsizei, const GLuint *)                                       \
+    X(void, BindBuffer, "", GLenum, GLuint)                                                   \
+    X(void, BindBufferBase, "", GLenum, GLuint, GLuint)                                       \
+    X(void, BindBufferRange, "", GLenum, GLuint, GLuint, GLintptr, GLsizeiptr)                \
+    X(void, BufferData, "", GLenum, GLsizeiptr, const void *, GLenum)                         \
+    X(void, BufferSubData, "", GLenum, GLintptr, GLsizeiptr, const void *)                    \
+    X(void, BufferStorage, "EXT", GLenum, GLsizeiptr, const void *, GLbitfield)               \
+    X(void *, MapBufferRange, "", GLenum, GLintptr, GLsizeiptr, GLbitfield)                   \
+    X(GLboolean, UnmapBuffer, "", GLenum)                                                     \
+    X(GLuint, CreateShader, "", GLenum)                                                       \
+    X(void, DeleteShader, "", GLuint)                                                         \
+    X(void, ShaderSource, "", GLuint, GLsizei, const char *const *, const GLint *)            \
+    X(void, CompileShader, "", GLuint)                                                        \
+    X(void, GetShaderInfoLog, "", GLuint, GLsizei, GLsizei *, char *)                         \
+    X(void, MaxShaderCompilerThreadsKHR, "", GLuint)                                          \
+    X(GLuint, CreateProgram, "", void)                                                        \
+    X(void, DeleteProgram, "", GLuint)                                                        \
+    X(void, AttachShader, "", GLuint, GLuint)                                                 \
+    X(void, DetachShader, "", GLuint, GLuint)                                                 \
+    X(void, LinkProgram, "", GLuint)                                                          \
+    X(void, ProgramParameteri, "", GLuint, GLenum, GLint)                                     \
+    X(void, GetProgramiv, "", GLuint, GLenum, GLint *)                                        \
+    X(void, GetProgramInfoLog, "", GLuint, GLsizei, GLsizei *, char *)                        \
+    X(void, GetProgramBinary, "", GLuint, GLsizei, GLsizei *, GLenum *, void *)               \
+    X(void, ProgramBinary, "", GLuint, GLenum, const void *, GLsizei)                         \
+    X(void, UseProgram, "", GLuint)                                                           \
+    X(void, DispatchCompute, "", GLuint, GLuint, GLuint)                                      \
+    X(void, MemoryBarrier, "", GLbitfield)                                                    \
+    X(void *, FenceSync, "", GLenum, GLbitfield)                                              \
+    X(void, DeleteSync, "", void *)                                                           \
+    X(GLenum, ClientWaitSync, "", void *, GLbitfield, uint64_t)                               \
+    X(void, GenQueries, "", GLsizei, GLuint *)                                                \
+    X(void, DeleteQueries, "", GLsizei, const GLuint *)                                       \
+    X(void, BeginQuery, "", GLenum, GLuint)                                                   \
+    X(void, EndQuery, "", GLenum)                                                             \
+    X(void, GetQueryObjectuiv, "", GLuint, GLenum, GLuint *)
+
+typedef struct NnGlFunctions {
+#define X(result, name, suffix, ...) result (*name)(__VA_ARGS__);
+    NN_GL_FUNCTIONS(X)
+#undef X
+} NnGlFunctions;

@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gl/device/program.h"
+
+#include <string.h>
+
+/* A cached binary is this header and the driver's bytes. The digest finds damage, which drivers
+ * need not survive. */
+typedef struct BinaryHeader {
+    char digest[32];
+    uint32_t format;
+} BinaryHeader;
+
+static char *digest_of(const char *file, size_t size)
+{
+    const size_t skipped = offsetof(BinaryHeader, format);
+    return g_compute_checksum_for_data(G_CHECKSUM_MD5, (const guchar *) file + skipped,
+                                       size - skipped);
+}
+
+static bool is_linked(const NnGlDevice *device, GLuint program)
+{
+    GLint linked = 0;
+    device->gl.GetProgramiv(program, GL_LINK_STATUS, &linked);
+    return linked;
+}
+
+static bool load_binary(const NnGlDevice *device, GLuint program, const char *key)
+{
+    g_autofree char *path = nn_gl_cache_path("programs", key), *file = NULL;
+    size_t size;
+    if (!g_file_get_contents(path, &file, &size, NULL) || size <= sizeof(BinaryHeader))
+        return false;
+    const BinaryHeader *header = (BinaryHeader *) file;
+    g_autofree char *digest = digest_of(file, size);
+    if (memcmp(digest, header->digest, sizeof(header->digest)) != 0)
+        return false;
+    device->gl.ProgramBinary(program, header->format, header + 1,
+                             (GLsizei) (size - sizeof(*header)));
+    nn_gl_forget_errors(device);
+    return is_linked(device, program);
+}
+
+static void save_binary(const NnGlDevice *device, GLuint program, const char *key)
+{
+    GLint length = 0;
+    device->gl.GetProgramiv(program, GL_PROGRAM_BINARY_LENGTH, &length);
+    g_autofree char *file = g_malloc0(sizeof(BinaryHeader) + length);
+    BinaryHeader *header = (BinaryHeader *) file;
+    device->gl.GetProgramBinary(program, length, &length, &header->format, header + 1);
+    nn_gl_forget_errors(device);
+
+    const size_t size = sizeof(*header) + length;
+    g_autofree char *digest = digest_of(file, size), *path = nn_gl_cache_path("programs", key);
+    memcpy(header->digest, digest, sizeof(header->digest));
+    g_file_set_contents_full(path, file, (gssize) size, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+}
+
+typedef struct Build {
+    char *key;
+    GLuint program, shader; /* while it is being compiled */
+} Build;
+
+static void start(NnGlDevice *device, NnGlProgram *program, Build *build, bool on_disk)
+{
+    const NnGlFunctions *gl = &device->gl;
+    program->object = nn_gl_shared_find(device, build->key);
+    if (program->object)
+        return;
+    build->program = nn_gl_create(device, NN_GL_PROGRAM);
+    if (on_disk && load_binary(device, build->program, build->key))
+        return;
+
+    build->shader = gl->CreateShader(GL_COMPUTE_SHADER);
+    gl->ShaderSource(build->shader, 1, (const char *[]){program->source}, NULL);
+    gl->CompileShader(build->shader);
+    gl->AttachShader(build->program, build->shader);
+    if (on_disk)
+        gl->ProgramParameteri(build->program, GL_PROGRAM_BINARY_RETRIEVABLE_HINT, GL_TRUE);
+    gl->LinkProgram(build->program);
+}
+
+static bool finish(NnGlDevice *device, NnGlProgram *program, Build *build, bool on_disk,
+                   GError **error)
+{
+    if (!build->program) {
+        /* An equal program came earlier in the list. */
+        program->object = program->object ? program->object : nn_gl_shared_find(device, build->key);
+        return program->object || nn_fail(error, NN_ERROR_DEVICE, "the GL driver made no program");
+    }
+    if (!is_linked(device, build->program)) {
+        char shader_log[512] = "", link_log[512] = "";
+        device->gl.GetShaderInfoLog(build->shader, sizeof(shader_log), NULL, shader_log);
+        device->gl.GetProgramInfoLog(build->program, sizeof(link_log), NULL, link_log);
+        g_debug("this shader failed:\n%s", program->source);
+        return nn_fail(error, NN_ERROR_DEVICE, "the GL driver refused a shader: %s%s", shader_log,
+                       link_log);
+    }
+    if (!nn_gl_check(device, "compiling a shader", error))
+        return false;
+    if (build->shader && on_disk)
+        save_binary(device, build->program, build->key);
+    if (build->shader)
+        device->gl.DetachShader(build->program, build->shader);
+    program->object = nn_gl_shared_add(device, build->key, NN_GL_PROGRAM, build->program);
+    build->program = 0;
+    return true;
+}
+
+static char *key_of(const NnGlDevice *device, const char *source)
+{
+    g_autofree char *both = g_strconcat(device->driver, source, NULL);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA1, both, -1);
+}
+
+bool nn_gl_programs_build(NnGlDevice *device, NnGlProgram *const *programs, int count, bool lasting,
+                          const NnCompileOptions *options, GError **error)
+{
+    const bool on_disk = lasting && device->caps.program_binaries;
+    /* How far starting runs ahead of finishing; cancelling waits for that many. */
+    const int ahead = device->caps.parallel_compile ? 4 * (int) g_get_num_processors() : 0;
+    if (device->caps.parallel_compile)
+        device->gl.MaxShaderCompilerThreadsKHR(g_get_num_processors());
+
+    g_autofree Build *builds = g_new0(Build, count + 1);
+    g_autoptr(GHashTable) started = g_hash_table_new(g_str_hash, g_str_equal);
+    bool ok = true;
+    for (int done = 0, next = 0; ok && done < count; done++) {
+        for (; next < count && next <= done + ahead; next++) {
+            builds[next].key = key_of(device, programs[next]->source);
+            if (g_hash_table_add(started, builds[next].key))
+                start(device, programs[next], &builds[next], on_disk);
+        }
+        ok =
+            finish(device, programs[done], &builds[done], on_disk, error) &&
+            (!options || nn_compile_progress(options, "compiling shaders", done + 1, count, error));
+    }
+
+    for (int i = 0; i < count; i++) {
+        if (builds[i].shader)
+            device->gl.DeleteShader(builds[i].shader);
+        nn_gl_delete(device, NN_GL_PROGRAM, &builds[i].program);
+        g_free(builds[i].key);
+    }
+    return ok;
+}
+
+void nn_gl_program_clear(NnGlDevice *device, NnGlProgram *program)
+{
+    nn_gl_shared_release(device, &program->object);
+    g_clear_pointer(&program->source, g_free);
+}

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "gl/device/storage.h"
+
+#include <string.h>
+
+static const struct {
+    GLenum internal, layout, type;
+} formats[] = {
+    [NN_GL_FLOAT] = {GL_RGBA32F, GL_RGBA, GL_FLOAT},
+    [NN_GL_HALF] = {GL_RGBA16F, GL_RGBA, GL_HALF_FLOAT},
+    [NN_GL_INT] = {GL_RGBA32I, GL_RGBA_INTEGER, GL_INT},
+    [NN_GL_BITS] = {GL_RGBA32UI, GL_RGBA_INTEGER, GL_UNSIGNED_INT},
+};
+
+GLenum nn_gl_internal_format(NnGlFormat format)
+{
+    return formats[format].internal;
+}
+
+NnShape nn_gl_texel_shape(const NnShape *shape, int lanes)
+{
+    NnShape texels = *shape;
+    if (lanes >= 0)
+        texels.dims[lanes] = nn_div_up(shape->dims[lanes], 4);
+    return texels;
+}
+
+int64_t nn_gl_texel_count(const NnShape *shape, int lanes)
+{
+    const NnShape texels = nn_gl_texel_shape(shape, lanes);
+    return nn_shape_count(&texels);
+}
+
+void nn_gl_pack_texels(const NnTensor *tensor, int lanes, NnGlFormat format, void *texels)
+{
+    const NnShape *shape = &tensor->shape;
+    const int64_t channels = lanes < 0 ? 1 : shape->dims[lanes];
+    const int64_t inner = nn_shape_product(shape, NN_AXES(lanes + 1, shape->rank));
+    const int64_t places = nn_tensor_count(tensor) / channels;
+    const bool as_is = nn_types[tensor->type].size == 4 && format != NN_GL_HALF;
+
+    for (int64_t line = 0, from = 0; line < places / inner * channels; line++) {
+        const int64_t c = line % channels;
+        int64_t to = (c / 4 * places + line / channels * inner) * 4 + c % 4;
+        for (int64_t i = 0; i < inner; i++, from++, to += 4) {
+            if (as_is)
+                memcpy((uint32_t *) texels + to, (const uint32_t *) tensor->data + from, 4);
+            else if (format == NN_GL_INT)
+                nn_store_integer(NN_INT32, texels, to, nn_tensor_integer(tensor, from));
+            else
+                nn_store_real(format == NN_GL_HALF ? NN_FLOAT16 : NN_FLOAT32, texels, to,
+                              nn_tensor_real(tensor, from));
+        }
+    }
+}
+
+int64_t nn_gl_storage_capacity(const NnGlCaps *caps, bool is_buffer)
+{
+    const int64_t side = INT64_C(1) << (g_bit_storage(caps->max_texture_size) - 1);
+    return MIN(is_buffer ? caps->max_buffer_bytes / NN_GL_TEXEL_BYTES : side * side, INT64_C(1)
+                                                                                         << 28);
+}
+
+int nn_gl_row_shift(int64_t texels)
+{
+    return ((int) g_bit_storage(MAX(texels - 1, 1)) + 1) / 2;
+}
+
+size_t nn_gl_storage_bytes(const NnGlStorage *storage)
+{
+    const int64_t row =
+        storage->is_buffer ? 1 : MIN(storage->texels, INT64_C(1) << storage->row_shift);
+    return nn_round_up(storage->texels, row) * nn_gl_texel_bytes(storage->format);
+}
+
+GLuint nn_gl_texture_new(const NnGlDevice *device, NnGlFormat format, int width, int height)
+{
+    const NnGlFunctions *gl = &device->gl;
+    const GLuint name = nn_gl_create(device, NN_GL_TEXTURE);
+    gl->BindTexture(GL_TEXTURE_2D, name);
+    gl->TexStorage2D(GL_TEXTURE_2D, 1, formats[format].internal, width, height);
+    /* With the default filters, a float or integer texture is incomplete. */
+    gl->TexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+    gl->TexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+    gl->BindTexture(GL_TEXTURE_2D, 0);
+    return name;
+}
+
+bool nn_gl_storage_create(const NnGlDevice *device, NnGlStorage *storage, GError **error)
+{
+    const NnGlFunctions *gl = &device->gl;
+    if (storage->is_buffer) {
+        storage->name = nn_gl_create(device, NN_GL_BUFFER);
+        gl->BindBuffer(GL_COPY_WRITE_BUFFER, storage->name);
+        gl->BufferData(GL_COPY_WRITE_BUFFER, (GLsizeiptr) nn_gl_storage_bytes(storage), NULL,
+                       GL_STATIC_DRAW);
+        gl->BindBuffer(GL_COPY_WRITE_BUFFER, 0);
+    } else {
+        const int64_t width = MIN(storage->texels, INT64_C(1) << storage->row_shift);
+        storage->name = nn_gl_texture_new(device, storage->format, (int) width,
+                                          (int) nn_div_up(storage->texels, width));
+    }
+    return nn_gl_check(device, "allocating memory", error);
+}
+
+void nn_gl_storage_delete(const NnGlDevice *device, NnGlStorage *storage)
+{
+    nn_gl_delete(device, storage->is_buffer ? NN_GL_BUFFER : NN_GL_TEXTURE, &storage->name);
+}
+
+static void write_texture(const NnGlFunctions *gl, const NnGlStorage *storage, int64_t at,
+                          const char *data, int64_t count)
+{
+    const int64_t row = INT64_C(1) << storage->row_shift;
+    while (count > 0) {
+        const int64_t width = MIN(count, row - at % row), height = width == row ? count / row : 1;
+        gl->TexSubImage2D(GL_TEXTURE_2D, 0, (GLint) (at % row), (GLint) (at / row), (GLsizei) width,
+                          (GLsizei) height, formats[storage->format].layout,
+                          formats[storage->format].type, data);
+        at += width * height;
+        count -= width * height;
+        data += width * height * nn_gl_texel_bytes(storage->format);
+    }
+}
+
+void nn_gl_storage_write(const NnGlDevice *device, const NnGlStorage *storage, int64_t first_texel,
+                         const void *data, size_t size)
+{
+    const NnGlFunctions *gl = &device->gl;
+    const int texel = nn_gl_texel_bytes(storage->format);
+    if (storage->is_buffer) {
+        gl->BindBuffer(GL_COPY_WRITE_BUFFER, storage->name);
+        gl->BufferSubData(GL_COPY_WRITE_BUFFER, first_texel * texel, (GLsizeiptr) size, data);
+        gl->BindBuffer(GL_COPY_WRITE_BUFFER, 0);
+        return;
+    }
+
+    const int64_t whole = (int64_t) size / texel;
+    char last[NN_GL_TEXEL_BYTES] = {0};
+    memcpy(last, (const char *) data + whole * texel, size % texel);
+    gl->BindTexture(GL_TEXTURE_2D, storage->name);
+    write_texture(gl, storage, first_texel, data, whole);
+    write_texture(gl, storage, first_texel + whole, last, size % texel != 0);
+    gl->BindTexture(GL_TEXTURE_2D, 0);
+}

@@ -1,0 +1,20 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Hooks for tests. */
+#pragma once
+
+#include "engine/backend.h"
+#include "gl/device/caps.h"
+
+/* A GL back end's own copy, which may be changed between compiles. */
+NnGlCaps *nn_gl_backend_caps(NnBackend *backend);
+
+/* Makes every product take the n-th of its tilings, modulo their number; 0 is the rule's choice. */
+void nn_gl_backend_force_tiling(NnBackend *backend, int n);
+
+/* Textures, buffers and programs that are alive in the process. */
+int nn_gl_objects_alive(void);
+
+/* Makes the n-th next check of GL's state fail, counting from 1: allocations, uploads, compiles,
+ * runs and fence waits each end in one. With `for_good`, all later ones fail too, as they do in a
+ * lost context. 0 turns it off. Returns whether the failure asked for before has happened. */
+bool nn_gl_inject_failure(int n, bool for_good);

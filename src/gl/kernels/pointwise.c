@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Arithmetic. Every integer type is held in an ivec4: narrow ones wrap after each operation, a
+ * uint32 is its bits, and 64-bit values come here only if they are known to fit. */
+#include <inttypes.h>
+
+#include "gl/kernels/value.h"
+
+const char *nn_gl_type(NnType type)
+{
+    return nn_gl_vector_type(nn_gl_format_of(type));
+}
+
+static NnGlExpr wrapped(NnGlShader *sh, NnType type, NnGlExpr x)
+{
+    const NnTypeInfo *info = &nn_types[type];
+    if (type == NN_BOOL)
+        return nn_gl_let(sh, "ivec4", "ivec4(bvec4(%s))", x);
+    if (info->size >= 4)
+        return nn_gl_let(sh, "ivec4", "ivec4(%s)", x);
+    return nn_gl_let(sh, "ivec4", "((ivec4(%s) + %" PRId64 ") & %" PRId64 ") - %" PRId64, x,
+                     -info->min, info->max - info->min, -info->min);
+}
+
+NnGlExpr nn_gl_apply(NnGlShader *sh, NnPointwise pointwise, NnType type, const NnGlExpr *operands)
+{
+    const NnPointwiseInfo *op = &nn_pointwise_ops[pointwise];
+    const bool real = nn_type_is_float(type), is_unsigned = type == NN_UINT32;
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (const char *c = real ? op->real_glsl : op->integer_glsl; *c; c++) {
+        if (*c != '$')
+            g_string_append_c(text, *c);
+        else if (*++c == 't')
+            g_string_append(text, is_unsigned ? "uvec4" : nn_gl_type(type));
+        else
+            g_string_append_printf(text, is_unsigned ? "uvec4(%s)" : "%s", operands[*c - 'a']);
+    }
+    if (op->gives_bool)
+        return nn_gl_let(sh, "ivec4", "ivec4(%s)", text->str);
+    return real ? nn_gl_let(sh, "vec4", "%s", text->str) : wrapped(sh, type, text->str);
+}
+
+NnGlExpr nn_gl_cast(NnGlShader *sh, NnType to, NnType from, NnGlExpr x)
+{
+    if (nn_type_is_float(to)) {
+        if (!nn_type_is_float(from))
+            x = nn_gl_let(sh, "vec4", from == NN_UINT32 ? "vec4(uvec4(%s))" : "vec4(%s)", x);
+        return to == NN_FLOAT16 ? nn_gl_apply(sh, NN_ROUND_TO_HALF, to, &x) : x;
+    }
+    if (!nn_type_is_float(from) || to == NN_BOOL)
+        return wrapped(sh, to, x);
+    if (nn_types[to].size >= 4)
+        return nn_gl_let(sh, "ivec4", to == NN_UINT32 ? "nn_to_uint(%s)" : "nn_to_int(%s)", x);
+    return nn_gl_let(sh, "ivec4", "clamp(nn_to_int(%s), %" PRId64 ", %" PRId64 ")", x,
+                     nn_types[to].min, nn_types[to].max);
+}
+
+NnGlExpr nn_gl_elementwise(NnGlCode *code, const NnNode *node, const NnGlIndex *index)
+{
+    NnGlExpr operands[3] = {NULL};
+    for (int i = 0; i < node->n_inputs; i++) {
+        const int missing = node->shape.rank - nn_graph_operand(code->graph, node, i)->shape.rank;
+        NnGlIndex at = nn_gl_index(MAX(index->lanes - missing, -1));
+        at.shift = index->shift;
+        for (int k = missing; k < node->shape.rank; k++)
+            at.at[k - missing] = index->at[k];
+        operands[i] = nn_gl_value(code, node->inputs[i], &at);
+    }
+    const NnType type = nn_graph_operand(code->graph, node, 0)->type;
+    return node->op == NN_OP_CAST ? nn_gl_cast(code->sh, node->type, type, operands[0])
+                                  : nn_gl_apply(code->sh, node->pointwise, type, operands);
+}
+
+NnGlExpr nn_gl_literal(NnGlShader *sh, NnType type, const void *element)
+{
+    if (nn_type_is_float(type))
+        return nn_gl_text(sh, "vec4(%s)", nn_gl_float(sh, (float) nn_load_real(type, element, 0)));
+    return nn_gl_text(sh, "ivec4(0x%xu)", (uint32_t) nn_load_integer(type, element, 0));
+}
+
+NnGlExpr nn_gl_identity(NnGlShader *sh, NnReduction reduction, NnType type)
+{
+    const NnType held = type == NN_INT64 || type == NN_UINT64 ? NN_INT32 : type;
+    g_autofree void *element = g_malloc(nn_types[held].size);
+    nn_reduction_store_identity(reduction, held, element, 0);
+    return nn_gl_literal(sh, held, element);
+}
+
+void nn_gl_accumulate(NnGlShader *sh, NnReduction reduction, NnType type, NnGlExpr total,
+                      NnGlExpr value)
+{
+    if (reduction != NN_REDUCE_REPLACE) {
+        NnGlExpr before = nn_gl_var(sh, nn_gl_type(type), "%s", total);
+        value = nn_gl_apply(sh, nn_reduction_op(reduction), type, (NnGlExpr[]){before, value});
+    }
+    nn_gl_line(sh, "%s = %s;", total, value);
+}

@@ -1,0 +1,77 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The rule that picks a product's tiling: a rough model of a GPU core ranks all that fit. */
+#include <math.h>
+
+#include "gl/kernels/product.h"
+
+#define WARP 32
+
+typedef struct Candidate {
+    NnGlTiling tiling;
+    double cost;
+} Candidate;
+
+/* In cycles. */
+static double estimate(const NnGlCaps *caps, const NnGlProduct *p, const NnGlTiling *t)
+{
+    const double tile = t->pixels * t->slices,
+                 column = (double) caps->group_size / t->row / t->split;
+    const double steps = ceil((double) p->rounds / t->split);
+    const double groups = ceil((double) nn_gl_product_groups(caps, p, t) / caps->cores);
+    const double warps = groups * caps->group_size / WARP;
+    const double inputs = t->pixels * p->loads,
+                 weights = 4.0 * t->slices + (p->loads > 1 ? p->loads : 0);
+    const double finish =
+        t->split > 1 ? 8 * tile + ceil(tile / t->split) * (40 + 5 * t->split) : 40 * tile;
+
+    const double arithmetic =
+        warps * (steps * p->taps * (16 * tile + 8 * inputs + 2 * weights) + finish + 40) / 4;
+    const double cache =
+        warps * (steps * p->taps * (4 * inputs + 2.5 * weights) + (t->split > 1 ? 8 : 4) * tile);
+    const double memory = groups * (double) p->rounds *
+                          (t->row * t->pixels + p->taps * column * t->slices * 4) * 16 / 48;
+    const double latency = ceil(warps / 32) * steps * 150;
+    return sqrt(arithmetic * arithmetic + cache * cache + memory * memory) + latency;
+}
+
+static bool fits(const NnGlCaps *caps, const NnGlProduct *p, const NnGlTiling *t)
+{
+    const int tile = t->pixels * t->slices;
+    if (tile > caps->max_tile || (p->group_slices < p->slices && p->group_slices % t->slices))
+        return false;
+    if (t->split > 1 && (t->split > p->rounds ||
+                         tile * caps->group_size * NN_GL_TEXEL_BYTES > caps->max_shared_bytes))
+        return false;
+    /* A computed input is long code, and each pixel repeats it. */
+    return t->pixels <= p->pixels && t->slices <= p->slices && (p->loads == 1 || t->pixels <= 2);
+}
+
+static int cheaper_first(const void *left, const void *right)
+{
+    const Candidate *a = left, *b = right;
+    return (a->cost > b->cost) - (a->cost < b->cost);
+}
+
+GArray *nn_gl_tilings(const NnGlCaps *caps, const NnGlProduct *product)
+{
+    g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(Candidate));
+    NnGlTiling t;
+    for (t.pixels = 1; t.pixels <= 8; t.pixels *= 2) {
+        for (t.slices = 1; t.slices <= 8; t.slices *= 2) {
+            for (t.split = 1; t.split <= caps->max_split; t.split *= 2) {
+                for (t.row = 1; t.row * t.split <= caps->group_size && fits(caps, product, &t);
+                     t.row *= 2) {
+                    const Candidate candidate = {t, estimate(caps, product, &t)};
+                    if (t.row >= MIN(MIN(4, product->pixels / 2), caps->group_size / t.split))
+                        g_array_append_val(candidates, candidate);
+                }
+            }
+        }
+    }
+    g_array_sort(candidates, cheaper_first);
+
+    GArray *tilings = g_array_new(false, false, sizeof(NnGlTiling));
+    for (guint i = 0; i < candidates->len; i++)
+        g_array_append_val(tilings, g_array_index(candidates, Candidate, i).tiling);
+    return tilings;
+}

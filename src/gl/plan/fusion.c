@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What is worth computing inside its consumer's shader. A pass costs more than a few loads do. */
+#include "gl/plan/plan.h"
+
+typedef struct Fusion {
+    const NnGraph *graph;
+    const NnGlCaps *caps;
+    NnGlPlace *places;
+    int *wanted;
+    NnValue *root; /* the heavy node whose epilogue a value could end, or NN_NONE */
+} Fusion;
+
+static void find_roots(Fusion *f)
+{
+    for (NnValue v = 0; v < f->graph->n_nodes; v++) {
+        const NnNode *node = f->graph->nodes[v];
+        f->root[v] = nn_op_is_heavy(node->op) ? v : NN_NONE;
+        for (int i = 0; nn_op_is_elementwise(node->op) && i < node->n_inputs; i++) {
+            if (nn_shape_equal(&nn_graph_operand(f->graph, node, i)->shape, &node->shape))
+                f->root[v] = MAX(f->root[v], f->root[node->inputs[i]]);
+        }
+    }
+}
+
+/* Whether a kernel reads each texel of its input once for each tile of filters, and no more. */
+static bool is_one_tap(const NnNode *kernel)
+{
+    if (kernel->op != NN_OP_CONV)
+        return kernel->op == NN_OP_MATMUL;
+    return kernel->conv.groups == 1 &&
+           kernel->conv.window.size[0] * kernel->conv.window.size[1] == 1;
+}
+
+/* Depthwise, then 1x1: every tile of filters repeats the first, which pays while they are few. */
+static bool joins_pointwise_conv(const Fusion *f, NnValue value, const NnUse *use)
+{
+    if (f->root[value] == NN_NONE || use->kernel == NN_NONE || use->consumer != use->kernel)
+        return false;
+    const NnNode *first = f->graph->nodes[f->root[value]], *second = f->graph->nodes[use->kernel];
+    if (!nn_gl_is_depthwise(f->graph, first) || second->op != NN_OP_CONV || !is_one_tap(second) ||
+        !nn_shape_equal(&first->shape, &nn_graph_operand(f->graph, second, 0)->shape))
+        return false;
+    const int64_t taps = (int64_t) first->conv.window.size[0] * first->conv.window.size[1];
+    return taps <= 25 && second->shape.dims[1] * taps <= 9 * (int64_t) f->caps->fused_depthwise;
+}
+
+/* As squeeze-and-excite ends: a stored tensor times a small one. */
+static bool is_channel_scale(const Fusion *f, const NnNode *node)
+{
+    if (!nn_node_is(node, NN_MUL))
+        return false;
+    const NnNode *a = nn_graph_operand(f->graph, node, 0), *b = nn_graph_operand(f->graph, node, 1);
+    return a->op != NN_OP_CONSTANT && b->op != NN_OP_CONSTANT &&
+           nn_shape_count(&a->shape) != nn_shape_count(&b->shape);
+}
+
+static bool keeps_texels(const Fusion *f, NnValue value, const NnUse *use)
+{
+    const NnNode *kernel = use->kernel == NN_NONE ? NULL : f->graph->nodes[use->kernel];
+    const int lanes = f->places[value].lanes;
+    const bool transposed = kernel && kernel->op == NN_OP_MATMUL && kernel->inputs[1] == value &&
+                            lanes == kernel->shape.rank - 2;
+    return f->wanted[value] < 0 || lanes == f->wanted[value] || transposed;
+}
+
+static bool inlines(void *data, NnValue value, const NnUse *use)
+{
+    const Fusion *f = data;
+    const NnNode *node = f->graph->nodes[value];
+    const bool one_tap = use->kernel != NN_NONE && is_one_tap(f->graph->nodes[use->kernel]);
+
+    switch (node->op) {
+    case NN_OP_RESHAPE:
+    case NN_OP_VIEW:
+    case NN_OP_PAD:
+        /* Short of whole texels, each load is four. */
+        return use->reuse <= 8 || keeps_texels(f, value, use);
+    case NN_OP_CONCAT:
+        return !use->shared && (use->reuse <= 3 || (one_tap && keeps_texels(f, value, use)));
+    case NN_OP_GATHER:
+        return !use->shared && use->reuse <= 2;
+    case NN_OP_RESAMPLE:
+        if (use->shared || use->consumer == NN_NONE ||
+            f->graph->nodes[use->consumer]->op != NN_OP_RESAMPLE)
+            return !use->shared && use->reuse <= 1;
+        return use->kernel == NN_NONE && use->reuse <= 32 &&
+               nn_graph_operand(f->graph, node, 1)->shape.dims[1] <= 4;
+    case NN_OP_POINTWISE:
+    case NN_OP_CAST:
+        return !use->shared && (use->reuse <= 1 || joins_pointwise_conv(f, value, use) ||
+                                (one_tap && is_channel_scale(f, node)));
+    default:
+        return !use->shared && joins_pointwise_conv(f, value, use);
+    }
+}
+
+NnSchedule *nn_gl_schedule(const NnGraph *graph, const NnGlCaps *caps, bool unfused)
+{
+    g_autofree NnGlPlace *places = g_new0(NnGlPlace, graph->n_nodes);
+    g_autofree int *wanted = g_new0(int, graph->n_nodes);
+    g_autofree NnValue *root = g_new0(NnValue, graph->n_nodes);
+    Fusion fusion = {graph, caps, places, wanted, root};
+    nn_gl_choose_lanes(graph, NULL, places, wanted);
+    find_roots(&fusion);
+
+    const NnSchedulePolicy policy = {
+        .inlines = inlines,
+        .data = &fusion,
+        /* The rest are for constants. */
+        .max_reads = MIN(caps->max_samplers, NN_GL_MAX_UNITS) - 3,
+        .output_tasks = true,
+        .unfused = unfused,
+    };
+    return nn_schedule_new(graph, &policy);
+}

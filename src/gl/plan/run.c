@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A run is one hop to the GL thread: fill the inputs, replay the passes, set a fence. */
+#include <string.h>
+
+#include "gl/plan/plan.h"
+
+/* All ones: NaN as a float, and as a half. */
+#define POISON 0xff
+
+typedef struct Job {
+    NnGlPlan *plan;
+    const NnRun *run;
+    NnGlBatch *batch;
+} Job;
+
+/* Without a tensor, zeros. */
+static bool upload(NnGlPlan *plan, int input, const NnTensor *tensor, GError **error)
+{
+    const NnValue value = plan->graph->inputs[input].value;
+    const NnGlPlace *place = &plan->places[value];
+    const size_t size =
+        nn_gl_texel_count(&plan->graph->nodes[value]->shape, place->lanes) * NN_GL_TEXEL_BYTES;
+    g_autofree void *texels = g_try_malloc(size);
+    if (!texels)
+        return nn_fail(error, NN_ERROR_LIMIT, "out of memory for an input of %zu bytes", size);
+    memset(texels, tensor && plan->caps.poison ? POISON : 0, size);
+    if (tensor)
+        nn_gl_pack_texels(tensor, place->lanes, place->format, texels);
+    nn_gl_storage_write(plan->device, place->storage, place->base, texels, size);
+    return true;
+}
+
+static void poison(const NnGlPlan *plan)
+{
+    for (guint i = plan->n_input_storages; i < plan->storages->len; i++) {
+        const NnGlStorage *storage = plan->storages->pdata[i];
+        const size_t size =
+            (storage->texels - plan->input_texels) * nn_gl_texel_bytes(storage->format);
+        g_autofree void *junk = g_malloc(size + 1);
+        nn_gl_storage_write(plan->device, storage, plan->input_texels, memset(junk, POISON, size),
+                            size);
+    }
+}
+
+/* Writes from the host must not pass the shaders of the run before. */
+static void prepare_to_write(NnGlState *state)
+{
+    nn_gl_state_reset(state);
+    state->device->gl.MemoryBarrier(GL_ALL_BARRIER_BITS);
+}
+
+static bool feed_inputs(NnGlPlan *plan, NnGlState *state, const NnFeed *feeds, GError **error)
+{
+    if (plan->caps.poison) {
+        prepare_to_write(state);
+        poison(plan);
+    }
+    for (int i = 0; i < plan->graph->n_inputs; i++) {
+        const NnGraphInput *input = &plan->graph->inputs[i];
+        if (feeds[i].tensor) {
+            prepare_to_write(state);
+            if (!upload(plan, i, feeds[i].tensor, error))
+                return false;
+        } else if (feeds[i].frame) {
+            const NnGlPackTarget target = {plan->graph->nodes[input->value], input->image,
+                                           &plan->places[input->value]};
+            if (!nn_gl_pack(plan->packer, state, &target, &feeds[i], error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static void replay(const NnGlPlan *plan, NnGlState *state, double *step_ns)
+{
+    for (guint i = 0; i < plan->passes->len; i++) {
+        const NnGlPass *pass = &g_array_index(plan->passes, NnGlPass, i);
+        if (step_ns)
+            step_ns[i] += nn_gl_pass_time(state, pass, 1);
+        else
+            nn_gl_pass_run(state, pass);
+    }
+}
+
+static bool submit(void *data, GError **error)
+{
+    Job *job = data;
+    NnGlPlan *plan = job->plan;
+    const NnRun *run = job->run;
+    NnGlState state = {plan->device};
+    nn_gl_forget_errors(plan->device);
+    plan->exports.name = nn_gl_ring_open(plan->ring, run->count * plan->exports.range_size, error);
+
+    bool ok = plan->exports.name;
+    for (ptrdiff_t r = 0; ok && r < run->count; r++) {
+        plan->exports.range_start = r * plan->exports.range_size;
+        ok = feed_inputs(plan, &state, &run->feeds[r * plan->graph->n_inputs], error);
+        if (ok)
+            replay(plan, &state, run->step_ns);
+    }
+    if (ok)
+        job->batch = nn_gl_ring_close(plan->ring);
+    nn_gl_state_reset(&state);
+    nn_gl_packer_end_run(plan->packer);
+    return ok && nn_gl_check(plan->device, "running the model", error) &&
+           (!run->blocking || nn_gl_batch_wait(job->batch, error));
+}
+
+static NnTensor *output_tensor(const NnGlPlan *plan, NnGlBatch *batch, int run, int index,
+                               GError **error)
+{
+    const NnGlOutput *output = &plan->outputs[index];
+    const NnNode *node = plan->graph->nodes[plan->graph->outputs[index].value];
+    if (output->picture.texels)
+        return nn_tensor_new_texture(node->type, &node->shape, output->picture.name, error);
+    return nn_gl_batch_tensor(batch, run * plan->exports.range_size + 4 * output->first_word,
+                              node->type, &node->shape, error);
+}
+
+bool nn_gl_run(NnExecutable *executable, const NnRun *run, GError **error)
+{
+    NnGlPlan *plan = (NnGlPlan *) executable;
+    Job job = {plan, run};
+    nn_gl_ring_make_room(plan->ring);
+    if (!nn_gl_call(plan->device->context, submit, &job, error))
+        return false;
+
+    const int n_outputs = plan->graph->n_outputs;
+    for (int i = 0; i < run->count * n_outputs; i++) {
+        if (plan->graph->outputs[i % n_outputs].feeds >= 0)
+            continue;
+        run->outputs[i] = output_tensor(plan, job.batch, i / n_outputs, i % n_outputs, error);
+        if (!run->outputs[i])
+            return false;
+    }
+    return true;
+}
+
+static bool clear_inputs(NnGlPlan *plan, GError **error)
+{
+    plan->device->gl.MemoryBarrier(GL_ALL_BARRIER_BITS);
+    bool ok = true;
+    for (int i = 0; ok && i < plan->graph->n_inputs; i++)
+        ok = upload(plan, i, NULL, error);
+    return ok;
+}
+
+/* Drivers finish compiling at a program's first dispatch. */
+bool nn_gl_warm_up(NnGlPlan *plan, GError **error)
+{
+    NnGlStorage scrap = {.is_buffer = true,
+                         .format = NN_GL_BITS,
+                         .texels = (int64_t) plan->exports.range_size / NN_GL_TEXEL_BYTES};
+    bool ok = nn_gl_storage_create(plan->device, &scrap, error) && clear_inputs(plan, error);
+    if (ok) {
+        NnGlState state = {plan->device};
+        plan->exports.name = scrap.name;
+        replay(plan, &state, NULL);
+        nn_gl_state_reset(&state);
+        ok = clear_inputs(plan, error) &&
+             nn_gl_ring_reserve(plan->ring, plan->exports.range_size, error);
+        plan->device->gl.Finish();
+    }
+    nn_gl_storage_delete(plan->device, &scrap);
+    return ok && nn_gl_check(plan->device, "warming up", error);
+}
