@@ -7,6 +7,7 @@ if not get_option('gstreamer')
   subdir_done()
 endif
 
+subdir('gl')
 subdir('runtime')
 subdir('draw')
 subdir('vision')

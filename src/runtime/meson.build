@@ -1,12 +1,11 @@
 runtime_sources = files(
   'choice.c',
-  'gl_absent.c',
   'location.c',
   'npy.c',
   'parse.c',
   'profile.c',
 )
-runtime_deps = [cpu_dep, dependency('gio-2.0'), gst_dep, gst_gl_dep, json_dep]
+runtime_deps = [cpu_dep, dependency('gio-2.0'), gl_dep, gst_dep, json_dep]
 
 runtime_lib = static_library('nn-runtime', runtime_sources, dependencies: runtime_deps)
 runtime_dep = declare_dependency(link_with: runtime_lib, dependencies: runtime_deps)

@@ -1,0 +1,16 @@
+harness_dep = declare_dependency(
+  link_with: static_library('harness',
+    'harness/harness.c', 'harness/random-graph.c', 'harness/scenes.c',
+    dependencies: cpu_dep,
+  ),
+  include_directories: 'harness',
+  dependencies: cpu_dep,
+)
+
+foreach name : ['kernels']
+  test('engine-' + name, executable(name, name + '.c', dependencies: harness_dep),
+    protocol: 'tap',
+    suite: 'engine',
+    timeout: 300,
+  )
+endforeach

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "fixture.h"
+
+static GstGLDisplay *display;
+static GstGLContext *context;
+
+void fixture_init(int *argc, char ***argv)
+{
+    g_autoptr(GError) error = NULL;
+    g_test_init(argc, argv, NULL);
+    gst_init(NULL, NULL);
+    display = nn_gl_display_new(&error);
+    g_assert_no_error(error);
+    context = nn_gl_context_new(display, NULL, &error);
+    g_assert_no_error(error);
+}
+
+int fixture_run(void)
+{
+    const int status = g_test_run();
+    g_assert_cmpint(nn_gl_objects_alive(), ==, 0);
+    gst_object_unref(context);
+    gst_object_unref(display);
+    return status;
+}
+
+GstGLContext *fixture_context(void)
+{
+    return context;
+}
+
+NnBackend *fixture_backend(const char *changes)
+{
+    g_autoptr(GError) error = NULL;
+    NnBackend *backend = nn_gl_backend_new(context, NULL, &error);
+    g_assert_no_error(error);
+    nn_gl_backend_caps(backend)->poison = true;
+    nn_gl_caps_change(nn_gl_backend_caps(backend), changes, &error);
+    g_assert_no_error(error);
+    return backend;
+}
