@@ -1,6 +1,7 @@
 shared_folder = meson.project_source_root() / '..' / 'shared'
 
 # Each folder has a meson.build of its own.
+subdir('engine')
 subdir('cpu')
 
 if not get_option('gstreamer')
@@ -8,3 +9,4 @@ if not get_option('gstreamer')
 endif
 
 subdir('overlay')
+subdir('gl')

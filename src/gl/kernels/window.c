@@ -103,6 +103,7 @@ NnGlExpr nn_gl_grouped_conv(NnGlCode *code, const NnNode *node, const NnGlIndex 
             }
         }
     }
+    nn_gl_close(sh);
     return filters == 1 ? nn_gl_let(sh, "vec4", "%s.xxxx", sum) : sum;
 }
 

@@ -35,9 +35,9 @@ static const struct {
     {"nn_abs(", "ivec4 nn_abs(ivec4 a) { return abs(a); }\n"
                 "uvec4 nn_abs(uvec4 a) { return a; }\n"},
     {"nn_clamp_low(",
-     "vec4 nn_clamp_low(vec4 a, vec4 b) { return nn_select(lessThan(a, b), b, a); }\n"},
+     "vec4 nn_clamp_low(vec4 a, vec4 b) { return nn_select(isnan(a), a, max(a, b)); }\n"},
     {"nn_clamp_high(",
-     "vec4 nn_clamp_high(vec4 a, vec4 b) { return nn_select(greaterThan(a, b), b, a); }\n"},
+     "vec4 nn_clamp_high(vec4 a, vec4 b) { return nn_select(isnan(a), a, min(a, b)); }\n"},
     {"nn_max(",
      "vec4 nn_max(vec4 a, vec4 b) { return nn_select(isnan(b), b, nn_clamp_low(a, b)); }\n"},
     {"nn_min(",
