@@ -9,6 +9,7 @@ engine_sources = files(
   'graph/shorthands.c',
   'graph/simplify.c',
   'limit.c',
+  'model.c',
   'passes/expose.c',
   'passes/fold_conv.c',
   'passes/optimise.c',
@@ -24,7 +25,9 @@ engine_sources = files(
   'tensor.c',
   'type.c',
 )
-engine_deps = [glib_dep, m_dep]
+subdir('onnx')
+subdir('ops')
+engine_deps = [glib_dep, m_dep, dependency('libprotobuf-c')]
 
 engine_lib = static_library('nn-engine', engine_sources,
   include_directories: src_include,

@@ -32,6 +32,9 @@ GHashTable *nn_model_metadata(const NnModel *model);
 /* The operators that the importer lacks, NULL-terminated. Free with g_strfreev(). */
 char **nn_model_unsupported(const NnModel *model);
 
+/* Whether it computes in float16 or is quantised, so that runtimes differ by more than rounding. */
+bool nn_model_is_low_precision(const NnModel *model);
+
 /* What is known about an input when the graph is made. */
 typedef struct NnBinding {
     const char *name;

@@ -77,6 +77,11 @@ const GError *nn_builder_error(const NnBuilder *b)
     return b->error;
 }
 
+GError *nn_builder_steal_error(NnBuilder *b)
+{
+    return g_steal_pointer(&b->error);
+}
+
 const NnNode *nn_builder_node(const NnBuilder *b, NnValue value)
 {
     static const NnNode missing = {.op = NN_OP_INPUT, .name = ""};

@@ -25,6 +25,8 @@ void nn_builder_set_name(NnBuilder *b, const char *name);
 NnValue nn_builder_fail(NnBuilder *b, NnError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 NnValue nn_builder_take_error(NnBuilder *b, GError *error);
 const GError *nn_builder_error(const NnBuilder *b);
+/* Hands over the failure, if any, and lets the builder go on. */
+GError *nn_builder_steal_error(NnBuilder *b);
 
 /* Valid as long as the builder. For NN_NONE, a float scalar that is not constant. */
 const NnNode *nn_builder_node(const NnBuilder *b, NnValue value);
@@ -68,6 +70,8 @@ void nn_tail_output(NnBuilder *b, const char *name, int tail_index);
 /* --- Constants --- */
 
 NnValue nn_constant(NnBuilder *b, NnTensor *tensor);
+/* Zeros to fill in and hand to nn_constant(). NULL after a failure. */
+NnTensor *nn_table_new(NnBuilder *b, NnType type, const NnShape *shape);
 /* Copies `data`. */
 NnValue nn_constant_from(NnBuilder *b, NnType type, const NnShape *shape, const void *data);
 NnValue nn_scalar(NnBuilder *b, NnType type, double value);

@@ -12,7 +12,7 @@
                                 .inputs = {LIST operands},                              \
                                 __VA_ARGS__})
 
-static NnTensor *new_tensor(NnBuilder *b, NnType type, const NnShape *shape)
+NnTensor *nn_table_new(NnBuilder *b, NnType type, const NnShape *shape)
 {
     GError *error = NULL;
     NnTensor *tensor = nn_builder_error(b) ? NULL : nn_tensor_new(type, shape, &error);
@@ -23,7 +23,7 @@ static NnTensor *new_tensor(NnBuilder *b, NnType type, const NnShape *shape)
 
 NnValue nn_constant_from(NnBuilder *b, NnType type, const NnShape *shape, const void *data)
 {
-    g_autoptr(NnTensor) tensor = new_tensor(b, type, shape);
+    g_autoptr(NnTensor) tensor = nn_table_new(b, type, shape);
     if (!tensor)
         return NN_NONE;
     nn_convert(type, tensor->data, type, data, nn_tensor_count(tensor));
@@ -32,7 +32,7 @@ NnValue nn_constant_from(NnBuilder *b, NnType type, const NnShape *shape, const 
 
 NnValue nn_scalar(NnBuilder *b, NnType type, double value)
 {
-    g_autoptr(NnTensor) tensor = new_tensor(b, type, &(NnShape){0});
+    g_autoptr(NnTensor) tensor = nn_table_new(b, type, &(NnShape){0});
     if (!tensor)
         return NN_NONE;
     nn_store_real(type, tensor->data, 0, value);
@@ -44,7 +44,7 @@ NnValue nn_iota(NnBuilder *b, int64_t count, int axis, int rank)
     NnShape shape = {.rank = rank};
     for (int i = 0; i < MIN(rank, NN_MAX_RANK); i++)
         shape.dims[i] = i == axis ? count : 1;
-    g_autoptr(NnTensor) tensor = new_tensor(b, NN_INT32, &shape);
+    g_autoptr(NnTensor) tensor = nn_table_new(b, NN_INT32, &shape);
     if (!tensor)
         return NN_NONE;
     for (int32_t i = 0; i < nn_tensor_count(tensor); i++)

@@ -1,0 +1,116 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "engine/model.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/limit.h"
+#include "engine/onnx/file/protobuf.h"
+#include "engine/onnx/import/build.h"
+#include "engine/onnx/import/table.h"
+
+struct NnModel {
+    OnnxProgram *program;
+    NnPort *inputs, *outputs;
+    int n_inputs, n_outputs;
+};
+
+static NnModel *parse(GBytes *bytes, const OnnxFolders *folders, GError **error)
+{
+    if (!nn_limit_check(NN_LIMIT_FILE_BYTES, g_bytes_get_size(bytes), error))
+        return NULL;
+    OnnxFile *file = onnx_file_new();
+    onnx_read_protobuf(file, bytes, folders);
+    OnnxProgram *program = onnx_program_new(file, error);
+    if (!program)
+        return NULL;
+
+    const OnnxGraph *graph = &file->graph;
+    NnModel *model = g_atomic_rc_box_new0(NnModel);
+    *model =
+        (NnModel){program, g_new(NnPort, graph->n_inputs + 1), g_new(NnPort, graph->n_outputs + 1)};
+    for (int i = 0; i < graph->n_inputs; i++) {
+        if (!onnx_program_constant(program, program->inputs[i]))
+            model->inputs[model->n_inputs++] = onnx_describe_port(&graph->inputs[i]);
+    }
+    for (int i = 0; i < graph->n_outputs; i++)
+        model->outputs[model->n_outputs++] = onnx_describe_port(&graph->outputs[i]);
+    return model;
+}
+
+NnModel *nn_model_new_from_file(const char *path, GError **error)
+{
+    g_autoptr(GBytes) bytes = onnx_read_model(path, error);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *target = realpath(path, NULL);
+    g_autofree char *linked = target ? g_path_get_dirname(target) : NULL;
+    return bytes ? parse(bytes, &(OnnxFolders){folder, linked}, error) : NULL;
+}
+
+NnModel *nn_model_new_from_bytes(GBytes *bytes, const char *directory, GError **error)
+{
+    return parse(bytes, &(OnnxFolders){directory}, error);
+}
+
+NnModel *nn_model_ref(NnModel *model)
+{
+    return g_atomic_rc_box_acquire(model);
+}
+
+static void clear(void *data)
+{
+    NnModel *model = data;
+    onnx_program_unref(model->program);
+    g_free(model->inputs);
+    g_free(model->outputs);
+}
+
+void nn_model_unref(NnModel *model)
+{
+    if (model)
+        g_atomic_rc_box_release_full(model, clear);
+}
+
+const NnPort *nn_model_inputs(const NnModel *model, int *count)
+{
+    *count = model->n_inputs;
+    return model->inputs;
+}
+
+const NnPort *nn_model_outputs(const NnModel *model, int *count)
+{
+    *count = model->n_outputs;
+    return model->outputs;
+}
+
+GHashTable *nn_model_metadata(const NnModel *model)
+{
+    return model->program->file->metadata;
+}
+
+char **nn_model_unsupported(const NnModel *model)
+{
+    return onnx_list_unsupported(&model->program->main);
+}
+
+bool nn_model_is_low_precision(const NnModel *model)
+{
+    const OnnxProgram *program = model->program;
+    bool low = false;
+    for (int i = 0; i < model->n_inputs; i++)
+        low |= model->inputs[i].type == NN_FLOAT16;
+    for (int i = 0; i < model->n_outputs; i++)
+        low |= model->outputs[i].type == NN_FLOAT16;
+    for (guint i = 0; i < program->file->tensors->len; i++)
+        low |= ((NnTensor *) program->file->tensors->pdata[i])->type == NN_FLOAT16;
+    for (int i = 0; i < program->main.n_steps; i++) {
+        const char *op = program->main.steps[i]->op;
+        low |= strstr(op, "uantize") || strstr(op, "QLinear") || strstr(op, "Integer");
+    }
+    return low;
+}
+
+NnGraph *nn_model_build(NnModel *model, const NnModelParams *params, GError **error)
+{
+    return onnx_build(model->program, params, error);
+}

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "engine/onnx/file/file.h"
+
+#include "engine/limit.h"
+
+OnnxFile *onnx_file_new(void)
+{
+    OnnxFile *file = g_new0(OnnxFile, 1);
+    file->metadata = g_hash_table_new(g_str_hash, g_str_equal);
+    file->blocks = g_ptr_array_new_with_free_func(g_free);
+    file->tensors = g_ptr_array_new_with_free_func((GDestroyNotify) nn_tensor_unref);
+    file->texts = g_string_chunk_new(4096);
+    return file;
+}
+
+void onnx_file_free(OnnxFile *file)
+{
+    g_hash_table_unref(file->metadata);
+    g_ptr_array_unref(file->blocks);
+    g_ptr_array_unref(file->tensors);
+    g_string_chunk_free(file->texts);
+    g_clear_error(&file->error);
+    g_free(file);
+}
+
+bool onnx_file_fail(OnnxFile *file, NnError code, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    if (!file->error)
+        file->error = g_error_new_valist(NN_ERROR, code, format, args);
+    va_end(args);
+    return false;
+}
+
+bool onnx_file_spend(OnnxFile *file, uint64_t bytes)
+{
+    file->bytes += bytes;
+    return !file->error && nn_limit_check(NN_LIMIT_TOTAL_BYTES, file->bytes, &file->error);
+}
+
+bool onnx_file_count_nodes(OnnxFile *file, uint64_t count)
+{
+    file->nodes += count;
+    return !file->error && nn_limit_check(NN_LIMIT_NODES, file->nodes, &file->error);
+}
+
+void *onnx_file_array(OnnxFile *file, size_t count, size_t size, int *length)
+{
+    *length = 0;
+    if (count > G_MAXINT)
+        onnx_file_fail(file, NN_ERROR_LIMIT, "a list is over the fixed limit of 2^31 entries");
+    if (count == 0 || !onnx_file_spend(file, (uint64_t) count * size))
+        return NULL;
+
+    void *array = g_try_malloc0_n(count, size);
+    if (!array) {
+        onnx_file_fail(file, NN_ERROR_LIMIT, "out of memory for a list of %zu entries", count);
+        return NULL;
+    }
+    g_ptr_array_add(file->blocks, array);
+    *length = (int) count;
+    return array;
+}
+
+const char *onnx_file_text(OnnxFile *file, const char *text, size_t length)
+{
+    if (length == 0 || !onnx_file_spend(file, length))
+        return "";
+
+    /* Escapes, unlike replacement characters, keep names in other encodings apart. */
+    g_autoptr(GString) valid = g_string_sized_new(length);
+    const char *const end = text + length, *bad;
+    for (; !g_utf8_validate_len(text, end - text, &bad); text = bad + 1) {
+        g_string_append_len(valid, text, bad - text);
+        g_string_append_printf(valid, "\\x%02x", (uint8_t) *bad);
+    }
+    g_string_append_len(valid, text, end - text);
+    return g_string_chunk_insert(file->texts, valid->str);
+}
+
+NnTensor *onnx_file_keep(OnnxFile *file, NnTensor *tensor)
+{
+    if (tensor) {
+        g_ptr_array_add(file->tensors, tensor);
+        onnx_file_spend(file, tensor->size);
+    }
+    return tensor;
+}
+
+bool onnx_file_shape(OnnxFile *file, const int64_t *dims, size_t rank, NnShape *shape)
+{
+    if (rank > ONNX_MAX_RANK)
+        return onnx_file_fail(file, NN_ERROR_LIMIT, "rank %zu is over the fixed limit of %d", rank,
+                              ONNX_MAX_RANK);
+    *shape = (NnShape){.rank = (int) rank};
+    for (size_t i = 0; i < rank; i++)
+        shape->dims[i] = dims[i];
+    return !file->error;
+}

@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "engine/onnx/import/build.h"
+
+#include "engine/onnx/import/inputs.h"
+#include "engine/onnx/import/table.h"
+
+typedef struct Job {
+    OnnxProgram *program;
+    NnBackend *reference;
+    GArray *outputs; /* of int: the chosen ports */
+    OnnxBlock steps; /* those that they need */
+} Job;
+
+NnPort onnx_describe_port(const OnnxPort *port)
+{
+    OnnxType type = {NN_FLOAT32};
+    onnx_type_from_number(port->element, &type, NULL);
+    return (NnPort){port->name, type.type, port->shape};
+}
+
+static bool choose_outputs(Job *job, const char *const *names, GError **error)
+{
+    const OnnxGraph *graph = &job->program->file->graph;
+    for (int i = 0; !names && i < graph->n_outputs; i++)
+        g_array_append_val(job->outputs, i);
+    for (; names && *names; names++) {
+        g_autoptr(GString) others = g_string_new(NULL);
+        int i = 0;
+        for (; i < graph->n_outputs && !g_str_equal(graph->outputs[i].name, *names); i++)
+            g_string_append_printf(others, "%s'%s'", i ? ", " : "", graph->outputs[i].name);
+        if (i == graph->n_outputs)
+            return nn_fail(error, NN_ERROR_INPUT, "the model has no output '%s'; it has %s", *names,
+                           others->str);
+        g_array_append_val(job->outputs, i);
+    }
+    return true;
+}
+
+/* Fills `room`, which can hold all steps, from its end. */
+static OnnxBlock needed_steps(const Job *job, OnnxStep **room)
+{
+    const OnnxBlock *all = &job->program->main;
+    g_autofree bool *needed = g_new0(bool, onnx_program_size(job->program) + 1);
+    for (guint i = 0; i < job->outputs->len; i++)
+        needed[job->program->outputs[g_array_index(job->outputs, int, i)]] = true;
+
+    int first = all->n_steps;
+    for (int s = all->n_steps - 1; s >= 0; s--) {
+        OnnxStep *step = all->steps[s];
+        bool live = false;
+        for (int i = 0; i < step->n_outputs; i++)
+            live |= step->outputs[i] != ONNX_ABSENT && needed[step->outputs[i]];
+        for (int i = 0; live && i < step->n_reads; i++) {
+            if (step->reads[i] != ONNX_ABSENT)
+                needed[step->reads[i]] = true;
+        }
+        if (live)
+            room[--first] = step;
+    }
+    return (OnnxBlock){all->n_steps - first, room + first};
+}
+
+static bool check_supported(const OnnxBlock *block, GError **error)
+{
+    g_auto(GStrv) names = onnx_list_unsupported(block);
+    if (!names[0])
+        return true;
+    g_autofree char *list = g_strjoinv(", ", names);
+    const OnnxStep *first = NULL;
+    for (int i = block->n_steps - 1; i >= 0; i--)
+        first = onnx_find_operator(block->steps[i]) ? first : block->steps[i];
+    g_autofree char *where =
+        first ? g_strdup_printf("first at node '%s'", first->name) : g_strdup("inside an If");
+    return nn_fail(error, NN_ERROR_UNSUPPORTED,
+                   "unsupported operators: %s (%s); export the model without them, at an opset "
+                   "from 7 to %d, or choose outputs that do not need them",
+                   list, where, ONNX_OPSET);
+}
+
+static void add_outputs(const Job *job, OnnxImport *import)
+{
+    g_autofree OnnxId *late = g_new(OnnxId, job->outputs->len + 1);
+    g_autofree NnType *types = g_new(NnType, job->outputs->len + 1);
+    int n_late = 0;
+    for (guint i = 0; i < job->outputs->len; i++) {
+        const int index = g_array_index(job->outputs, int, i);
+        const NnPort port = onnx_describe_port(&job->program->file->graph.outputs[index]);
+        const OnnxId id = job->program->outputs[index];
+        if (!import->slots[id].late) {
+            nn_output(import->b, port.name, onnx_import_read(import, id).value);
+            continue;
+        }
+        nn_tail_output(import->b, port.name, n_late);
+        late[n_late] = id;
+        types[n_late++] = port.type;
+    }
+    if (n_late && !nn_builder_error(import->b))
+        onnx_import_tail(import, job->reference, late, types, n_late);
+}
+
+/* Imports again for as long as that finds inputs to bind. */
+static NnGraph *import_all(const Job *job, GArray *inputs, GError **error)
+{
+    for (;;) {
+        g_auto(OnnxImport) import = onnx_import_begin(job->program, job->reference);
+        import.late_steps = g_ptr_array_new();
+        import.deciders = g_array_new(false, false, sizeof(NnValue));
+        onnx_inputs_add(inputs, &import);
+        onnx_import_block(&import, &job->steps);
+        if (nn_builder_error(import.b) || !onnx_inputs_bind(inputs, &import)) {
+            add_outputs(job, &import);
+            return nn_builder_finish(import.b, error);
+        }
+    }
+}
+
+/* Rounds the sizes that the file leaves free up to a multiple. Names those inputs that changed. */
+static char *round_free_sizes(GArray *inputs, int64_t multiple)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (guint i = 0; i < inputs->len; i++) {
+        OnnxInput *input = &g_array_index(inputs, OnnxInput, i);
+        const NnShape before = input->shape, *declared = &input->port->shape;
+        for (int k = 1; k < before.rank && !input->binding.fixed; k++) {
+            const bool is_free = declared->rank < 0 || declared->dims[k] < 0;
+            const int64_t size = before.dims[k] >= 0          ? before.dims[k]
+                                 : k == 1 && before.rank == 4 ? 3
+                                                              : 224;
+            /* Small sizes are channels. */
+            if (is_free)
+                input->shape.dims[k] =
+                    size > 4 && size < INT32_MAX ? nn_round_up(size, multiple) : size;
+        }
+        if (nn_shape_equal(&before, &input->shape))
+            continue;
+        input->binding.value = NULL;
+        g_string_append_printf(text, "%s'%s' as %s", text->len ? " and " : "", input->port->name,
+                               NN_SHAPE_TEXT(&input->shape));
+    }
+    return text->len ? g_strdup(text->str) : NULL;
+}
+
+/* Networks halve a picture a few times, or cut it in patches, so a few multiples cover most. */
+static void suggest_sizes(const Job *job, const GArray *inputs, GError **error)
+{
+    static const int64_t multiples[] = {8, 32, 14, 64, 128, 224, 320, 512, 640};
+    for (size_t i = 0; i < G_N_ELEMENTS(multiples); i++) {
+        g_autoptr(GArray) trial = g_array_copy((GArray *) inputs);
+        g_autofree char *sizes = round_free_sizes(trial, multiples[i]);
+        g_autoptr(NnGraph) graph = sizes ? import_all(job, trial, NULL) : NULL;
+        if (graph) {
+            g_autoptr(GError) cause = g_steal_pointer(error);
+            g_set_error(error, NN_ERROR, NN_ERROR_INPUT, "%s; the model works with %s",
+                        cause->message, sizes);
+            return;
+        }
+    }
+}
+
+NnGraph *onnx_build(OnnxProgram *program, const NnModelParams *params, GError **error)
+{
+    g_autoptr(GArray) outputs = g_array_new(false, false, sizeof(int));
+    g_autofree OnnxStep **room = g_new(OnnxStep *, program->main.n_steps + 1);
+    Job job = {program, params->reference, outputs};
+    if (!choose_outputs(&job, params->outputs, error))
+        return NULL;
+    job.steps = needed_steps(&job, room);
+    g_autoptr(GArray) inputs =
+        check_supported(&job.steps, error) ? onnx_inputs_new(program, params, error) : NULL;
+    NnGraph *graph = inputs ? import_all(&job, inputs, error) : NULL;
+    if (!graph && inputs && error &&
+        ((*error)->code == NN_ERROR_INVALID || (*error)->code == NN_ERROR_INPUT))
+        suggest_sizes(&job, inputs, error);
+    return graph;
+}

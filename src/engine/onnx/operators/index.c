@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "engine/ops/index.h"
+#include "engine/onnx/operators/operators.h"
+
+static int data_axis(OnnxCall *c)
+{
+    return onnx_axis(c, 0, nn_rank_of(c->b, onnx_input(c, 0)));
+}
+
+static NnValue gather(OnnxCall *c)
+{
+    NnValue indices = onnx_input(c, 1);
+    /* Indices fit 32 bits, and shaders hold no more. */
+    if (nn_type_of(c->b, indices) == NN_INT64 && !nn_constant_of(c->b, indices))
+        indices = nn_cast(c->b, indices, NN_INT32);
+    return nn_gather(c->b, onnx_input(c, 0), indices, data_axis(c));
+}
+
+static NnValue gather_elements(OnnxCall *c)
+{
+    return nn_gather_elements(c->b, onnx_input(c, 0), onnx_input(c, 1), data_axis(c));
+}
+
+static NnValue gather_nd(OnnxCall *c)
+{
+    const int64_t batch_axes = onnx_int(c, "batch_dims", 0);
+    return nn_gather_nd(c->b, onnx_input(c, 0), onnx_input(c, 1),
+                        (int) CLAMP(batch_axes, -1, NN_MAX_RANK));
+}
+
+static NnReduction reduction(OnnxCall *c)
+{
+    static const NnReduction kinds[] = {NN_REDUCE_REPLACE, NN_REDUCE_SUM, NN_REDUCE_PRODUCT,
+                                        NN_REDUCE_MAX, NN_REDUCE_MIN};
+    return kinds[onnx_choice(c, "reduction", "none", "add", "mul", "max", "min")];
+}
+
+static NnValue scatter_elements(OnnxCall *c)
+{
+    return nn_scatter_elements(c->b, onnx_input(c, 0), onnx_input(c, 1), onnx_input(c, 2),
+                               data_axis(c), reduction(c));
+}
+
+static NnValue scatter_nd(OnnxCall *c)
+{
+    return nn_scatter_nd(c->b, onnx_input(c, 0), onnx_input(c, 1), onnx_input(c, 2), reduction(c));
+}
+
+static NnValue one_hot(OnnxCall *c)
+{
+    NnBuilder *b = c->b;
+    const int rank = nn_rank_of(b, onnx_input(c, 0)) + 1, axis = onnx_axis(c, -1, rank);
+    const int64_t depth = onnx_known_int(c, 1, 0);
+    const NnValue values = onnx_input(c, 2);
+    NN_REQUIRE(b, depth > 0 && nn_count_of(b, values) == 2,
+               "it takes a positive depth and two values");
+    NnValue x = nn_cast(b, nn_clamp(b, onnx_input(c, 0), -INT32_MAX, INT32_MAX), NN_INT32);
+    x = nn_select(b, nn_binary_scalar(b, NN_LESS, x, 0), nn_linear(b, x, 1, (double) depth), x);
+    const NnValue hot =
+        nn_binary(b, NN_EQUAL, nn_unsqueeze(b, x, NN_AXIS(axis)), nn_iota(b, depth, axis, rank));
+    return nn_select(b, hot, nn_pick(b, values, 0, 1), nn_pick(b, values, 0, 0));
+}
+
+static NnValue trilu(OnnxCall *c)
+{
+    const NnValue diagonal = onnx_has_input(c, 1) ? onnx_input(c, 1) : nn_scalar(c->b, NN_INT32, 0);
+    return nn_triangle(c->b, onnx_input(c, 0), diagonal, onnx_flag(c, "upper", true));
+}
+
+const OnnxOperator onnx_index_operators[] = {
+    {"Gather", 1, gather},
+    {"GatherElements", 11, gather_elements},
+    {"GatherND", 11, gather_nd},
+    {"OneHot", 9, one_hot},
+    {"Scatter", 9, scatter_elements, .note = "Retired"},
+    {"ScatterElements", 11, scatter_elements},
+    {"ScatterND", 11, scatter_nd},
+    {"Trilu", 14, trilu},
+    {NULL},
+};

@@ -1,0 +1,11 @@
+engine_sources += files(
+  'activation.c',
+  'basic.c',
+  'index.c',
+  'layout.c',
+  'matrix.c',
+  'norm.c',
+  'reduction.c',
+  'resize.c',
+  'window.c',
+)
