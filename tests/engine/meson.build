@@ -7,7 +7,7 @@ harness_dep = declare_dependency(
   dependencies: cpu_dep,
 )
 
-foreach name : ['kernels']
+foreach name : ['kernels', 'plan']
   test('engine-' + name, executable(name, name + '.c', dependencies: harness_dep),
     protocol: 'tap',
     suite: 'engine',

@@ -7,7 +7,9 @@ static GstGLContext *context;
 void fixture_init(int *argc, char ***argv)
 {
     g_autoptr(GError) error = NULL;
-    g_test_init(argc, argv, NULL);
+    /* Each test gets empty caches of ours, but the driver keeps its own. */
+    g_setenv("MESA_SHADER_CACHE_DIR", g_get_user_cache_dir(), false);
+    g_test_init(argc, argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
     gst_init(NULL, NULL);
     display = nn_gl_display_new(&error);
     g_assert_no_error(error);

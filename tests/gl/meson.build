@@ -13,3 +13,9 @@ foreach api : [['gles2', []], ['opengl3', ['-p', '/device']]]
     timeout: 900,
   )
 endforeach
+
+test('gl-plan', executable('gl-plan', 'plan.c', dependencies: gl_fixture_dep),
+  protocol: 'tap',
+  suite: 'gl',
+  timeout: 300,
+)

@@ -69,9 +69,13 @@ NnGlPlace nn_gl_constants_place(NnGlConstants *constants, NnGlShader *sh, NnTens
     GPtrArray *pools = constants->pools;
     Pool *pool = pools->len ? pools->pdata[pools->len - 1] : add_pool(constants);
     Entry entry = {tensor, {.format = format, .lanes = lanes}};
-    const Entry *known = g_hash_table_lookup(pool->entries, &entry);
-    if (known)
-        return known->place;
+    for (guint i = pools->len; i > 0; i--) {
+        const Entry *known = g_hash_table_lookup(((Pool *) pools->pdata[i - 1])->entries, &entry);
+        if (known)
+            return known->place;
+    }
+    if (pool->object)
+        nn_gl_fail(sh, NN_ERROR_INVALID, "a constant was asked for after the upload");
 
     const int per_texel = NN_GL_TEXEL_BYTES / nn_gl_texel_bytes(format);
     const int64_t texels =
@@ -118,7 +122,6 @@ static bool upload_pool(Pool *pool, NnGlDevice *device, GError **error)
         nn_gl_pack_texels(entry->tensor, entry->place.lanes, entry->place.format,
                           data +
                               (size_t) entry->place.base * nn_gl_texel_bytes(entry->place.format));
-    g_hash_table_remove_all(pool->entries);
 
     g_autofree char *digest = g_compute_checksum_for_data(G_CHECKSUM_MD5, data, size);
     g_autofree char *key =
