@@ -27,6 +27,7 @@ glib_dep = dependency('glib-2.0', version: '>= 2.74')
 
 if get_option('gstreamer')
   gst_version = '>= 1.22'
+  gio_dep = dependency('gio-2.0')
   gst_dep = dependency('gstreamer-1.0', version: gst_version)
   gst_base_dep = dependency('gstreamer-base-1.0', version: gst_version)
   gst_video_dep = dependency('gstreamer-video-1.0', version: gst_version)
@@ -38,12 +39,22 @@ pkgconfig = import('pkgconfig')
 # Debian's modules (NumPy, PyGObject) belong to its own interpreter, whatever comes first on PATH.
 python = find_program('/usr/bin/python3', 'python3')
 
+have_tools = get_option('tools').allowed()
+tests = get_option('tests').disable_auto_if(meson.is_subproject())
+
 subdir('src')
 if get_option('gstreamer')
   subdir('gst')
-  alias_target('product', plugin)
+  product = [plugin]
+  if have_tools
+    subdir('tools')
+    product += gst_nn
+  endif
+  alias_target('product', product)
+  install_data('data/qr-detector.onnx', install_dir: get_option('datadir') / 'gst-nnfilter')
+
 endif
 
-if get_option('tests').disable_auto_if(meson.is_subproject()).allowed()
+if tests.require(have_tools, error_message: 'the tests use gst-nn').allowed()
   subdir('tests')
 endif

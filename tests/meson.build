@@ -10,3 +10,5 @@ endif
 
 subdir('overlay')
 subdir('gl')
+subdir('runtime')
+subdir('tools')

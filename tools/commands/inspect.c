@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "commands/commands.h"
+#include "dot.h"
+#include "job.h"
+#include "report.h"
+
+#define MAX_METADATA_CHARACTERS 70
+
+/* Each section goes into `report`, and is printed as text unless that is NULL. */
+static void show_ports(const char *key, const char *title, const NnPort *ports, int count,
+                       JsonObject *report)
+{
+    JsonArray *list = report ? add_array(report, key) : NULL;
+    if (!report)
+        print_line("%s:", title);
+    for (const NnPort *port = ports; port < ports + count; port++) {
+        if (report)
+            describe_tensor(add_object(list), port->name, port->type, &port->shape);
+        else
+            print_line("  %s: %s %s", port->name, nn_types[port->type].name,
+                       port->shape.rank < 0 ? "of any shape" : NN_SHAPE_TEXT(&port->shape));
+    }
+}
+
+/* The graph's shapes are inferred, so they replace those that the file declares. */
+static void show_edges(const Job *job, JsonObject *report)
+{
+    const NnGraph *graph = job->graph;
+    int n_inputs, n_outputs;
+    const NnPort *declared = nn_model_inputs(job->model, &n_inputs);
+    show_ports("inputs", "Inputs", declared, n_inputs, report);
+
+    declared = nn_model_outputs(job->model, &n_outputs);
+    g_autofree NnPort *outputs = g_memdup2(declared, n_outputs * sizeof *declared);
+    for (int i = 0; graph && i < n_outputs; i++) {
+        const int index = nn_graph_find_output(graph, outputs[i].name);
+        if (index >= 0 && graph->outputs[index].value != NN_NONE) {
+            const NnNode *node = graph->nodes[graph->outputs[index].value];
+            outputs[i].type = node->type;
+            outputs[i].shape = node->shape;
+        }
+    }
+    show_ports("outputs", "Outputs", outputs, n_outputs, report);
+}
+
+static void show_metadata(const NnModel *model, JsonObject *report)
+{
+    GHashTable *metadata = nn_model_metadata(model);
+    g_autoptr(GList) keys = g_list_sort(g_hash_table_get_keys(metadata), (GCompareFunc) g_strcmp0);
+    JsonObject *entries = report ? json_object_new() : NULL;
+    if (report)
+        json_object_set_object_member(report, "metadata", entries);
+    else if (keys)
+        print_line("Metadata:");
+
+    for (GList *key = keys; key; key = key->next) {
+        const char *value = g_hash_table_lookup(metadata, key->data);
+        const bool cut = g_utf8_strlen(value, -1) > MAX_METADATA_CHARACTERS;
+        g_autofree char *start = cut ? g_utf8_substring(value, 0, MAX_METADATA_CHARACTERS) : NULL;
+        if (report)
+            set_text(entries, key->data, value);
+        else
+            print_line("  %s: %s%s", (char *) key->data, cut ? start : value, cut ? "..." : "");
+    }
+}
+
+static void show_unsupported(const NnModel *model, JsonObject *report)
+{
+    g_auto(GStrv) operators = nn_model_unsupported(model);
+    if (report) {
+        JsonArray *list = add_array(report, "unsupported");
+        for (char **name = operators; *name; name++) {
+            g_autofree char *valid = g_utf8_make_valid(*name, -1);
+            json_array_add_string_element(list, valid);
+        }
+    } else {
+        g_autofree char *list = g_strjoinv(", ", operators);
+        print_line("Unsupported operators: %s", *operators ? list : "none");
+    }
+}
+
+static void describe_plan(JsonObject *report, const NnPlanInfo *info)
+{
+    json_object_set_int_member(report, "passes", info->passes);
+    json_object_set_int_member(report, "cpu_steps", count_cpu_steps(info));
+    set_number(report, "flops", count_flops(info));
+    json_object_set_int_member(report, "weight_bytes", (gint64) info->weight_bytes);
+    json_object_set_int_member(report, "activation_bytes", (gint64) info->activation_bytes);
+    json_object_set_int_member(report, "live_bytes", (gint64) info->live_bytes);
+    JsonArray *steps = add_array(report, "steps");
+    for (int i = 0; i < info->n_steps; i++)
+        describe_step(add_object(steps), &info->steps[i]);
+}
+
+static void print_plan(const NnPlanInfo *info, bool every_step)
+{
+    g_autofree char *weights = g_format_size(info->weight_bytes);
+    g_autofree char *activations = g_format_size(info->activation_bytes);
+    g_autofree char *live = g_format_size(info->live_bytes);
+    print_line("Passes: %d", info->passes);
+    print_line("Arithmetic: %.4g GFLOPs", count_flops(info) / 1e9);
+    print_line("Memory: %s of weights, %s of activations (%.2f times the live peak of %s)", weights,
+               activations, (double) info->activation_bytes / (double) MAX(info->live_bytes, 1),
+               live);
+
+    print_line("CPU steps: %d", count_cpu_steps(info));
+    for (const NnStep *step = info->steps; step < info->steps + info->n_steps; step++) {
+        if (step->cpu_reason)
+            print_line("  %s (%s): %s", step->name, step->kernel, step->cpu_reason);
+    }
+    if (every_step)
+        print_line("Steps:");
+    for (int i = 0; every_step && i < info->n_steps; i++) {
+        const NnStep *step = &info->steps[i];
+        print_line("  %4d %-4s %-18s %s (%s)", i, step->backend, NN_SHAPE_TEXT(&step->shape),
+                   step->kernel, step->name);
+    }
+}
+
+static void show_plan(const Job *job, const NnChoice *choice, JsonObject *report)
+{
+    if (report) {
+        describe_choice(report, choice);
+        describe_plan(report, nn_plan_info(job->plan));
+    } else {
+        print_choice(choice);
+        print_plan(nn_plan_info(job->plan), job->options->steps);
+    }
+}
+
+bool command_inspect(const Options *options, GError **error)
+{
+    g_auto(NnChoice) choice = {0};
+    g_auto(Job) job = {0};
+    if (!job_load(&job, options, error))
+        return false;
+
+    g_autoptr(GError) no_plan = NULL;
+    const bool planned = job_build(&job, &no_plan) &&
+                         options_open_backend(options, 0, &choice, &no_plan) &&
+                         job_compile(&job, choice.backend, &no_plan);
+    /* A model that leaves sizes to its user is not at fault. */
+    const bool needs_sizes = !job.graph && job.bindings->len == 0 && !options->outputs &&
+                             !options->dot && g_error_matches(no_plan, NN_ERROR, NN_ERROR_INPUT);
+
+    g_autoptr(JsonObject) report = options->json ? json_object_new() : NULL;
+    if (!options->dot) {
+        show_edges(&job, report);
+        show_metadata(job.model, report);
+        show_unsupported(job.model, report);
+    }
+    if (planned && options->dot)
+        print_dot(nn_plan_info(job.plan));
+    else if (planned)
+        show_plan(&job, &choice, report);
+    else if (report)
+        set_text(report, "error", no_plan->message);
+    else if (needs_sizes)
+        print_line("To see the plan, give --shape or --input: %s", no_plan->message);
+
+    if (report)
+        print_json_object(report);
+    if (!planned && !needs_sizes)
+        g_propagate_error(error, g_steal_pointer(&no_plan));
+    return planned || needs_sizes;
+}

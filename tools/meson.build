@@ -1,0 +1,16 @@
+gst_nn = executable('gst-nn',
+  'commands/bench.c',
+  'commands/check.c',
+  'commands/inspect.c',
+  'commands/run.c',
+  'commands/test.c',
+  'compare.c',
+  'dot.c',
+  'job.c',
+  'main.c',
+  'options.c',
+  'report.c',
+  dependencies: [runtime_dep],
+  install: true,
+)
+install_man('gst-nn.1')
