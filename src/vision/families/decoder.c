@@ -42,7 +42,7 @@ float nn_max(const float *values, int count)
     return most;
 }
 
-void nn_softmax(const float *logits, float *scores, int count)
+void nn_softmax_scores(const float *logits, float *scores, int count)
 {
     const float most = nn_max(logits, count);
     float sum = 0;

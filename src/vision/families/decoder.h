@@ -67,7 +67,7 @@ int nn_argmax(const float *values, int count, int64_t step);
 /* The largest, or -infinity. */
 float nn_max(const float *values, int count);
 /* Writes a softmax, which may be in place. */
-void nn_softmax(const float *logits, float *scores, int count);
+void nn_softmax_scores(const float *logits, float *scores, int count);
 
 /* Keeps a candidate that is over the threshold and makes sense. */
 void nn_propose(NnDecoder *decoder, NnCandidate candidate);

@@ -72,7 +72,7 @@ static void decode(NnDecoder *decoder)
         const int best = nn_argmax(logits, decoder->match.n_classes, 1);
         float score = activation == NN_ACTIVATION_NONE ? logits[best] : nn_sigmoid(logits[best]);
         if (activation == NN_ACTIVATION_SOFTMAX) {
-            nn_softmax(logits, odds, table.columns);
+            nn_softmax_scores(logits, odds, table.columns);
             score = odds[best];
         }
         nn_propose(decoder,

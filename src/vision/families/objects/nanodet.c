@@ -82,7 +82,7 @@ static NnBox box_around_point(const float *distances, float x, float y, int stri
     float reach[4] = {0};
     for (int side = 0; side < 4; side++) {
         float odds[BINS];
-        nn_softmax(distances + side * BINS, odds, BINS);
+        nn_softmax_scores(distances + side * BINS, odds, BINS);
         for (int bin = 0; bin < BINS; bin++)
             reach[side] += odds[bin] * (float) (bin * stride);
     }

@@ -78,7 +78,7 @@ static void decode(NnDecoder *decoder)
 
     const NnActivation activation = activation_for(decoder, values, count);
     if (activation == NN_ACTIVATION_SOFTMAX)
-        nn_softmax(values, odds, count);
+        nn_softmax_scores(values, odds, count);
     for (int i = 0; activation == NN_ACTIVATION_SIGMOID && i < count; i++)
         odds[i] = nn_sigmoid(values[i]);
     const float *scores = activation == NN_ACTIVATION_NONE ? values : odds;
