@@ -5,6 +5,7 @@ static gboolean plugin_init(GstPlugin *plugin)
 {
     gboolean registered = TRUE;
     registered &= GST_ELEMENT_REGISTER(nndecode, plugin);
+    registered &= GST_ELEMENT_REGISTER(nnfilter, plugin);
     registered &= GST_ELEMENT_REGISTER(nnlog, plugin);
     registered &= GST_ELEMENT_REGISTER(nnoverlay, plugin);
     registered &= GST_ELEMENT_REGISTER(nntrack, plugin);

@@ -94,25 +94,46 @@ static void wait_for_writer(void *data)
     }
 }
 
-static void describe_textures(NnMappedFrame *mapped)
+/* Mapping and unmapping are a trip each to the GL thread, and matter only if they upload. */
+static bool upload(GstGLMemory *texture)
+{
+    GstMemory *memory = GST_MEMORY_CAST(texture);
+    GstMapInfo map;
+    if (!GST_MEMORY_FLAG_IS_SET(memory, GST_GL_BASE_MEMORY_TRANSFER_NEED_UPLOAD))
+        return true;
+    if (!gst_memory_map(memory, &map, GST_MAP_READ | GST_MAP_GL))
+        return false;
+    gst_memory_unmap(memory, &map);
+    return true;
+}
+
+static bool map_textures(NnMappedFrame *mapped, const GstVideoInfo *info, GstBuffer *buffer,
+                         GError **error)
 {
     NnFrame *frame = &mapped->frame;
-    const GstGLMemory *first = texture_of(mapped->video.buffer, 0);
+    GstGLMemory *first = texture_of(buffer, 0);
+    mapped->video.buffer = gst_buffer_ref(buffer);
+    frame->width = gst_gl_memory_get_texture_width(first);
+    frame->height = gst_gl_memory_get_texture_height(first);
     frame->format.memory =
         first->tex_target == GST_GL_TEXTURE_TARGET_EXTERNAL_OES ? NN_FRAME_TEXTURE_EXTERNAL
         : first->tex_target == GST_GL_TEXTURE_TARGET_RECTANGLE  ? NN_FRAME_TEXTURE_RECTANGLE
                                                                 : NN_FRAME_TEXTURE_2D;
-    for (guint i = 0; i < GST_VIDEO_FRAME_N_PLANES(&mapped->video); i++)
-        frame->planes[i].texture = texture_of(mapped->video.buffer, i)->tex_id;
+    for (guint i = 0; i < GST_VIDEO_INFO_N_PLANES(info); i++) {
+        if (!upload(texture_of(buffer, i)))
+            return nn_fail(error, NN_ERROR_DEVICE, "a frame cannot be uploaded");
+        frame->planes[i].texture = texture_of(buffer, i)->tex_id;
+    }
     frame->acquire = wait_for_writer;
     frame->acquire_data = mapped;
 
-    /* Mapping may have uploaded the frame just now, after its writer's sync point. */
+    /* An upload comes after the writer's sync point. */
     GstGLContext *owner = first->mem.context;
     if (owner != mapped->reader) {
         mapped->fence = gst_buffer_new();
         gst_gl_sync_meta_set_sync_point(gst_buffer_add_gl_sync_meta(owner, mapped->fence), owner);
     }
+    return true;
 }
 
 /* GStreamer believes a video meta's strides, even where they lead out of the buffer. */
@@ -135,36 +156,37 @@ static bool describe_host_planes(NnMappedFrame *mapped, GError **error)
     return true;
 }
 
+static bool map_host(NnMappedFrame *mapped, const GstVideoInfo *info, GstBuffer *buffer,
+                     GError **error)
+{
+    GstVideoFrame video;
+    if (!gst_video_frame_map(&video, info, buffer, GST_MAP_READ))
+        return nn_fail(error, NN_ERROR_INPUT, "a buffer cannot be read as a %dx%d %s frame",
+                       info->width, info->height, GST_VIDEO_INFO_NAME(info));
+    mapped->video = video;
+    mapped->frame.width = video.info.width;
+    mapped->frame.height = video.info.height;
+    return describe_host_planes(mapped, error);
+}
+
 bool nn_mapped_frame_map(NnMappedFrame *mapped, const GstVideoInfo *info, GstBuffer *buffer,
                          GstGLContext *reader, GError **error)
 {
     const bool textures = can_sample(info, buffer, reader);
-    if (!gst_video_frame_map(&mapped->video, info, buffer,
-                             GST_MAP_READ | (textures ? GST_MAP_GL : 0))) {
-        mapped->video.buffer = NULL;
-        return nn_fail(error, NN_ERROR_INPUT, "a buffer cannot be read as a %dx%d %s frame",
-                       info->width, info->height, GST_VIDEO_INFO_NAME(info));
-    }
-
     mapped->reader = reader;
     mapped->copied = !textures && (reader || texture_of(buffer, 0));
-    mapped->frame = (NnFrame){
-        .width = mapped->video.info.width,
-        .height = mapped->video.info.height,
-        .to_rgb = matrix_to_rgb(info),
-    };
+    mapped->frame = (NnFrame){.to_rgb = matrix_to_rgb(info)};
     for (int i = 0; i < 3; i++)
         mapped->frame.format.components[i] = component_of(info->finfo, i);
-
-    if (textures)
-        describe_textures(mapped);
-    return textures || describe_host_planes(mapped, error);
+    return (textures ? map_textures : map_host)(mapped, info, buffer, error);
 }
 
 void nn_mapped_frame_clear(NnMappedFrame *mapped)
 {
     gst_clear_buffer(&mapped->fence);
-    if (mapped->video.buffer)
+    if (mapped->frame.format.memory != NN_FRAME_HOST)
+        gst_buffer_unref(mapped->video.buffer);
+    else if (mapped->video.buffer)
         gst_video_frame_unmap(&mapped->video);
-    mapped->video.buffer = NULL;
+    *mapped = (NnMappedFrame){0};
 }

@@ -33,7 +33,7 @@ typedef struct NnMappedFrame {
     NnFrame frame; /* the whole buffer */
     bool copied;   /* reading it moves it between the GPU and system memory */
 
-    GstVideoFrame video;
+    GstVideoFrame video; /* of textures, only `buffer` is set */
     GstGLContext *reader;
     GstBuffer *fence;
 } NnMappedFrame;
