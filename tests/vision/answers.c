@@ -1,0 +1,316 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Known answers, worked out by hand from each family's published layout. */
+#include <math.h>
+
+#include "fake.h"
+
+#define IMAGES "images:1,3,64,32 > " /* 32 wide; its grids have 32, 8, 2 and 1 cells */
+#define TWO_CLASSES "names={0: 'a', 1: 'b'}|task="
+
+#define assert_near(a, b) g_assert_cmpfloat_with_epsilon(a, b, 2e-3)
+
+static const NnObject *expect_one(Fake *fake, NnBox box, int class_id, double score)
+{
+    const NnResults *results = fake_decode(fake);
+    g_assert_no_error(fake->error);
+    g_assert_cmpuint(results->objects->len, ==, 1);
+    const NnObject *object = &g_array_index(results->objects, NnObject, 0);
+    assert_near(object->box.x1, box.x1);
+    assert_near(object->box.y1, box.y1);
+    assert_near(object->box.x2, box.x2);
+    assert_near(object->box.y2, box.y2);
+    g_assert_cmpint(object->class.id, ==, class_id);
+    assert_near(object->class.score, score);
+    return object;
+}
+
+static void expect_point(const NnObject *object, int index, double x, double y, double score)
+{
+    g_assert_cmpint(index, <, object->n_points);
+    assert_near(object->points[index].x, x);
+    assert_near(object->points[index].y, y);
+    assert_near(object->points[index].score, score);
+}
+
+static const NnBox usual = {8, 16, 24, 48};
+
+static void test_yolov8_pose(void)
+{
+    g_autoptr(Fake) fake =
+        fake_new(IMAGES "output0:1,12,42", TWO_CLASSES "pose|kpt_shape=[2, 3]", NULL);
+    FAKE_SPREAD(fake, 0, 5, 42, 16, 32, 16, 32, 0.1, 0.9, 10, 20, 0.5, 11, 21, 0.6);
+    FAKE_SPREAD(fake, 0, 6, 42, 16, 33, 16, 32, 0.1, 0.8);
+    const NnObject *object = expect_one(fake, usual, 1, 0.9);
+    g_assert_cmpstr(object->class.label, ==, "b");
+    expect_point(object, 1, 11, 21, 0.6);
+
+    /* The same box in another class is no duplicate. */
+    FAKE_SPREAD(fake, 0, 6, 42, 16, 33, 16, 32, 0.8, 0.1);
+    g_assert_cmpuint(fake_decode(fake)->objects->len, ==, 2);
+}
+
+static void test_yolov8_mask(void)
+{
+    g_autoptr(Fake) fake =
+        fake_new(IMAGES "output0:1,8,42 output1:1,2,16,8", TWO_CLASSES "segment", NULL);
+    FAKE_SPREAD(fake, 0, 0, 42, 16, 32, 16, 32, 0.9, 0, -1, 2);
+    fake_fill(fake, 1, 10);
+    FAKE_WRITE(fake, 1, 128 + 5 * 8 + 3, 0);
+    const NnMask *mask = &expect_one(fake, usual, 0, 0.9)->mask;
+    g_assert_true(mask->width == 6 && mask->height == 10 && mask->box.x1 == 4 &&
+                  mask->box.y2 == 52);
+    for (int i = 0; i < 60; i++)
+        g_assert_cmpint(mask->data[i], ==, i == 2 * 6 + 2 ? 0 : 255);
+}
+
+static void test_yolo_rows(void)
+{
+    g_autoptr(Fake) end2end = fake_new(IMAGES "output0:1,300,6", TWO_CLASSES "detect", NULL);
+    FAKE_WRITE(end2end, 0, 6, 8, 16, 24, 48, 0.7, 1);
+    expect_one(end2end, usual, 1, 0.7);
+
+    g_autoptr(Fake) v5 = fake_new(IMAGES "output:1,126,7", NULL, NULL);
+    FAKE_WRITE(v5, 0, 7, 16, 32, 16, 32, 0.8, 0.1, 0.5);
+    expect_one(v5, usual, 1, 0.4);
+
+    g_autoptr(Fake) v7 = fake_new(IMAGES "output:-1,7", NULL, NULL);
+    FAKE_WRITE(v7, 0, 7, 0, 8, 16, 24, 48, 3, 0.6);
+    expect_one(v7, usual, 3, 0.6);
+}
+
+static void test_yolox(void)
+{
+    g_autoptr(Fake) fake = fake_new(IMAGES "output:1,42,7", NULL, NULL);
+    FAKE_WRITE(fake, 0, (32 + 2) * 7, 1, 1, 0, log(2), 0.8, 0.1, 0.5);
+    expect_one(fake, usual, 1, 0.4);
+
+    fake_fill(fake, 0, 0);
+    FAKE_WRITE(fake, 0, 31 * 7, 28, 60);
+    FAKE_WRITE(fake, 0, 0, 16, 32, 16, 32, 0.8, 0.1, 0.5);
+    expect_one(fake, usual, 1, 0.4);
+}
+
+static void test_distributions(void)
+{
+    /* Cell (1, 3) of stride 8, with sides 1, 1, 1.5 and 2 cells away. */
+    g_autoptr(Fake) plus = fake_new(IMAGES "output:1,43,34", NULL, NULL);
+    FAKE_WRITE(plus, 0, 13 * 34, 0.1, 0.9, [3] = 30, [11] = 30, [19] = 30, 30, [28] = 30);
+    expect_one(plus, (NnBox){0, 16, 20, 40}, 1, 0.9);
+
+    g_autoptr(Fake) pico = fake_new(
+        IMAGES "a:1,32,2 b:1,8,2 c:1,2,2 d:1,1,2 e:1,32,32 f:1,8,32 g:1,2,32 h:1,1,32", NULL, NULL);
+    FAKE_WRITE(pico, 0, 13 * 2, 0.1, 0.9);
+    FAKE_WRITE(pico, 4, 13 * 32, [1] = 30, [9] = 30, [17] = 30, 30, [26] = 30);
+    expect_one(pico, (NnBox){4, 20, 24, 44}, 1, 0.9);
+}
+
+static void test_fastestdet(void)
+{
+    g_autoptr(Fake) fake = fake_new(IMAGES "map:1,7,4,2", NULL, NULL);
+    FAKE_SPREAD(fake, 0, 2 * 2 + 1, 8, 0.9, 0, 0, 0, 0, 0.2, 0.8);
+    expect_one(fake, usual, 1, pow(0.9, 0.6) * pow(0.8, 0.4));
+}
+
+static void test_detr(void)
+{
+    g_autoptr(Fake) detr = fake_new(IMAGES "logits:1,100,92 pred_boxes:1,100,4", NULL, NULL);
+    fake_fill(detr, 1, 0.5);
+    FAKE_WRITE(detr, 0, 92 + 17, log(91 * 4));
+    FAKE_WRITE(detr, 0, 91, 20);
+    g_assert_cmpstr(expect_one(detr, usual, 17, 0.8)->class.label, ==, "cat");
+
+    g_autoptr(Fake) rf = fake_new(IMAGES "labels:1,300,4 dets:1,300,4", NULL, NULL);
+    fake_fill(rf, 1, 0.5);
+    FAKE_WRITE(rf, 0, 7, log(3));
+    expect_one(rf, usual, 3, 0.75);
+}
+
+static void test_ultralytics_rt_detr(void)
+{
+    g_autoptr(Fake) fake =
+        fake_new(IMAGES "output0:1,300,6", TWO_CLASSES "detect|head=RTDETRDecoder", NULL);
+    FAKE_WRITE(fake, 0, 0, 0.5, 0.5, 0.5, 0.5, 0.7, 1);
+    expect_one(fake, usual, 1, 0.7);
+    FAKE_WRITE(fake, 0, 4, 0.7, 0.8);
+    expect_one(fake, usual, 1, 0.8);
+}
+
+static void test_final_boxes(void)
+{
+    g_autoptr(Fake) rt = fake_new(
+        "images:1,3,64,32 orig_target_sizes:-1,2:int64 > labels:1,3:int64 boxes:1,3,4 scores:1,3",
+        NULL, NULL);
+    FAKE_WRITE(rt, 0, 1, 5);
+    FAKE_WRITE(rt, 1, 4, 8, 16, 24, 48);
+    FAKE_WRITE(rt, 2, 1, 0.9);
+    expect_one(rt, usual, 5, 0.9);
+    g_autoptr(NnTensor) size = nn_settings_feed(rt->settings, &rt->inputs[1], 32, 64);
+    g_assert_true(size->type == NN_INT64 && nn_tensor_integer(size, 0) == 32 &&
+                  nn_tensor_integer(size, 1) == 64);
+
+    g_autoptr(Fake) ssd = fake_new("x:1,64,32,3:uint8 > detection_boxes:1,2,4 "
+                                   "detection_classes:1,2 detection_scores:1,2 num_detections:1",
+                                   NULL, NULL);
+    FAKE_WRITE(ssd, 0, 0, 0.125, 0.25, 0.75, 0.5, 0, 0, 1, 1);
+    fake_fill(ssd, 1, 4);
+    fake_fill(ssd, 2, 0.9);
+    fake_fill(ssd, 3, 1);
+    expect_one(ssd, (NnBox){8, 8, 16, 48}, 4, 0.9);
+
+    g_autoptr(Fake) bare = fake_new(IMAGES "bboxes:-1,4", NULL, NULL);
+    FAKE_WRITE(bare, 0, 0, 0.25, 0.25, 0.75, 0.75);
+    expect_one(bare, usual, 0, 1);
+
+    g_autoptr(Fake) paddle = fake_new("image:1,3,64,32 scale_factor:1,2 > nms:-1,6", NULL, NULL);
+    FAKE_WRITE(paddle, 0, 0, 2, 0.6, 8, 16, 24, 48, -1, 0.9, 0, 0, 9, 9);
+    expect_one(paddle, usual, 2, 0.6);
+}
+
+static void test_faces(void)
+{
+    g_autoptr(Fake) yunet = fake_new(
+        IMAGES "cls_8:1,32,1 obj_8:1,32,1 bbox_8:1,32,4 kps_8:1,32,10 cls_16:1,8,1 obj_16:1,8,1 "
+               "bbox_16:1,8,4 kps_16:1,8,10 cls_32:1,2,1 obj_32:1,2,1 bbox_32:1,2,4 kps_32:1,2,10",
+        NULL, NULL);
+    FAKE_WRITE(yunet, 4, 3, 0.9);
+    FAKE_WRITE(yunet, 5, 3, 0.8);
+    FAKE_WRITE(yunet, 6, 3 * 4, 0, 1, 0, log(2));
+    FAKE_WRITE(yunet, 7, 3 * 10 + 8, 0.25, 0.5);
+    expect_point(expect_one(yunet, usual, 0, 0.72), 4, 20, 24, 1);
+
+    g_autoptr(Fake) ultra = fake_new(IMAGES "scores:1,119,2 boxes:1,119,4", NULL, NULL);
+    FAKE_WRITE(ultra, 0, 0, 0.1, 0.9);
+    FAKE_WRITE(ultra, 1, 0, 0.25, 0.25, 0.75, 0.75);
+    g_assert_cmpstr(expect_one(ultra, usual, 0, 0.9)->class.label, ==, "face");
+
+    /* Anchor 512 + 6 * 9 is the first of the coarse cell (1, 1), at (24, 24). */
+    g_autoptr(Fake) blaze = fake_new("x:1,128,128,3 > a:1,896,16 b:1,896,1", NULL, NULL);
+    FAKE_WRITE(blaze, 0, 566 * 16, -8, 8, 16, 32, 1, 2);
+    FAKE_WRITE(blaze, 1, 566, log(3));
+    expect_point(expect_one(blaze, usual, 0, 0.75), 0, 25, 26, 1);
+}
+
+static void test_landmarks(void)
+{
+    g_autoptr(Fake) movenet = fake_new("x:1,64,32,3:int32 > y:1,1,17,3", NULL, NULL);
+    fake_fill(movenet, 0, 0.75);
+    FAKE_WRITE(movenet, 0, 3, 0.125, 0.25);
+    expect_point(expect_one(movenet, (NnBox){8, 8, 24, 48}, 0, 0.75), 1, 8, 8, 0.75);
+
+    g_autoptr(Fake) mesh = fake_new(IMAGES "points:1,1404 presence:1,1", NULL, NULL);
+    fake_fill(mesh, 0, 20);
+    FAKE_WRITE(mesh, 0, 3, 8, 16, -3);
+    FAKE_WRITE(mesh, 1, 0, log(3));
+    assert_near(expect_one(mesh, (NnBox){8, 16, 20, 20}, 0, 0.75)->points[1].z, -3);
+    FAKE_WRITE(mesh, 1, 0, -1);
+    g_assert_cmpuint(fake_decode(mesh)->objects->len, ==, 0);
+}
+
+static void expect_best_class(const char *ports, const double values[4], int class_id, double score)
+{
+    g_autoptr(Fake) fake = fake_new(ports, NULL, NULL);
+    fake_write(fake, 0, 0, 1, values, 4);
+    const GArray *classes = fake_decode(fake)->classes;
+    g_assert_cmpuint(classes->len, ==, 3);
+    g_assert_cmpint(g_array_index(classes, NnClass, 0).id, ==, class_id);
+    assert_near(g_array_index(classes, NnClass, 0).score, score);
+}
+
+static void test_softmax_only_where_needed(void)
+{
+    expect_best_class(IMAGES "y:1,4:scores", (double[]){0.1, 0.9, 0.8, 0}, 1, 0.9);
+    expect_best_class(IMAGES "y:1,4:linear", (double[]){0, 0, 1, 0}, 2, G_E / (G_E + 3));
+    expect_best_class(IMAGES "y:1,4,1,1:float16", (double[]){0, 0, 1, 0}, 2, 1);
+    expect_best_class(IMAGES "y:1,4", (double[]){0, 0, 0, log(12)}, 3, 0.8);
+}
+
+static void test_masks(void)
+{
+    g_autoptr(Fake) classes = fake_new("x:1,3,4,2 > seg:1,21,4,2", NULL, NULL);
+    FAKE_WRITE(classes, 0, 8 * 8 + 2, 1, 1);
+    const NnMask *mask = &fake_decode(classes)->mask;
+    g_assert_cmpmem(mask->data, mask->width * mask->height, "\0\0\10\10\0\0\0\0", 8);
+    g_assert_cmpstr(g_array_index(mask->classes, NnClass, 1).label, ==, "cat");
+    assert_near(g_array_index(mask->classes, NnClass, 1).score, 0.25);
+
+    g_autoptr(Fake) alpha = fake_new("x:1,3,2,2 > mask:1,1,2,2", NULL, NULL);
+    FAKE_WRITE(alpha, 0, 0, 0, 0.2, 1, 1);
+    g_assert_cmpmem(fake_decode(alpha)->mask.data, 4, "\0\63\377\377", 4);
+    FAKE_WRITE(alpha, 0, 0, -20, log(0.25), 20, NAN);
+    g_assert_cmpmem(fake_decode(alpha)->mask.data, 4, "\0\63\377\0", 4);
+}
+
+static void test_text(void)
+{
+    g_autoptr(Fake) fake =
+        fake_new("x:1,3,32,128 > y:1,8,12", "character=a\nß\n字\n3\n4\n5\n6\n7\n8\n9\n", NULL);
+    static const int steps[] = {1, 1, 0, 1, 11, 2, 3, 3};
+    for (int i = 0; i < 8; i++)
+        FAKE_WRITE(fake, 0, i * 12 + steps[i], 1);
+    g_assert_cmpstr(fake_decode(fake)->text, ==, "aa ß字");
+
+    g_autoptr(Fake) mute = fake_new("x:1,3,32,128 > y:1,8,12", NULL, NULL);
+    g_assert_null(fake_decode(mute));
+    assert_mentions(mute->error->message, "labels-file");
+}
+
+static void test_embedding(void)
+{
+    g_autoptr(Fake) fake = fake_new(IMAGES "embedding:1,3", NULL, NULL);
+    FAKE_WRITE(fake, 0, 0, 1, -2, 3);
+    const GArray *values = fake_decode(fake)->embedding;
+    g_assert_true(values->len == 3 && g_array_index(values, float, 1) == -2);
+}
+
+/* The grid must change nothing against comparing every pair. */
+static void test_suppression(void)
+{
+    enum {
+        COUNT = 1000
+    };
+    g_autoptr(Fake) fake =
+        fake_new("x:1,3,320,320 > y:1,1000,6", "nnfilter.iou-threshold=0.1", NULL);
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    NnBox kept[COUNT];
+    float scores[COUNT];
+    guint n_kept = 0;
+    for (int i = 0; i < COUNT; i++) {
+        const double size = exp(g_rand_double_range(random, 2.5, 5));
+        const NnBox box = nn_box_around(g_rand_double_range(random, 0, 320),
+                                        g_rand_double_range(random, 0, 320), size, size / 2);
+        const float score = 1 - i / 2000.f;
+        FAKE_WRITE(fake, 0, (COUNT - 1 - i) * 6, box.x1, box.y1, box.x2, box.y2, score);
+        bool overlapped = false;
+        for (guint k = 0; k < n_kept; k++)
+            overlapped |= nn_box_iou(kept[k], box) > 0.1f;
+        kept[n_kept] = box;
+        scores[n_kept] = score;
+        n_kept += !overlapped;
+    }
+    const GArray *objects = fake_decode(fake)->objects;
+    g_assert_cmpuint(objects->len, ==, MIN(n_kept, 300));
+    for (guint i = 0; i < objects->len; i++)
+        g_assert_cmpfloat(g_array_index(objects, NnObject, i).class.score, ==, scores[i]);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/answers/yolov8-pose", test_yolov8_pose);
+    g_test_add_func("/answers/yolov8-mask", test_yolov8_mask);
+    g_test_add_func("/answers/yolo-rows", test_yolo_rows);
+    g_test_add_func("/answers/yolox", test_yolox);
+    g_test_add_func("/answers/distributions", test_distributions);
+    g_test_add_func("/answers/fastestdet", test_fastestdet);
+    g_test_add_func("/answers/detr", test_detr);
+    g_test_add_func("/answers/ultralytics-rt-detr", test_ultralytics_rt_detr);
+    g_test_add_func("/answers/final-boxes", test_final_boxes);
+    g_test_add_func("/answers/faces", test_faces);
+    g_test_add_func("/answers/landmarks", test_landmarks);
+    g_test_add_func("/answers/softmax-only-where-needed", test_softmax_only_where_needed);
+    g_test_add_func("/answers/masks", test_masks);
+    g_test_add_func("/answers/text", test_text);
+    g_test_add_func("/answers/embedding", test_embedding);
+    g_test_add_func("/answers/suppression", test_suppression);
+    return g_test_run();
+}

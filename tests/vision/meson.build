@@ -1,0 +1,17 @@
+fake_lib = static_library('vision-fake', 'fake.c', dependencies: vision_dep)
+foreach name : ['answers', 'recognition', 'settings', 'tracker']
+  test('vision-' + name,
+    executable('vision-' + name, name + '.c', link_with: fake_lib, dependencies: vision_dep),
+    timeout: 300,
+  )
+endforeach
+benchmark('vision',
+  executable('vision-benchmark', 'benchmark.c', link_with: fake_lib, dependencies: vision_dep),
+)
+
+harness_deps = [dependency('gstreamer-check-1.0'), gstnn_dep, vision_dep]
+test('vision-elements',
+  executable('vision-elements', 'elements.c', 'frames.c', dependencies: harness_deps),
+  env: plugin_env,
+  depends: plugin,
+)

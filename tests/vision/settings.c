@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The order of sources, and sidecars, label files and metadata as people write them. */
+#include <glib/gstdio.h>
+
+#include "fake.h"
+#include "vision/settings/private.h"
+
+#define DETECTOR "images:1,3,-1,-1 > output:1,2100,8"
+#define BOM "\xef\xbb\xbf"
+
+static char *write_file(const char *name, const char *contents, gssize size)
+{
+    g_mkdir_with_parents(g_get_user_cache_dir(), 0700);
+    char *path = g_build_filename(g_get_user_cache_dir(), name, NULL);
+    g_assert_true(g_file_set_contents(path, contents, size, NULL));
+    return path;
+}
+
+static Fake *with_sidecar(const char *sidecar, const char *metadata, NnSettingsParams params)
+{
+    g_free(write_file("m.modelinfo", sidecar, -1));
+    g_autofree char *model = g_build_filename(g_get_user_cache_dir(), "m.onnx", NULL);
+    params.path = model;
+    return fake_new(DETECTOR, metadata, &params);
+}
+
+static void test_order(void)
+{
+    g_autoptr(Fake) fake = with_sidecar(
+        "[modelinfo]\nmean=2\nstd=2\n", "nnfilter.mean=3|nnfilter.std=3|nnfilter.resize-mode=crop",
+        (NnSettingsParams){.properties = {[NN_SETTING_MEAN] = "1", [NN_SETTING_STD] = "auto"}});
+    g_autofree char *lines = nn_settings_describe(fake->settings);
+    assert_mentions(lines, "mean=1 (property)\nstd=2 (sidecar)\n");
+    assert_mentions(lines, "resize-mode=crop (metadata)\ninterpolation=linear (default)\n");
+    assert_mentions(lines, "color-order=bgr (family)\n");
+    g_assert_true(fake->settings->mean[2] == 1 && fake->settings->std[2] == 2);
+    g_assert_cmphex(fake->settings->pad_color, ==, 0x727272);
+}
+
+static void test_upstream_sidecar(void)
+{
+    g_free(write_file(
+        "m.onnx.modelinfo",
+        BOM "[modelinfo]\r\nversion=1.0\r\ngroup-id=g\r\n\r\n[images]\r\nid=image\r\ndir=input\r\n"
+            "dims=1,3,320,320\r\nranges=0.0,1.0;-1.0,1.0;0,255;\r\n[output]\r\nid=yolo-v8-out "
+            "\r\ndims-order=col-major\r\n",
+        -1));
+    g_autoptr(Fake) fake = with_sidecar("the longer name comes first", NULL, (NnSettingsParams){0});
+    g_autofree char *warnings = fake_warnings(fake);
+    const NnSettings *settings = fake->settings;
+    g_assert_cmpstr(warnings, ==, "");
+    g_assert_cmpstr(settings->text[NN_SETTING_MEAN], ==, "0,127.5,0");
+    g_assert_cmpstr(settings->text[NN_SETTING_STD], ==, "255,127.5,1");
+    g_assert_cmpstr(settings->family->name, ==, "yolov8");
+    g_assert_cmpint(settings->input_width, ==, 320);
+    g_assert_cmpstr(g_hash_table_lookup(settings->tensor_ids, "output"), ==, "yolo-v8-out");
+}
+
+static void test_bad_sidecars(void)
+{
+    static const char *const refused[][2] = {
+        {"mean=1", "m.modelinfo"},
+        {"[modelinfo]\nversion=2.0", "version"},
+        {"[modelinfo]\nthreshold=0,5", "threshold is \"0,5\""},
+        {"[modelinfo]\nmean=1,5", "one or three"},
+        {"[modelinfo]\nstd=0", "not 0"},
+        {"[modelinfo]\nmean=nan", "mean"},
+        {"[modelinfo]\nresize-mode=fit", "letterbox-top-left"},
+        {"[modelinfo]\nfamily=yolo", "yolov8"},
+        {"[modelinfo]\nfamily=yunet", "cannot read its outputs"},
+        {"[modelinfo]\nskeleton=0-1,2", "pairs"},
+        {"[modelinfo]\nlabels-file=missing.txt", "missing.txt"},
+        {"[modelinfo]\nlabels-file=.", "not a regular file"},
+        {"[images]\nranges=0,0,1,0", "ranges"},
+        {"[modelinfo]\nlabels=caf\xe9", "UTF-8"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(refused); i++) {
+        g_autoptr(Fake) fake = with_sidecar(refused[i][0], NULL, (NnSettingsParams){0});
+        g_assert_nonnull(fake->error);
+        assert_mentions(fake->error->message, refused[i][1]);
+    }
+
+    g_autoptr(Fake) typos =
+        with_sidecar("[modelinfo]\ncolour-order=rgb\n[image]\nmean=1", NULL, (NnSettingsParams){0});
+    g_autofree char *warnings = fake_warnings(typos);
+    assert_mentions(warnings, "\"colour-order\" is unknown");
+    assert_mentions(warnings, "[image] names no tensor");
+}
+
+static void test_label_files(void)
+{
+    static const char *const files[] = {"a\n\nfire truck", "a\n\nfire truck\n",
+                                        BOM "a\r\n\r\nfire truck\r\n\r\n",
+                                        "a \r\rfire truck\t\r \r"};
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        g_free(write_file("labels.txt", files[i], -1));
+        g_autoptr(Fake) fake = with_sidecar("[modelinfo]\nlabels-file=labels.txt", "names=['x']",
+                                            (NnSettingsParams){0});
+        g_assert_no_error(fake->error);
+        g_assert_cmpint(fake->settings->n_labels, ==, 3);
+        g_assert_cmpstr(fake->settings->labels[0], ==, "a");
+        g_assert_cmpstr(fake->settings->labels[2], ==, "fire truck");
+    }
+
+    g_autofree char *utf16 = write_file("utf16.txt",
+                                        "\xff\xfe"
+                                        "a\0\n\0",
+                                        6);
+    g_autoptr(NnSettings) settings = nn_settings_new();
+    g_autoptr(GError) error = NULL;
+    g_assert_false(nn_settings_read_labels(settings, utf16, NN_SOURCE_PROPERTY, &error));
+    assert_mentions(error->message, "save it as UTF-8");
+}
+
+static void test_label_count(void)
+{
+    g_autoptr(Fake) fake = with_sidecar("[modelinfo]\nlabels=a;b", NULL, (NnSettingsParams){0});
+    FAKE_WRITE(fake, 0, 0, 1, 1, 0, 0, 1, 1);
+    const NnResults *results = fake_decode(fake);
+    assert_mentions(results->warning, "2 labels for the model's 3 classes");
+    g_assert_null(g_array_index(results->objects, NnObject, 0).class.label);
+}
+
+static void test_label_limit(void)
+{
+    g_setenv("GST_NN_MAX_LABELS", "2", TRUE);
+    g_autoptr(Fake) fake = fake_new(DETECTOR, "names=['a', 'b', 'c']", NULL);
+    g_unsetenv("GST_NN_MAX_LABELS");
+    g_assert_error(fake->error, NN_ERROR, NN_ERROR_LIMIT);
+}
+
+static void test_names(void)
+{
+    static const char *const literals[][2] = {
+        {"{0: 'a, b', 1: \"it's\", 2: 'both \\' and \"'}", "a, b|it's|both ' and \""},
+        {"{1: '猫', 0: 'caf\\xe9 \\u732b\\\\',}", "café 猫\\|猫"},
+        {"{\"0\": \"\\ud83d\\ude00\", \"1\": \"a\\nb\"}", "😀|a b"},
+        {" ['}', 7]\n", "}|7"},
+        {"{0: 'a', 2: 'b'}"},
+        {"{0: 'a', 0: 'b'}"},
+        {"{99999999999999999999: 'a'}"},
+        {"['a' 'b']"},
+        {"['a"},
+        {"['\\"},
+        {"['\\u12']"},
+        {"['a'] b"},
+        {"[[[["},
+        {"a, b"},
+        {""},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(literals); i++) {
+        g_auto(GStrv) names = nn_parse_names(literals[i][0]);
+        g_autofree char *joined = names ? g_strjoinv("|", names) : NULL;
+        g_assert_cmpstr(joined, ==, literals[i][1]);
+    }
+}
+
+static void test_inputs(void)
+{
+    g_autoptr(Fake) bytes = fake_new("mask:1,8,8 x:1,8,6,3:uint8 > logits:1,10", NULL, NULL);
+    const NnSettings *settings = bytes->settings;
+    g_assert_true(settings->image_input == 1 && settings->layout == NN_IMAGE_HWC &&
+                  settings->input_width == 6);
+    g_assert_true(settings->mean[0] == 0 && settings->std[0] == 1 && !settings->warnings->len);
+
+    g_autoptr(Fake) sized = fake_new("x:1,3,-1,-1 > y:1,5,1", "imgsz=[96, 160]", NULL);
+    g_assert_true(sized->settings->input_width == 160 && sized->settings->input_height == 96);
+
+    g_autoptr(Fake) fixed =
+        fake_new("x:1,3,8,8 > y:1,10", NULL,
+                 &(NnSettingsParams){.properties[NN_SETTING_INPUT_WIDTH] = "16"});
+    assert_mentions(fixed->error->message, "fixed at 8");
+    g_autoptr(Fake) blind = fake_new("tokens:1,128 > y:1,10", NULL, NULL);
+    assert_mentions(blind->error->message, "no input is an image");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_add_func("/settings/order", test_order);
+    g_test_add_func("/settings/upstream-sidecar", test_upstream_sidecar);
+    g_test_add_func("/settings/bad-sidecars", test_bad_sidecars);
+    g_test_add_func("/settings/label-files", test_label_files);
+    g_test_add_func("/settings/label-count", test_label_count);
+    g_test_add_func("/settings/label-limit", test_label_limit);
+    g_test_add_func("/settings/names", test_names);
+    g_test_add_func("/settings/inputs", test_inputs);
+    return g_test_run();
+}
