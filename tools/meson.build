@@ -10,7 +10,7 @@ gst_nn = executable('gst-nn',
   'main.c',
   'options.c',
   'report.c',
-  dependencies: [runtime_dep],
+  dependencies: [runtime_dep, vision_dep],
   install: true,
 )
 install_man('gst-nn.1')

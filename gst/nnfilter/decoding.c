@@ -3,16 +3,11 @@
 
 #define OUTPUTS "outputs"
 
-static bool travels(NnSetting setting)
-{
-    return setting == NN_SETTING_FAMILY || setting >= NN_SETTING_LABELS;
-}
-
 GstStructure *gst_nn_decoding_new(const NnSettings *settings)
 {
     GstStructure *decoding = gst_structure_new_empty("nn-decoding");
     for (NnSetting setting = 0; setting < NN_SETTING_COUNT; setting++) {
-        if (travels(setting) && settings->text[setting])
+        if (nn_setting_is_for_decoder(setting) && settings->text[setting])
             gst_structure_set(decoding, nn_setting_name(setting), G_TYPE_STRING,
                               settings->text[setting], NULL);
     }
@@ -28,7 +23,7 @@ NnSettings *gst_nn_decoding_parse(const GstStructure *decoding, GError **error)
     g_autoptr(NnSettings) settings = nn_settings_new();
     for (NnSetting setting = 0; setting < NN_SETTING_COUNT; setting++) {
         const char *text = gst_structure_get_string(decoding, nn_setting_name(setting));
-        if (text && travels(setting) &&
+        if (text && nn_setting_is_for_decoder(setting) &&
             !nn_settings_set(settings, setting, text, NN_SOURCE_METADATA, error))
             return NULL;
     }

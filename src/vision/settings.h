@@ -131,6 +131,11 @@ NnTensor *nn_settings_feed(const NnSettings *settings, const NnPort *input, int 
 /* "resize-mode=letterbox (family)", a line for each setting that has a value. */
 char *nn_settings_describe(const NnSettings *settings);
 
+static inline bool nn_setting_is_for_decoder(NnSetting setting)
+{
+    return setting == NN_SETTING_FAMILY || setting >= NN_SETTING_LABELS;
+}
+
 /* The name of its property, and its key in a sidecar. */
 const char *nn_setting_name(NnSetting setting);
 const char *nn_source_name(NnSource source);

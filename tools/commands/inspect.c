@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "commands/commands.h"
+#include "cpu/reference/reference.h"
 #include "dot.h"
 #include "job.h"
 #include "report.h"
+#include "runtime/location.h"
+#include "vision/settings.h"
 
 #define MAX_METADATA_CHARACTERS 70
 
@@ -61,6 +64,50 @@ static void show_metadata(const NnModel *model, JsonObject *report)
             set_text(entries, key->data, value);
         else
             print_line("  %s: %s%s", (char *) key->data, cut ? start : value, cut ? "..." : "");
+    }
+}
+
+static void describe_settings(JsonObject *report, const NnSettings *settings)
+{
+    set_text(report, "family", settings->family ? settings->text[NN_SETTING_FAMILY] : NULL);
+    JsonArray *list = add_array(report, "preprocessing");
+    JsonArray *decoding = add_array(report, "decoding");
+    for (NnSetting setting = 0; setting < NN_SETTING_COUNT; setting++) {
+        if (!settings->text[setting])
+            continue;
+        JsonObject *entry = add_object(nn_setting_is_for_decoder(setting) ? decoding : list);
+        set_text(entry, "name", nn_setting_name(setting));
+        set_text(entry, "value", settings->text[setting]);
+        set_text(entry, "source", nn_source_name(settings->source[setting]));
+    }
+    list = add_array(report, "warnings");
+    for (guint i = 0; i < settings->warnings->len; i++)
+        json_array_add_string_element(list, settings->warnings->pdata[i]);
+}
+
+/* A model that nnfilter refuses may still be good for the other commands. */
+static void show_settings(const Job *job, JsonObject *report)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *path = nn_location_path(job->options->operands[0]);
+    const NnSettingsParams params = {path, .reference = nn_reference_backend()};
+    g_autoptr(NnSettings) settings = nn_settings_resolve(job->model, &params, &error);
+    if (report && settings) {
+        describe_settings(report, settings);
+    } else if (report) {
+        set_text(report, "family", NULL);
+        set_text(report, "video_error", error->message);
+    } else if (settings) {
+        g_autofree char *text = nn_settings_describe(settings);
+        g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
+        print_line("Family: %s", settings->family ? settings->text[NN_SETTING_FAMILY] : "none");
+        print_line("Preprocessing and decoding, with each setting's source:");
+        for (char **line = lines; *line; line++)
+            print_line("  %s", *line);
+        for (guint i = 0; i < settings->warnings->len; i++)
+            print_line("Warning: %s", (char *) settings->warnings->pdata[i]);
+    } else {
+        print_line("Family: none; nnfilter refuses it: %s", error->message);
     }
 }
 
@@ -147,6 +194,7 @@ bool command_inspect(const Options *options, GError **error)
     if (!options->dot) {
         show_edges(&job, report);
         show_metadata(job.model, report);
+        show_settings(&job, report);
         show_unsupported(job.model, report);
     }
     if (planned && options->dot)

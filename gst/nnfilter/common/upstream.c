@@ -135,24 +135,22 @@ static GstTensor *share_tensor(GstNnTensor *tensor, const gchar *id)
     return shared;
 }
 
-void gst_nn_upstream_add_tensors(GstBuffer *buffer, const GstNnTensorMeta *meta, GHashTable *ids)
+void gst_nn_upstream_add_tensors(GstBuffer *buffer, const GPtrArray *outputs, GHashTable *ids)
 {
-    const guint count = meta->tensors->len;
-    if (!count || meta->parent_id != GST_NN_NO_PARENT)
-        return;
+    const guint count = outputs->len;
 
     GstTensor **tensors = g_new(GstTensor *, count);
     for (guint i = 0; i < count; i++) {
-        const gchar *name = gst_nn_tensor_get_name(meta->tensors->pdata[i]);
+        const gchar *name = gst_nn_tensor_get_name(outputs->pdata[i]);
         const gchar *id = g_hash_table_lookup(ids, name);
-        tensors[i] = share_tensor(meta->tensors->pdata[i], id ? id : name);
+        tensors[i] = share_tensor(outputs->pdata[i], id ? id : name);
     }
     gst_tensor_meta_set(gst_buffer_add_tensor_meta(buffer), count, tensors);
 }
 
 #else
 
-void gst_nn_upstream_add_tensors(GstBuffer *buffer, const GstNnTensorMeta *meta, GHashTable *ids)
+void gst_nn_upstream_add_tensors(GstBuffer *buffer, const GPtrArray *outputs, GHashTable *ids)
 {
 }
 

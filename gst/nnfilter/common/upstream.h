@@ -19,6 +19,6 @@ gboolean gst_nn_upstream_is_ours(GstBuffer *buffer);
  * objects from `first_new` on. */
 void gst_nn_upstream_add_results(GstBuffer *buffer, gboolean ours, guint first_new);
 
-/* Adds a GstTensorMeta that shares the tensors of a whole frame. `ids` has upstream's ids by name;
+/* Adds a GstTensorMeta that shares a run's tensors. `ids` has upstream's ids by name;
  * any other tensor's id is its name. */
-void gst_nn_upstream_add_tensors(GstBuffer *buffer, const GstNnTensorMeta *meta, GHashTable *ids);
+void gst_nn_upstream_add_tensors(GstBuffer *buffer, const GPtrArray *outputs, GHashTable *ids);

@@ -10,6 +10,7 @@
  * gst-launch-1.0 v4l2src ! nnfilter model=yolo11n.onnx ! nndecode ! nnoverlay ! glimagesink
  * ]|
  */
+#include "../common/upstream.h"
 #include "../elements.h"
 #include "../model/lists.h"
 #include "batch.h"
@@ -166,7 +167,12 @@ static NnBatch *gather(GstNnFilter *self, GstBuffer *frame, const NnPicture *pic
 static void attach_results(GstNnFilter *self, GstBuffer *frame, const NnPicture *picture)
 {
     for (guint i = 0; i < self->subjects->len; i++) {
-        if (nn_subject_attach(self->subjects->pdata[i], frame) || self->on_objects)
+        NnSubject *subject = self->subjects->pdata[i];
+        const NnNetwork *network = self->parent.network;
+        if (!self->on_objects && network && subject->result.model == network->info)
+            gst_nn_upstream_add_tensors(frame, subject->result.tensors,
+                                        network->settings->tensor_ids);
+        if (nn_subject_attach(subject, frame) || self->on_objects)
             continue;
         g_autoptr(GPtrArray) none = g_ptr_array_new();
         GstNnTensorMeta *meta =

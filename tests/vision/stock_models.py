@@ -1,0 +1,123 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""Stock models, with only `model` set, give the results in their about.json. Usage: stock_models.py SHARED"""
+
+import json
+import sys
+import unittest
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from pipeline import corners, iou, quoted, run, run_picture
+
+SHARED = Path(sys.argv.pop(1))
+CONFIDENT = 0.6
+LEAST_IOU = 0.9
+NV12 = "videoconvert ! video/x-raw,format=NV12 ! "
+
+
+def stage(model, backend="cpu", filter_options="", decode_options=""):
+    path = quoted(SHARED / "models" / model / "model.onnx")
+    return f"nnfilter model={path} backend={backend} {filter_options} ! nndecode {decode_options}"
+
+
+def picture(name):
+    return Image.open(SHARED / "media" / name).convert("RGB")
+
+
+def detectors():
+    for path in sorted(SHARED.glob("models/*/about.json")):
+        about = json.loads(path.read_text())
+        for result in about["results"]:
+            if "detections" in result:
+                yield path.parent.name, about, result
+
+
+class Detectors(unittest.TestCase):
+    def check(self, model, result, image, line, scale=(1, 1)):
+        with self.subTest(model=model, picture=result["picture"]):
+            objects = run_picture(image, line)["objects"]
+            overlaps = []
+            for wanted in result["detections"]:
+                box = np.clip(np.multiply(wanted["box"], scale * 2), 0, image.size * 2)
+                rivals = [found for found in objects if found.get("label", wanted["label"]) == wanted["label"]]
+                if wanted.get("score", 1) >= CONFIDENT + 0.1 * ("fastest" in model):
+                    overlaps.append(max((iou(box, corners(found)) for found in rivals), default=0))
+            print(f"{self.id()} {model} {result['picture']}: {len(objects)} for {len(result['detections'])},"
+                  f" least IoU {min(overlaps):.3f}")
+            self.assertGreaterEqual(min(overlaps), LEAST_IOU)
+
+    def test_as_they_are(self):
+        for model, _, result in detectors():
+            self.check(model, result, picture(result["picture"]), stage(model))
+
+    def test_nv12(self):
+        for model, _, result in detectors():
+            self.check(model, result, picture(result["picture"]), NV12 + stage(model))
+
+    def test_gl(self):
+        for model, _, result in {model: (model, about, result) for model, about, result in detectors()}.values():
+            self.check(model, result, picture(result["picture"]), "glupload ! glcolorconvert ! " + stage(model, "gl"))
+
+    def test_larger(self):
+        for model, _, result in detectors():
+            image = picture(result["picture"])
+            larger = image.resize((image.width * 2, image.height * 2), Image.BICUBIC)
+            self.check(model, result, larger, stage(model), (2, 2))
+
+    def test_portrait(self):
+        """Made so that the model sees much the same: stretched if it stretches, and else cut."""
+        for model, about, result in detectors():
+            image = picture(result["picture"])
+            if result["picture"] == "astronaut.png" and "letterbox" in about["preprocessing"]:
+                self.check(model, result, image.crop((0, 0, 448, 512)), stage(model))
+            elif result["picture"] == "astronaut.png":
+                self.check(model, result, image.resize((512, 1024), Image.BICUBIC), stage(model), (1, 2))
+
+
+def mask_of(frame):
+    (mask,) = frame["masks"]
+    values, lengths = np.reshape(mask["runs"], (-1, 2)).T
+    return np.repeat(values, lengths).reshape(mask["height"], mask["width"])
+
+
+class Others(unittest.TestCase):
+    def test_classifier(self):
+        labels = f"labels-file={quoted(SHARED / 'labels' / 'imagenet1000.txt')}"
+        best = run_picture(picture("chelsea.png"), stage("squeezenet_fp16", decode_options=labels))["classes"][0]
+        self.assertEqual(best["label"], "Egyptian cat")
+        self.assertAlmostEqual(best["score"], 0.89, delta=0.03)
+
+    def test_digit(self):
+        frame = run_picture(picture("digits.png").crop((0, 700, 20, 720)), stage("mnist"))
+        self.assertEqual(frame["classes"][0]["class"], 7)
+
+    def test_selfie(self):
+        person = mask_of(run_picture(picture("astronaut.png"), stage("selfie_landscape"))) > 0
+        self.assertAlmostEqual(person.mean(), 0.58, delta=0.02)
+        self.assertTrue(person[34, 112] and person[100, 100] and not person[10, 20])
+
+    def test_semantic(self):
+        (mask,) = run_picture(picture("chelsea.png"), stage("deeplabv3_257"))["masks"]
+        shares = {entry["label"]: entry["score"] for entry in mask["classes"]}
+        self.assertAlmostEqual(shares["cat"], 0.74, delta=0.02)
+
+    def test_text(self):
+        line = picture("page.png").crop((2, 8, 298, 38))
+        for options in "", f"labels-file={quoted(SHARED / 'labels' / 'ppocr_en_dict.txt')}":
+            frame = run_picture(line, stage("ppocr_rec_lstm", decode_options=options))
+            self.assertEqual(frame["text"], "Region-based segmentation")
+
+    def test_landmarks(self):
+        """Three models, two of them on the first one's box, agree on the tip of the nose."""
+        image = picture("astronaut.png")
+        nose = run_picture(image, stage("yunet_n_dynamic"))["objects"][0]["keypoints"][2]
+        for model, count, tip in ("facemesh", 468, 1), ("openseeface_lm0", 66, 30):
+            line = stage("ultraface_rfb320") + " ! " + stage(model, filter_options="inference-region=objects")
+            (face,) = run_picture(image, line)["objects"]
+            self.assertEqual(len(face["keypoints"]), count)
+            np.testing.assert_allclose(face["keypoints"][tip][:2], nose[:2], atol=5)
+
+
+if __name__ == "__main__":
+    unittest.main()
