@@ -45,7 +45,9 @@ tests = get_option('tests').disable_auto_if(meson.is_subproject())
 subdir('src')
 if get_option('gstreamer')
   subdir('gst')
-  product = [plugin]
+  subdir('bench')
+  subdir('pipelines')
+  product = [plugin, swap_example]
   if have_tools
     subdir('tools')
     product += gst_nn

@@ -1,0 +1,1 @@
+executable('nn-streams', 'streams.c', dependencies: [gst_dep, json_dep])

@@ -1,0 +1,1 @@
+swap_example = executable('nn-swap', 'support/swap.c', dependencies: gst_dep)
