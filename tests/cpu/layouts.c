@@ -39,10 +39,11 @@ static NnValue weights(Maker *m, NnValue x, const NnShape *shape, int64_t depth)
 static NnWindow window(Maker *m, const int64_t *dims)
 {
     NnWindow w = NN_WINDOW_1X1;
-    for (int i = between(m, 0, 2) ? 0 : 2; i < 2; i++) {
-        w.size[i] = between(m, 0, 1) ? 3 : between(m, 1, 5);
-        w.stride[i] = between(m, 0, 2) ? 1 : between(m, 2, 3);
-        w.dilation[i] = between(m, 0, 2) ? 1 : between(m, 2, 3);
+    const bool usual = between(m, 0, 1);
+    for (int i = between(m, 0, 3) ? 0 : 2; i < 2; i++) {
+        w.size[i] = usual ? 3 : between(m, 1, 5);
+        w.stride[i] = usual || between(m, 0, 1) ? 1 : between(m, 2, 3);
+        w.dilation[i] = usual || between(m, 0, 2) ? 1 : between(m, 2, 3);
         const int span = (w.size[i] - 1) * w.dilation[i] + 1;
         w.before[i] = between(m, 0, span);
         w.after[i] = MAX(span - w.before[i] - (int) dims[2 + i], 0) + between(m, 0, span / 2);

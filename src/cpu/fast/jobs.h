@@ -178,6 +178,11 @@ typedef struct NnWindowJob {
 /* The rows of the left matrix that a product holds in registers. */
 #define NN_PRODUCT_ROWS 6
 
+/* The right matrix of a product, as panels of NnKernels.panel columns. */
+typedef struct NnPanels {
+    int64_t row_stride, panel_stride;
+} NnPanels;
+
 enum {
     NN_PRODUCT_OUT,
     NN_PRODUCT_LEFT,
@@ -193,12 +198,32 @@ typedef struct NnProductJob {
     NnWalk batch;
     NnTiling tiling; /* of one result */
     int64_t depth;
-    int64_t out_stride, left_stride, right_stride; /* from row to row */
-    int64_t panel_stride;                          /* in `right`, to the next panel of columns */
+    int64_t out_stride, left_stride; /* from row to row */
+    NnPanels right;
     const NnSlide *patches; /* if set, `left` is pixels, and a row is what a window covers */
     NnEpilogue epilogue;
     bool batch_is_groups; /* the epilogue sees the results side by side, not one below the other */
 } NnProductJob;
+
+#define NN_WINOGRAD_TERMS 16
+
+typedef struct NnWinogradJob {
+    NnJob job;
+    NnSlide slide;
+    NnPlace in, out, weights, bias;
+    NnPlace zeros; /* for the input's channels, and for a panel */
+    NnPanels right;
+    int64_t term_stride; /* in `weights` */
+    NnTiling tiling;     /* of the output's squares of 2x2 pixels, and its channels */
+    NnEpilogue epilogue;
+} NnWinogradJob;
+
+/* For each term, scratch memory holds a matrix of inputs and one of sums. They are an odd number of
+ * cache lines long, so that the terms of one square do not evict each other. */
+static inline int64_t nn_winograd_matrix_size(int64_t rows, int64_t columns)
+{
+    return (nn_div_up(rows * columns, NN_SLACK) | 1) * NN_SLACK;
+}
 
 /* --- Along the middle axis of a dense [outer, length, inner] --- */
 
@@ -252,7 +277,7 @@ typedef struct NnKernels {
     const char *name;
     int lanes; /* floats in a vector */
     int panel; /* the columns that a product holds in registers */
-    NnKernel *map, *product, *window, *resample, *rows, *pack;
+    NnKernel *map, *product, *winograd, *window, *resample, *rows, *pack;
 } NnKernels;
 
 extern const NnKernels nn_kernels_baseline, nn_kernels_avx2, nn_kernels_avx512;

@@ -8,7 +8,8 @@ fast_sources = files(
   'lower/lines.c',
   'lower/memory.c',
   'lower/movement.c',
-  'lower/sums.c',
+  'lower/products.c',
+  'lower/windows.c',
   'pool.c',
   'run.c',
 )
@@ -22,6 +23,7 @@ kernel_sources = files(
   'kernels/rows.c',
   'kernels/table.c',
   'kernels/window.c',
+  'kernels/winograd.c',
 )
 
 instruction_sets = {'baseline': []}

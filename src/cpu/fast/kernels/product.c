@@ -3,19 +3,9 @@
 #include "cpu/fast/kernels/kernels.h"
 
 #define ROWS NN_PRODUCT_ROWS
-#define PANEL (PANEL_VECTORS * LANES)
 
 /* This much of a panel stays in the first-level cache while the rows pass by. */
 #define MAX_DEPTH (8192 / PANEL)
-
-/* out = start + left * right, for whole vectors of columns, and at most a panel of them. */
-typedef struct Panel {
-    const float *left, *right, *start;
-    float *out;
-    int64_t left_stride, right_stride, start_stride, out_stride;
-    int64_t rows, vectors, depth;
-    const NnEpilogue *clamp; /* or NULL */
-} Panel;
 
 /* Takes the next `height` rows off the panel. */
 INLINE void multiply_rows(Panel *p, int height, int vectors)
@@ -57,7 +47,7 @@ INLINE void multiply_rows(Panel *p, int height, int vectors)
     p->rows -= height;
 }
 
-G_GNUC_NO_INLINE static void multiply_panel(const Panel *panel)
+void nn_multiply_panel(const Panel *panel)
 {
     Panel p = *panel;
     UNROLL
@@ -122,18 +112,18 @@ static void multiply(const NnProductJob *job, float *const *arrays, const float 
     const int64_t part = nn_div_up(job->depth, nn_div_up(job->depth, MAX_DEPTH));
     for (int64_t c = tile.column; c < tile.column + tile.columns; c += PANEL) {
         const int64_t columns = MIN(PANEL, tile.column + tile.columns - c);
-        const float *right = arrays[NN_PRODUCT_RIGHT] + c / PANEL * job->panel_stride;
+        const float *right = arrays[NN_PRODUCT_RIGHT] + c / PANEL * job->right.panel_stride;
         const Block out = {arrays[NN_PRODUCT_OUT] + tile.row * job->out_stride + c, job->out_stride,
                            1};
         const Block sums = columns % LANES ? (Block){spare, PANEL, 1} : out;
         for (int64_t k = 0; k < job->depth; k += part) {
-            multiply_panel(&(Panel){
+            nn_multiply_panel(&(Panel){
                 .left = left + k,
-                .right = right + k * job->right_stride,
+                .right = right + k * job->right.row_stride,
                 .start = k ? sums.data : arrays[NN_PRODUCT_BIAS] + c,
                 .out = sums.data,
                 .left_stride = job->left_stride,
-                .right_stride = job->right_stride,
+                .right_stride = job->right.row_stride,
                 .start_stride = k ? sums.row : 0,
                 .out_stride = sums.row,
                 .rows = tile.rows,

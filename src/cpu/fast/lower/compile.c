@@ -59,7 +59,7 @@ static NnLowerFunc *find_lowering(const NnGraph *graph, const NnNode *node)
 /* Gives how many of the elementwise `nodes` went into its epilogue. */
 static int lower_anchor(NnLowering *l, NnValue anchor, const NnValue *nodes, int count)
 {
-    static void (*const sums[NN_OP_COUNT])(NnLowering *, NnValue, NnChain) = {
+    static NnLowerSumFunc *const sums[NN_OP_COUNT] = {
         [NN_OP_CONV] = nn_lower_conv,
         [NN_OP_POOL] = nn_lower_pool,
         [NN_OP_MATMUL] = nn_lower_matmul,

@@ -127,7 +127,8 @@ NnArray nn_make_dense(NnLowering *l, const NnArray *array, NnAxes inner)
     return copy;
 }
 
-NnArray nn_make_adjacent(NnLowering *l, const NnArray *array, int axis)
+NnArray nn_adjacent_operand(NnLowering *l, NnValue value, int axis)
 {
-    return has_adjacent(array, axis) ? *array : nn_make_dense(l, array, NN_AXIS(axis));
+    const NnArray array = nn_operand(l, value);
+    return has_adjacent(&array, axis) ? array : nn_make_dense(l, &array, NN_AXIS(axis));
 }

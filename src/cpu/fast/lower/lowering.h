@@ -5,8 +5,10 @@
 
 #include "cpu/fast/lower/code.h"
 
-/* About the elements that a light task should take: enough to be worth handing to a thread. */
+/* Enough to be worth handing to a thread: elements for a light task, and multiply-adds for a sum.
+ */
 #define NN_TASK_ELEMENTS 16384
+#define NN_TASK_WORK 65536
 
 typedef struct NnLoweredValue {
     NnArray array; /* has no buffer until it is placed */
@@ -21,7 +23,7 @@ typedef struct NnLowering {
     const NnGraph *graph;
     NnLoweredValue *values;
     int step;
-    uint64_t fixed_bytes; /* of the buffers that are allocated at once */
+    uint64_t fixed_bytes;                     /* of the buffers that are allocated at once */
     uint64_t tensor_bytes, peak_tensor_bytes; /* of the wide values that are alive */
     GError *error;
 } NnLowering;
@@ -57,7 +59,8 @@ NnArray nn_place_result(NnLowering *l, NnValue value, NnAxes inner);
 
 /* `array`, or else a dense copy of it. */
 NnArray nn_make_dense(NnLowering *l, const NnArray *array, NnAxes inner);
-NnArray nn_make_adjacent(NnLowering *l, const NnArray *array, int axis);
+/* An operand whose elements along `axis` are adjacent, by a copy if need be. */
+NnArray nn_adjacent_operand(NnLowering *l, NnValue value, int axis);
 
 /* --- chain.c --- */
 
@@ -83,11 +86,18 @@ void nn_lower_chain(NnLowering *l, NnChain chain);
 NnArray nn_lower_epilogue(NnLowering *l, NnValue head, NnChain chain, int columns,
                           NnEpilogue *epilogue);
 
-/* --- sums.c --- */
+/* --- products.c and windows.c --- */
 
-void nn_lower_conv(NnLowering *l, NnValue value, NnChain epilogue);
-void nn_lower_pool(NnLowering *l, NnValue value, NnChain epilogue);
-void nn_lower_matmul(NnLowering *l, NnValue value, NnChain epilogue);
+typedef void NnLowerSumFunc(NnLowering *l, NnValue value, NnChain epilogue);
+NnLowerSumFunc nn_lower_conv, nn_lower_matmul, nn_lower_depthwise, nn_lower_pool;
+
+NnSlide nn_make_slide(NnLowering *l, const NnWindow *window, const NnArray *in, const NnArray *out);
+
+/* Room to put `source` in order: once if it is constant, and else in each run. */
+NnArray nn_new_weights(NnLowering *l, NnValue source, const NnShape *shape, NnAxes inner);
+
+/* A convolution's bias, or else zeros. */
+NnPlace nn_bias_of(NnLowering *l, const NnNode *node, int64_t count);
 
 /* --- movement.c and lines.c --- */
 

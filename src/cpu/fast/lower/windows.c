@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Sliding windows: depthwise convolution and pooling. */
+#include "cpu/fast/lower/lowering.h"
+
+/* A window's tile: what stays in the second-level cache, and the fewest channels worth a sweep. */
+#define CACHED_FLOATS 49152
+#define MIN_CHANNELS 32
+
+static NnPixels pixels_of(const NnArray *array)
+{
+    const int64_t *dims = array->shape.dims, *strides = array->strides;
+    return (NnPixels){dims[2], dims[3], dims[1], strides[0], strides[2], strides[3]};
+}
+
+static const NnSpan *find_spans(NnLowering *l, const NnWindow *w, int axis, int64_t in, int64_t out)
+{
+    GArray *spans = g_array_new(false, false, sizeof(NnSpan));
+    NnSpan span = {0};
+    for (int i = 0; i < out; i++) {
+        const int64_t origin = (int64_t) i * w->stride[axis] - w->before[axis];
+        const int64_t end = MIN(nn_div_up(MAX(in - origin, 0), w->dilation[axis]), w->size[axis]);
+        const int64_t first = MIN(nn_div_up(MAX(-origin, 0), w->dilation[axis]), end);
+        if (i > 0 && (first != span.first_tap || end != span.end_tap))
+            g_array_append_val(spans, span);
+        span = (NnSpan){i + 1, (int) first, (int) end};
+    }
+    g_array_append_val(spans, span);
+    NnSpan *result = (NnSpan *) g_array_free(spans, false);
+    g_ptr_array_add(l->code->parts, result);
+    return result;
+}
+
+NnSlide nn_make_slide(NnLowering *l, const NnWindow *window, const NnArray *in, const NnArray *out)
+{
+    NnSlide slide = {*window, pixels_of(in), pixels_of(out)};
+    for (int axis = 0; axis < 2; axis++)
+        slide.spans[axis] =
+            find_spans(l, window, axis, in->shape.dims[2 + axis], out->shape.dims[2 + axis]);
+    return slide;
+}
+
+/* Tiles take all channels, unless the input under a line of windows would not stay in the cache, or
+ * there are too few lines for the threads. */
+static NnTiling tile_lines(const NnLowering *l, const NnSlide *slide, int64_t pictures)
+{
+    const NnWindow *w = &slide->window;
+    const int64_t lines = pictures * slide->out.height, channels = slide->out.channels;
+    const int64_t reach = MIN((w->size[0] - 1) * w->dilation[0] + 1, slide->in.height);
+    const int64_t cached =
+        nn_round_up(nn_div_up(CACHED_FLOATS, reach * slide->in.width), MIN_CHANNELS);
+    if (cached < channels)
+        return (NnTiling){lines, channels, nn_div_up(lines, l->code->threads), cached};
+    const int64_t enough =
+        nn_div_up(nn_div_up(NN_TASK_WORK, (int64_t) w->size[0] * w->size[1]), slide->out.width);
+    return (NnTiling){lines, channels, nn_div_up(enough, channels),
+                      lines < l->code->threads ? nn_round_up(enough, MIN_CHANNELS) : channels};
+}
+
+static void lower_window(NnLowering *l, NnValue value, NnChain epilogue, const NnWindow *window,
+                         NnWindowJob *job)
+{
+    const NnArray in = nn_adjacent_operand(l, l->graph->nodes[value]->inputs[0], 1);
+    const NnArray out = nn_lower_epilogue(l, value, epilogue, 1, &job->epilogue);
+    job->slide = nn_make_slide(l, window, &in, &out);
+    job->in = in.place;
+    job->out = out.place;
+
+    job->tiling = tile_lines(l, &job->slide, out.shape.dims[0]);
+    job->job = (NnJob){l->code->kernels->window, nn_tiling_count(&job->tiling)};
+    nn_emit(l, &job->job);
+}
+
+void nn_lower_pool(NnLowering *l, NnValue value, NnChain epilogue)
+{
+    const NnPool *pool = &l->graph->nodes[value]->pool;
+    NnWindowJob *job = nn_new_part(l, sizeof(NnWindowJob));
+    job->op = pool->reduction == NN_REDUCE_MAX ? NN_WINDOW_MAX : NN_WINDOW_SUM;
+    lower_window(l, value, epilogue, &pool->window, job);
+}
+
+void nn_lower_depthwise(NnLowering *l, NnValue value, NnChain epilogue)
+{
+    const NnNode *node = l->graph->nodes[value];
+    const NnArray source = nn_copy_source(l, node->inputs[1]);
+    const NnArray weights = nn_new_weights(l, node->inputs[1], &source.shape, NN_AXIS(0));
+    nn_emit_copy(l, &weights, &source);
+
+    NnWindowJob *job = nn_new_part(l, sizeof(NnWindowJob));
+    job->op = NN_WINDOW_FILTER;
+    job->weights = weights.place;
+    job->bias = nn_bias_of(l, node, node->shape.dims[1]);
+    lower_window(l, value, epilogue, &node->conv.window, job);
+}
