@@ -238,8 +238,7 @@ typedef struct NnResampleJob {
 
 typedef struct NnRowsJob {
     NnJob job;
-    NnOp op; /* reduce, softmax or normalize */
-    NnRows rows;
+    const NnNode *node; /* reduce, softmax, normalize, or top-k for the best index alone */
     NnPlace in, out;
     int64_t length;
     NnTiling tiling; /* of [outer, inner] */

@@ -122,6 +122,10 @@ static NnTensor *ref_tensor(const Executable *self, NnValue value)
 static bool evaluate(Executable *self, const NnEvaluation *evaluation, GError **error)
 {
     const NnNode *node = self->graph->nodes[evaluation->value];
+    if (evaluation->computed.buffer)
+        return keep_tensor(self, evaluation->value,
+                           tensor_from(node, nn_place_data(evaluation->computed), NULL, error));
+
     NnTensor *operands[NN_MAX_OPERANDS] = {NULL};
     bool ok = true;
     for (int i = 0; ok && i < node->n_inputs; i++) {

@@ -12,6 +12,7 @@
 /* A node for the reference. Places are dense, and have no buffer where the value is a tensor. */
 typedef struct NnEvaluation {
     NnValue value;
+    NnPlace computed; /* if set, a kernel has left the result there, to be made a tensor */
     NnPlace result, operands[NN_MAX_OPERANDS];
     bool is_last_use[NN_MAX_OPERANDS];
 } NnEvaluation;

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Turns the schedule's tasks into jobs, one after another. */
+#include <float.h>
+
 #include "cpu/fast/lower/lowering.h"
 #include "engine/schedule/schedule.h"
 
@@ -8,7 +10,14 @@ static size_t bytes_of(const NnNode *node)
     return nn_shape_count(&node->shape) * nn_types[node->type].size;
 }
 
-static void lower_to_reference(NnLowering *l, NnValue value)
+/* Comes after the jobs that prepare its operands. */
+static void emit_evaluation(NnLowering *l, const NnEvaluation *evaluation)
+{
+    const NnAction action = {.evaluation = evaluation, .step = l->step};
+    g_array_append_val(l->code->actions, action);
+}
+
+static NnEvaluation *new_evaluation(NnLowering *l, NnValue value)
 {
     const NnNode *node = l->graph->nodes[value];
     NnEvaluation *evaluation = nn_new_part(l, sizeof(NnEvaluation));
@@ -20,7 +29,13 @@ static void lower_to_reference(NnLowering *l, NnValue value)
         l->tensor_bytes += bytes_of(node);
         l->peak_tensor_bytes = MAX(l->peak_tensor_bytes, l->tensor_bytes);
     }
+    return evaluation;
+}
 
+static void lower_to_reference(NnLowering *l, NnValue value)
+{
+    const NnNode *node = l->graph->nodes[value];
+    NnEvaluation *evaluation = new_evaluation(l, value);
     for (int i = 0; i < node->n_inputs; i++) {
         const NnNode *operand = nn_graph_operand(l->graph, node, i);
         if (operand->op != NN_OP_CONSTANT && nn_type_fits_float(operand->type)) {
@@ -31,8 +46,22 @@ static void lower_to_reference(NnLowering *l, NnValue value)
             l->tensor_bytes -= bytes_of(operand);
         }
     }
-    const NnAction action = {.evaluation = evaluation, .step = l->step};
-    g_array_append_val(l->code->actions, action);
+    emit_evaluation(l, evaluation);
+}
+
+/* Segmenters end with an argmax over each pixel. Its kernel counts in floats. */
+static void lower_top_k(NnLowering *l, NnValue value)
+{
+    const NnNode *node = l->graph->nodes[value], *operand = nn_graph_operand(l->graph, node, 0);
+    if (node->top_k.k > 1 || !nn_type_fits_float(operand->type) ||
+        operand->shape.dims[node->top_k.axis] > 1 << FLT_MANT_DIG) {
+        lower_to_reference(l, value);
+        return;
+    }
+    nn_lower_rows(l, value);
+    NnEvaluation *evaluation = new_evaluation(l, value);
+    evaluation->computed = nn_make_dense(l, &l->values[value].array, 0).place;
+    emit_evaluation(l, evaluation);
 }
 
 /* For a node that takes no epilogue, and that no program computes. */
@@ -49,6 +78,8 @@ static NnLowerFunc *find_lowering(const NnGraph *graph, const NnNode *node)
         [NN_OP_SOFTMAX] = nn_lower_rows,
         [NN_OP_NORMALIZE] = nn_lower_rows,
     };
+    if (node->op == NN_OP_TOP_K)
+        return lower_top_k;
     if (node->op == NN_OP_GATHER && nn_graph_operand(graph, node, 1)->op != NN_OP_CONSTANT)
         return lower_to_reference;
     if (movers[node->op] && nn_type_fits_float(node->type))

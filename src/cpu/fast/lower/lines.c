@@ -74,7 +74,7 @@ void nn_lower_rows(NnLowering *l, NnValue value)
     const NnNode *node = l->graph->nodes[value];
     const NnArray operand = nn_operand(l, node->inputs[0]);
     const NnShape *shape = &operand.shape;
-    const NnAxes axes = node->rows.axes;
+    const NnAxes axes = node->op == NN_OP_TOP_K ? NN_AXIS(node->top_k.axis) : node->rows.axes;
     const int64_t length = nn_shape_product(shape, axes), lanes = l->code->kernels->lanes;
 
     /* Vectors run along a row if it is long enough, or else across rows. */
@@ -82,15 +82,15 @@ void nn_lower_rows(NnLowering *l, NnValue value)
     const int64_t rows = nn_shape_product(shape, ~axes);
     int64_t stride = joint_stride(shape, inner, axes);
     if (stride < lanes) {
-        inner = length >= lanes ? axes : ~axes;
-        stride = length >= lanes ? 1 : rows;
+        const bool along = length >= lanes && node->op != NN_OP_TOP_K;
+        inner = along ? axes : ~axes;
+        stride = along ? 1 : rows;
     }
 
     NnRowsJob *job = nn_new_part(l, sizeof(NnRowsJob));
     l->values[value].array = nn_new_array(l, NN_BUFFER_PLANNED, &node->shape, inner);
     *job = (NnRowsJob){
-        .op = node->op,
-        .rows = node->rows,
+        .node = node,
         .in = nn_make_dense(l, &operand, inner).place,
         .out = l->values[value].array.place,
         .length = length,
