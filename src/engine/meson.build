@@ -11,6 +11,8 @@ engine_sources = files(
   'limit.c',
   'model.c',
   'passes/expose.c',
+  'ort/flatbuffer.c',
+  'ort/ort.c',
   'passes/fold_conv.c',
   'passes/optimise.c',
   'passes/rewrite.c',

@@ -8,6 +8,7 @@
 #include "engine/onnx/file/protobuf.h"
 #include "engine/onnx/import/build.h"
 #include "engine/onnx/import/table.h"
+#include "engine/ort/ort.h"
 
 struct NnModel {
     OnnxProgram *program;
@@ -20,7 +21,10 @@ static NnModel *parse(GBytes *bytes, const OnnxFolders *folders, GError **error)
     if (!nn_limit_check(NN_LIMIT_FILE_BYTES, g_bytes_get_size(bytes), error))
         return NULL;
     OnnxFile *file = onnx_file_new();
-    onnx_read_protobuf(file, bytes, folders);
+    if (ort_recognise(bytes))
+        ort_read(file, bytes);
+    else
+        onnx_read_protobuf(file, bytes, folders);
     OnnxProgram *program = onnx_program_new(file, error);
     if (!program)
         return NULL;

@@ -5,6 +5,8 @@ engine_sources += files(
   'layout.c',
   'matrix.c',
   'norm.c',
+  'quantize.c',
+  'recurrent.c',
   'reduction.c',
   'resize.c',
   'window.c',

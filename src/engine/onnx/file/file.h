@@ -130,6 +130,6 @@ size_t onnx_type_stored_size(OnnxType type, int64_t count);
 /* From packed little-endian elements. */
 NnTensor *onnx_tensor_from_raw(OnnxType type, const NnShape *shape, GBytes *raw, GError **error);
 
-/* Zeros, but for `values` at `indices`, which are offsets or rows of coordinates. */
-NnTensor *onnx_tensor_from_sparse(const NnShape *shape, const NnTensor *values,
-                                  const NnTensor *indices, GError **error);
+/* Spreads a sparse tensor's values over zeros. `indices` are offsets or rows of coordinates. */
+void onnx_file_densify(OnnxFile *file, OnnxConstant *constant, const NnTensor *indices,
+                       const NnShape *shape);

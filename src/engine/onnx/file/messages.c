@@ -139,8 +139,7 @@ OnnxConstant onnx_message_sparse(OnnxReader *reader, NnPb__Sparse *message)
     const OnnxConstant indices = onnx_message_tensor(reader, message->indices);
     NnShape shape;
     if (onnx_file_shape(file, message->dims, message->n_dims, &shape))
-        values.tensor = onnx_file_keep(
-            file, onnx_tensor_from_sparse(&shape, values.tensor, indices.tensor, &file->error));
+        onnx_file_densify(file, &values, indices.tensor, &shape);
     return values;
 }
 

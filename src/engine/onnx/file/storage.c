@@ -104,19 +104,20 @@ static int64_t sparse_offset(const NnShape *shape, const NnTensor *indices, int6
     return offset;
 }
 
-NnTensor *onnx_tensor_from_sparse(const NnShape *shape, const NnTensor *values,
-                                  const NnTensor *indices, GError **error)
+void onnx_file_densify(OnnxFile *file, OnnxConstant *constant, const NnTensor *indices,
+                       const NnShape *shape)
 {
-    g_autoptr(NnTensor) dense = nn_tensor_new(values->type, shape, error);
+    const NnTensor *values = constant->tensor;
+    NnTensor *dense = constant->tensor =
+        onnx_file_keep(file, nn_tensor_new(values->type, shape, &file->error));
     const size_t size = nn_types[values->type].size;
     for (int64_t i = 0; dense && i < nn_tensor_count(values); i++) {
         const int64_t offset = sparse_offset(shape, indices, i);
         if (offset < 0) {
-            g_set_error(error, NN_ERROR, NN_ERROR_INVALID,
-                        "a sparse tensor has an index outside %s", NN_SHAPE_TEXT(shape));
-            return NULL;
+            onnx_file_fail(file, NN_ERROR_INVALID, "a sparse tensor has an index outside %s",
+                           NN_SHAPE_TEXT(shape));
+            return;
         }
         memcpy((char *) dense->data + offset * size, (char *) values->data + i * size, size);
     }
-    return g_steal_pointer(&dense);
 }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "engine/onnx/import/build.h"
 
+#include <string.h>
+
 #include "engine/onnx/import/inputs.h"
 #include "engine/onnx/import/table.h"
 
@@ -66,6 +68,12 @@ static bool check_supported(const OnnxBlock *block, GError **error)
     if (!names[0])
         return true;
     g_autofree char *list = g_strjoinv(", ", names);
+    if (strstr(list, ".nchwc.") || strstr(list, ".nhwc.") || strstr(list, ".Nhwc"))
+        return nn_fail(
+            error, NN_ERROR_UNSUPPORTED,
+            "the model was optimised into one processor's NCHWc or NHWC layout (%s); use the "
+            "original file, or convert it at ONNX Runtime's basic or extended level",
+            list);
     const OnnxStep *first = NULL;
     for (int i = block->n_steps - 1; i >= 0; i--)
         first = onnx_find_operator(block->steps[i]) ? first : block->steps[i];

@@ -13,6 +13,8 @@ NnValue onnx_optional(OnnxCall *c, int index)
     if (!onnx_has_input(c, index))
         return NN_NONE;
     c->used_inputs |= UINT64_C(1) << MIN(index, 63);
+    if (index == 0 && c->stand_in != NN_NONE)
+        return c->stand_in;
     return onnx_import_read(c->import, c->step->reads[index]).value;
 }
 

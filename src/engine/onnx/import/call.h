@@ -12,9 +12,11 @@
 typedef struct OnnxCall {
     NnBuilder *b;
     int64_t opset;
+    const char *op;
     int variant;
     OnnxImport *import;
     OnnxStep *step;
+    NnValue stand_in; /* for input 0, or NN_NONE */
     uint64_t used_inputs, used_attributes;
 } OnnxCall;
 

@@ -52,7 +52,7 @@ static void check_all_used(OnnxCall *c)
 static void lower(OnnxImport *import, OnnxStep *step)
 {
     const OnnxOperator *op = onnx_find_operator(step);
-    OnnxCall call = {import->b, step->version, op->variant, import, step};
+    OnnxCall call = {import->b, step->version, op->name, op->variant, import, step, NN_NONE};
     for (int i = 0; i < step->n_inputs; i++) {
         if (step->reads[i] != ONNX_ABSENT && import->slots[step->reads[i]].late) {
             onnx_need_data(&call, NN_NONE);

@@ -7,10 +7,14 @@
 #include "engine/onnx/operators/operators.h"
 
 const OnnxOperator *const onnx_operator_tables[] = {
-    onnx_activation_operators, onnx_arithmetic_operators, onnx_constant_operators,
-    onnx_layout_operators,     onnx_slice_operators,      onnx_window_operators,
-    onnx_matrix_operators,     onnx_norm_operators,       onnx_reduction_operators,
-    onnx_resize_operators,     onnx_index_operators,      NULL,
+    onnx_activation_operators, onnx_arithmetic_operators,
+    onnx_constant_operators,   onnx_layout_operators,
+    onnx_slice_operators,      onnx_window_operators,
+    onnx_matrix_operators,     onnx_norm_operators,
+    onnx_reduction_operators,  onnx_resize_operators,
+    onnx_index_operators,      onnx_quantized_operators,
+    onnx_fused_operators,      onnx_recurrent_operators,
+    onnx_dynamic_operators,    NULL,
 };
 
 static void *index_operators(void *unused)
@@ -33,6 +37,17 @@ const OnnxOperator *onnx_find_operator(const OnnxStep *step)
 {
     const OnnxOperator *op = find_by_name(step->op);
     return op && step->version >= op->since && step->version <= ONNX_OPSET ? op : NULL;
+}
+
+NnValue onnx_lower_as(OnnxCall *c, const char *name, NnValue x)
+{
+    const OnnxOperator *op = find_by_name(name);
+    c->op = name;
+    c->variant = op->variant;
+    c->stand_in = x;
+    const NnValue result = op->lower(c);
+    c->stand_in = NN_NONE;
+    return result;
 }
 
 static void collect(const OnnxBlock *block, GHashTable *names)

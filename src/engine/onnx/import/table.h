@@ -22,5 +22,8 @@ extern const OnnxOperator *const onnx_operator_tables[];
 /* NULL if the operator, or its version, is not supported. */
 const OnnxOperator *onnx_find_operator(const OnnxStep *step);
 
+/* Goes on as the operator `name` would, with `x` as input 0 unless that is NN_NONE. */
+NnValue onnx_lower_as(OnnxCall *c, const char *name, NnValue x);
+
 /* Their sorted names, from the steps and their branches. Free with g_strfreev(). */
 char **onnx_list_unsupported(const OnnxBlock *block);

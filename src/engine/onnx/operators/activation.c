@@ -46,7 +46,7 @@ NnActivation onnx_named_activation(OnnxCall *c, const char *name, int *n_paramet
 
 static NnValue activation(OnnxCall *c)
 {
-    const int i = find(c, c->step->op);
+    const int i = find(c, c->op);
     NnActivation a = activations[i].defaults;
     if (activations[i].alpha)
         a.alpha = onnx_real(c, activations[i].alpha, (float) a.alpha);

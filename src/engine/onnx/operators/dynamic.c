@@ -1,0 +1,202 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Operators whose sizes depend on data. They are evaluated here, once their inputs are constants.
+ */
+#include <math.h>
+
+#include "engine/limit.h"
+#include "engine/onnx/operators/operators.h"
+
+/* Input `index` converted to `type`, or NULL. Binding a model's inputs is no cure for these. */
+static const NnTensor *data(OnnxCall *c, int index, NnType type)
+{
+    const NnValue value = onnx_input(c, index);
+    if (!nn_constant_of(c->b, value))
+        onnx_need_data(c, NN_NONE);
+    return nn_constant_of(c->b, nn_cast(c->b, value, type));
+}
+
+/* A row for each axis of `shape`, and a column for each true element. */
+static NnValue find_true(NnBuilder *b, const NnTensor *mask, const NnShape *shape)
+{
+    const uint8_t *set = mask->data;
+    int64_t count = 0;
+    for (size_t i = 0; i < mask->size; i++)
+        count += set[i] != 0;
+    g_autoptr(NnTensor) found = nn_table_new(b, NN_INT64, &NN_SHAPE(shape->rank, count));
+    int64_t index[NN_MAX_RANK] = {0};
+    for (int64_t i = 0, next = 0; found && next < count; next += set[i++] != 0) {
+        for (int k = 0; set[i] && k < shape->rank; k++)
+            ((int64_t *) found->data)[k * count + next] = index[k];
+        nn_shape_next(shape, index);
+    }
+    return found ? nn_constant(b, found) : NN_NONE;
+}
+
+static NnValue non_zero(OnnxCall *c)
+{
+    const NnTensor *mask = data(c, 0, NN_BOOL);
+    return mask ? find_true(c->b, mask, mask->shape.rank ? &mask->shape : &NN_SHAPE(1)) : NN_NONE;
+}
+
+static NnValue compress(OnnxCall *c)
+{
+    NnBuilder *b = c->b;
+    const NnValue x =
+        onnx_has_attribute(c, "axis") ? onnx_input(c, 0) : nn_along_axis(b, onnx_input(c, 0), 0, 1);
+    const int axis = onnx_axis(c, 0, nn_rank_of(b, x));
+    const NnTensor *mask = data(c, 1, NN_BOOL);
+    if (!mask)
+        return NN_NONE;
+    return nn_gather(b, x, nn_pick(b, find_true(b, mask, &NN_SHAPE(nn_tensor_count(mask))), 0, 0),
+                     axis);
+}
+
+typedef struct Candidate {
+    float score, low[2], high[2];
+    int64_t index;
+} Candidate;
+
+typedef struct Suppression {
+    int64_t most;
+    float overlap, least;
+    bool centred, filtered;
+    uint64_t work, max_work;
+} Suppression;
+
+static int best_first(const void *left, const void *right)
+{
+    const Candidate *a = left, *b = right;
+    if (a->score != b->score)
+        return a->score > b->score ? -1 : 1;
+    return a->index < b->index ? -1 : 1;
+}
+
+static bool overlaps(const Candidate *a, const Candidate *b, float threshold)
+{
+    float shared = 1, area_a = 1, area_b = 1;
+    for (int k = 0; k < 2; k++) {
+        shared *= MAX(MIN(a->high[k], b->high[k]) - MAX(a->low[k], b->low[k]), 0);
+        area_a *= a->high[k] - a->low[k];
+        area_b *= b->high[k] - b->low[k];
+    }
+    return shared > 0 && shared / (area_a + area_b - shared) > threshold;
+}
+
+/* Leaves the boxes that survive in `list`. */
+static void suppress(Suppression *s, const float *boxes, const float *scores, int64_t count,
+                     GArray *list)
+{
+    g_array_set_size(list, 0);
+    for (int64_t i = 0; i < count; i++) {
+        if (s->filtered ? !(scores[i] > s->least) : isnan(scores[i]))
+            continue;
+        Candidate box = {scores[i], .index = i};
+        for (int k = 0; k < 2; k++) {
+            const float p = boxes[4 * i + k], q = boxes[4 * i + 2 + k];
+            box.low[k] = s->centred ? p - q / 2 : MIN(p, q);
+            box.high[k] = s->centred ? p + q / 2 : MAX(p, q);
+        }
+        g_array_append_val(list, box);
+    }
+    g_array_sort(list, best_first);
+
+    Candidate *all = (Candidate *) list->data;
+    guint kept = 0;
+    for (guint i = 0; i < list->len && kept < s->most && s->work <= s->max_work; i++) {
+        guint k = 0;
+        while (k < kept && !overlaps(&all[i], &all[k], s->overlap))
+            k++;
+        s->work += k;
+        if (k == kept)
+            all[kept++] = all[i];
+    }
+    g_array_set_size(list, kept);
+}
+
+static double optional_number(OnnxCall *c, int index)
+{
+    const NnTensor *number = onnx_has_input(c, index) ? data(c, index, NN_FLOAT64) : NULL;
+    return number && number->size ? nn_tensor_real(number, 0) : 0;
+}
+
+static NnValue non_max_suppression(OnnxCall *c)
+{
+    NnBuilder *b = c->b;
+    const NnTensor *boxes = data(c, 0, NN_FLOAT32), *scores = data(c, 1, NN_FLOAT32);
+    Suppression s = {(int64_t) fmin(fmax(optional_number(c, 2), 0), INT32_MAX),
+                     (float) optional_number(c, 3),
+                     (float) optional_number(c, 4),
+                     onnx_flag(c, "center_point_box", false),
+                     onnx_has_input(c, 4),
+                     .max_work = nn_limit(NN_LIMIT_FOLDING_WORK)};
+    NN_CHECK(b);
+    const int64_t *d = scores->shape.dims;
+    NN_REQUIRE(b,
+               scores->shape.rank == 3 && nn_shape_equal(&boxes->shape, &NN_SHAPE(d[0], d[2], 4)),
+               "boxes %s do not fit scores %s", NN_SHAPE_TEXT(&boxes->shape),
+               NN_SHAPE_TEXT(&scores->shape));
+
+    g_autoptr(GArray) list = g_array_new(false, false, sizeof(Candidate));
+    g_autoptr(GArray) rows = g_array_new(false, false, sizeof(int64_t[3]));
+    GError *error = NULL;
+    for (int64_t i = 0; scores->size && i < d[0] * d[1]; i++) {
+        suppress(&s, (float *) boxes->data + i / d[1] * d[2] * 4, (float *) scores->data + i * d[2],
+                 d[2], list);
+        for (guint k = 0; k < list->len; k++)
+            g_array_append_vals(
+                rows, (int64_t[]){i / d[1], i % d[1], g_array_index(list, Candidate, k).index}, 1);
+    }
+    if (!nn_limit_check(NN_LIMIT_FOLDING_WORK, s.work, &error))
+        return nn_builder_take_error(b, error);
+    return nn_constant_from(b, NN_INT64, &NN_SHAPE(rows->len, 3), rows->data);
+}
+
+/* Computes both branches and selects. False if they fail, need data, or differ in shape. */
+static bool select_branch(OnnxCall *c, NnValue condition)
+{
+    NnBuilder *b = c->b;
+    OnnxImport *import = c->import;
+    const int count = c->step->n_outputs;
+    g_autofree NnValue *otherwise = g_new(NnValue, count + 1);
+    GPtrArray *late_steps = g_steal_pointer(&import->late_steps);
+    bool alike = true;
+    for (int side = 0; side < 2; side++) {
+        onnx_import_block(import, &c->step->branches[side]);
+        for (int i = 0; i < count; i++) {
+            const NnValue value =
+                onnx_wants_output(c, i) ? import->slots[c->step->outputs[i]].value : condition;
+            if (side == 0) {
+                otherwise[i] = value;
+                continue;
+            }
+            alike &= nn_shape_equal(nn_shape_of(b, value), nn_shape_of(b, otherwise[i]));
+            onnx_set_output(c, i, nn_select(b, condition, value, otherwise[i]));
+        }
+    }
+    import->late_steps = late_steps;
+    g_autoptr(GError) error = nn_builder_steal_error(b);
+    return alike && !error;
+}
+
+static NnValue branch(OnnxCall *c)
+{
+    onnx_ignore(c, "then_branch");
+    onnx_ignore(c, "else_branch");
+    const NnValue condition = nn_reshape(c->b, onnx_input(c, 0), &(NnShape){0});
+    const NnTensor *known = nn_constant_of(c->b, condition);
+    NN_CHECK(c->b);
+    if (known)
+        onnx_import_block(c->import, &c->step->branches[nn_tensor_integer(known, 0) != 0]);
+    else if (!select_branch(c, condition))
+        onnx_need_data(c, condition);
+    return NN_NONE;
+}
+
+const OnnxOperator onnx_dynamic_operators[] = {
+    {"Compress", 9, compress, .note = "In the CPU tail, unless the condition is constant"},
+    {"If", 1, branch,
+     .note = "Runs both branches if the data decides; in the CPU tail if their shapes differ"},
+    {"NonMaxSuppression", 10, non_max_suppression, .note = "In the CPU tail"},
+    {"NonZero", 9, non_zero, .note = "In the CPU tail"},
+    {NULL},
+};

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Integer networks, with ONNX Runtime's rounding. Scales and zero points broadcast; a zero point
+ * may be NN_NONE. */
+#pragma once
+
+#include "engine/ops/window.h"
+
+NnValue nn_dequantize(NnBuilder *b, NnValue x, NnValue scale, NnValue zero);
+
+/* Rounds `steps` to even, adds the zero point, and saturates to `type`, or to `bits` if not 0. */
+NnValue nn_requantize(NnBuilder *b, NnValue steps, NnValue zero, NnType type, int bits);
+
+/* Exact int32 results from 8-bit operands less their zero points, by the float kernels. */
+NnValue nn_integer_matmul(NnBuilder *b, NnValue x, NnValue x_zero, NnValue weights,
+                          NnValue weights_zero);
+NnValue nn_integer_convolve(NnBuilder *b, NnValue x, NnValue x_zero, NnValue weights,
+                            NnValue weights_zero, const NnSliding *sliding, int64_t groups);

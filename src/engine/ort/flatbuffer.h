@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A bounds-checked view of a FlatBuffer. What is absent or out of bounds reads as zeros or empty.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct FlatBuffer {
+    const uint8_t *data;
+    size_t size;
+    bool damaged; /* something was out of bounds */
+} FlatBuffer;
+
+/* The position of a table; 0 if it is absent. */
+typedef uint64_t FlatTable;
+
+/* A vector or a string, whose elements all lie inside the buffer. */
+typedef struct FlatVector {
+    size_t start, count;
+} FlatVector;
+
+FlatTable flat_root(FlatBuffer *fb);
+
+/* The bits of a scalar field of `size` bytes. */
+uint64_t flat_scalar(FlatBuffer *fb, FlatTable table, int field, size_t size);
+FlatTable flat_table(FlatBuffer *fb, FlatTable table, int field);
+FlatVector flat_vector(FlatBuffer *fb, FlatTable table, int field, size_t element_size);
+
+/* Vectors of tables and of strings hold offsets. */
+#define FLAT_OFFSET 4
+FlatTable flat_table_at(FlatBuffer *fb, FlatVector vector, size_t index);
+FlatVector flat_string_at(FlatBuffer *fb, FlatVector vector, size_t index);
