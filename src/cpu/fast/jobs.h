@@ -84,10 +84,12 @@ static inline float *nn_walk_locate(const NnWalk *walk, int array, int64_t row)
     return start;
 }
 
-/* Beside the table's operators, there are casts to the small types that are held as floats. */
+/* Beside the table's operators: casts to the small types that are held as floats, and a commonly
+ * used pair in one. */
 enum {
     NN_CAST_TO_BOOL = NN_POINTWISE_COUNT,
     NN_CAST_TO_INTEGER,
+    NN_SWISH, /* a * sigmoid(a) */
 };
 
 /* Slots below NN_MAX_ARRAYS are the walk's arrays, and the others hold results. */

@@ -32,6 +32,7 @@
     FORM(LESS_EQUAL, truth(a <= b))         \
     FORM(CLAMP, at_most(at_least(a, b), c)) \
     FORM(SELECT, choose(c != 0, a, b))      \
+    FORM(SWISH, a / (1 + exp_quick(-a)))    \
     FORM(CAST_TO_BOOL, truth(a != 0))       \
     FORM(CAST_TO_INTEGER, to_integer(a, low, high))
 

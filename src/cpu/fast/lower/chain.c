@@ -131,6 +131,16 @@ static int read_slot(Draft *draft, NnValue value)
     return draft->n_arrays++;
 }
 
+/* Whether `next` multiplies the sigmoid that `last` gave by its operand, as its only use. */
+static bool completes_swish(const NnLowering *l, const Draft *draft, const NnInstruction *last,
+                            const NnInstruction *next)
+{
+    const int other = next->in[next->in[0] == last->out];
+    return last->op == NN_SIGMOID && next->op == NN_MUL && other == last->in[0] &&
+           other != last->out && next->in[next->in[0] != last->out] == last->out &&
+           l->values[draft->values[last->out]].uses == 1;
+}
+
 static bool add_node(const NnLowering *l, Draft *draft, NnValue value)
 {
     const NnNode *node = l->graph->nodes[value];
@@ -141,10 +151,16 @@ static bool add_node(const NnLowering *l, Draft *draft, NnValue value)
     for (int i = 0; i < 3; i++)
         instruction.in[i] =
             i < node->n_inputs ? read_slot(draft, node->inputs[i]) : instruction.in[0];
+    NnProgram *program = &draft->program;
+    if (program->length > 0 &&
+        completes_swish(l, draft, &program->code[program->length - 1], &instruction)) {
+        instruction = program->code[--program->length];
+        instruction.op = NN_SWISH;
+    }
     while (draft->unread[instruction.out] > 0)
         instruction.out++;
     hold(l, draft, instruction.out, value);
-    draft->program.code[draft->program.length++] = instruction;
+    program->code[program->length++] = instruction;
     return true;
 }
 
@@ -167,7 +183,7 @@ static int write_program(NnLowering *l, NnValue head, NnChain chain, NnProgram *
     for (int i = 0; i < chain.length; i++)
         add_node(l, &draft, chain.nodes[i]);
     *program = draft.program;
-    program->code[chain.length - 1].out = 0;
+    program->code[program->length - 1].out = 0;
     for (int i = 1; i < draft.n_arrays; i++)
         arrays[i] = nn_operand(l, draft.values[i]);
     return draft.n_arrays;
