@@ -75,17 +75,20 @@ static void test_integers(void)
     assert_like_reference(b, &(NnFeed){input}, 0, 0);
 }
 
-/* With many ties, and some NaNs. */
-static void test_best_index(void)
+/* With many ties, zeros of both signs, and some NaNs. */
+static void test_top_k(void)
 {
     g_autoptr(GRand) rand = g_rand_new_with_seed(1);
     g_autoptr(NnTensor) input = random_tensor(rand, NN_FLOAT32, &NN_SHAPE(3, 21, 19), -1, 30);
     g_autoptr(NnBuilder) b = nn_builder_new(nn_reference_backend());
     const NnValue x = nn_input(b, "x", NN_FLOAT32, &input->shape);
-    const NnValue scores = nn_unary(b, NN_FLOOR, nn_unary(b, NN_SQRT, x));
-    for (int i = 0; i < 6; i++) {
-        const char name[] = {(char) ('0' + i), 0};
-        nn_output(b, name, nn_top_k(b, scores, &(NnTopK){i / 2, 1, i % 2}));
+    const NnValue scores =
+        nn_unary(b, NN_ROUND, nn_binary_scalar(b, NN_SUB, nn_unary(b, NN_SQRT, x), 3));
+    for (int i = 0; i < 12; i++) {
+        const char name[] = {(char) ('a' + i), 0};
+        nn_output(
+            b, name,
+            nn_top_k(b, scores, &(NnTopK){i / 4, i % 4 < 2 ? 1 : input->shape.dims[i / 4], i % 2}));
     }
     assert_like_reference(b, &(NnFeed){input}, 0, 0);
 }
@@ -112,7 +115,7 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/cpu/numbers/casts", test_casts);
     g_test_add_func("/cpu/numbers/integers", test_integers);
-    g_test_add_func("/cpu/numbers/best-index", test_best_index);
+    g_test_add_func("/cpu/numbers/top-k", test_top_k);
     g_test_add_func("/cpu/numbers/long-rows", test_long_rows);
     return g_test_run();
 }

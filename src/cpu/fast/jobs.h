@@ -240,11 +240,14 @@ typedef struct NnResampleJob {
 
 typedef struct NnRowsJob {
     NnJob job;
-    const NnNode *node; /* reduce, softmax, normalize, or top-k for the best index alone */
+    const NnNode *node; /* reduce, softmax, normalize, or top-k */
     NnPlace in, out;
     int64_t length;
     NnTiling tiling; /* of [outer, inner] */
 } NnRowsJob;
+
+/* Gives indices as floats, and needs two floats of scratch memory for each. */
+NnKernel nn_top_k_kernel;
 
 /* --- Frames --- */
 

@@ -12,6 +12,7 @@ fast_sources = files(
   'lower/windows.c',
   'pool.c',
   'run.c',
+  'top_k.c',
 )
 
 kernel_sources = files(

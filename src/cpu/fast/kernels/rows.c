@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Reductions, softmax, normalisation and argmax. */
+/* Reductions, softmax and normalisation. */
 #include "cpu/fast/kernels/functions.h"
 #include "cpu/fast/kernels/kernels.h"
 
@@ -127,33 +127,18 @@ static void normalize(Line line, float length, float epsilon)
         put(&line, i, (load(line.in + i * line.step) - mean - rest) * scale);
 }
 
-/* Each lane has a row of its own. */
-static Vec best_index(Line line, bool smallest)
-{
-    Vec best = load(line.in), index = {0};
-    for (int64_t i = 1; i < line.vectors; i++) {
-        const Vec x = load(line.in + i * line.step);
-        const Vec low = smallest ? x : best, high = smallest ? best : x;
-        const Ints better = ~(is_nan(low) | (low >= high));
-        best = choose(better, x, best);
-        index = choose(better, splat((float) i), index);
-    }
-    return index;
-}
-
 static Line find_line(const NnRowsJob *job, int64_t row, int64_t column, int64_t lanes)
 {
     const int64_t inner = job->tiling.columns, start = row * job->length * inner + column;
-    const NnOp op = job->node->op;
-    const bool reduces = op == NN_OP_REDUCE || op == NN_OP_TOP_K;
     Line line = {
         .in = nn_place_data(job->in) + start,
-        .out = nn_place_data(job->out) + (reduces ? row * inner + column : start),
+        .out = nn_place_data(job->out) +
+               (job->node->op == NN_OP_REDUCE ? row * inner + column : start),
         .vectors = job->length,
         .step = inner,
         .lanes = lanes,
         .last_lanes = lanes,
-        .is_one_row = inner == 1 && job->length >= LANES && op != NN_OP_TOP_K,
+        .is_one_row = inner == 1 && job->length >= LANES,
     };
     if (line.is_one_row) {
         line.vectors = nn_div_up(job->length, LANES);
@@ -166,21 +151,19 @@ static Line find_line(const NnRowsJob *job, int64_t row, int64_t column, int64_t
 void ISA(rows)(const void *data, int64_t task, float *scratch)
 {
     const NnRowsJob *job = data;
-    const NnNode *node = job->node;
     const NnTile tile = nn_tiling_tile(&job->tiling, task);
     for (int64_t r = 0; r < tile.rows; r++) {
         for (int64_t c = 0; c < tile.columns; c += LANES) {
             const int64_t lanes = MIN(LANES, tile.columns - c);
             const Line line = find_line(job, tile.row + r, tile.column + c, lanes);
-            if (node->op == NN_OP_SOFTMAX)
+            if (job->node->op == NN_OP_SOFTMAX)
                 softmax(line);
-            else if (node->op == NN_OP_NORMALIZE)
-                normalize(line, (float) job->length, node->rows.epsilon);
-            else if (node->op == NN_OP_TOP_K)
-                store_some(line.out, best_index(line, node->top_k.smallest), lanes);
+            else if (job->node->op == NN_OP_NORMALIZE)
+                normalize(line, (float) job->length, job->node->rows.epsilon);
             else
                 store_some(line.out,
-                           fold(&line, line.in, node->rows.reduction, TERM_PLAIN, splat(0)), lanes);
+                           fold(&line, line.in, job->node->rows.reduction, TERM_PLAIN, splat(0)),
+                           lanes);
         }
     }
 }

@@ -49,11 +49,11 @@ static void lower_to_reference(NnLowering *l, NnValue value)
     emit_evaluation(l, evaluation);
 }
 
-/* Segmenters end with an argmax over each pixel. Its kernel counts in floats. */
+/* The kernel counts in floats, and its indices then become a tensor. */
 static void lower_top_k(NnLowering *l, NnValue value)
 {
     const NnNode *node = l->graph->nodes[value], *operand = nn_graph_operand(l->graph, node, 0);
-    if (node->top_k.k > 1 || !nn_type_fits_float(operand->type) ||
+    if (!nn_type_fits_float(operand->type) ||
         operand->shape.dims[node->top_k.axis] > 1 << FLT_MANT_DIG) {
         lower_to_reference(l, value);
         return;

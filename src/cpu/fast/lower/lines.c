@@ -74,7 +74,8 @@ void nn_lower_rows(NnLowering *l, NnValue value)
     const NnNode *node = l->graph->nodes[value];
     const NnArray operand = nn_operand(l, node->inputs[0]);
     const NnShape *shape = &operand.shape;
-    const NnAxes axes = node->op == NN_OP_TOP_K ? NN_AXIS(node->top_k.axis) : node->rows.axes;
+    const bool picks = node->op == NN_OP_TOP_K;
+    const NnAxes axes = picks ? NN_AXIS(node->top_k.axis) : node->rows.axes;
     const int64_t length = nn_shape_product(shape, axes), lanes = l->code->kernels->lanes;
 
     /* Vectors run along a row if it is long enough, or else across rows. */
@@ -82,9 +83,8 @@ void nn_lower_rows(NnLowering *l, NnValue value)
     const int64_t rows = nn_shape_product(shape, ~axes);
     int64_t stride = joint_stride(shape, inner, axes);
     if (stride < lanes) {
-        const bool along = length >= lanes && node->op != NN_OP_TOP_K;
-        inner = along ? axes : ~axes;
-        stride = along ? 1 : rows;
+        inner = length >= lanes || picks ? axes : ~axes;
+        stride = inner == axes ? 1 : rows;
     }
 
     NnRowsJob *job = nn_new_part(l, sizeof(NnRowsJob));
@@ -96,6 +96,7 @@ void nn_lower_rows(NnLowering *l, NnValue value)
         .length = length,
         .tiling = cut_tiles(rows / stride, stride, length),
     };
-    job->job = (NnJob){l->code->kernels->rows, nn_tiling_count(&job->tiling)};
+    job->job = (NnJob){picks ? nn_top_k_kernel : l->code->kernels->rows,
+                       nn_tiling_count(&job->tiling), picks ? 2 * node->top_k.k : 0};
     nn_emit(l, &job->job);
 }

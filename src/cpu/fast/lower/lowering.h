@@ -10,6 +10,9 @@
 #define NN_TASK_ELEMENTS 16384
 #define NN_TASK_WORK 65536
 
+/* What one operand may expect to keep in the second-level cache. */
+#define NN_CACHED_FLOATS 65536
+
 typedef struct NnLoweredValue {
     NnArray array; /* has no buffer until it is placed */
     int uses;

@@ -72,8 +72,11 @@ static void emit_product(NnLowering *l, NnProductJob *job, int64_t items, int64_
                          int64_t columns)
 {
     const NnKernels *kernels = l->code->kernels;
-    job->tiling = tile_product(l, items, rows, columns, job->depth,
-                               MAX(TILE_FLOATS / (columns + job->depth), MIN_TILE_ROWS));
+    /* Weights that the cache cannot keep are read again for each tile, so tiles grow taller. */
+    const int64_t most_rows = job->depth * columns > NN_CACHED_FLOATS
+                                  ? MIN(NN_CACHED_FLOATS / job->depth, 3 * MIN_TILE_ROWS)
+                                  : TILE_FLOATS / (columns + job->depth);
+    job->tiling = tile_product(l, items, rows, columns, job->depth, MAX(most_rows, MIN_TILE_ROWS));
     job->job = (NnJob){kernels->product, items * nn_tiling_count(&job->tiling),
                        job->tiling.tile_rows * (kernels->panel + (job->patches ? job->depth : 0))};
     nn_emit(l, &job->job);

@@ -2,8 +2,7 @@
 /* Sliding windows: depthwise convolution and pooling. */
 #include "cpu/fast/lower/lowering.h"
 
-/* A window's tile: what stays in the second-level cache, and the fewest channels worth a sweep. */
-#define CACHED_FLOATS 49152
+/* The fewest that are worth a sweep of their own. */
 #define MIN_CHANNELS 32
 
 static NnPixels pixels_of(const NnArray *array)
@@ -47,7 +46,7 @@ static NnTiling tile_lines(const NnLowering *l, const NnSlide *slide, int64_t pi
     const int64_t lines = pictures * slide->out.height, channels = slide->out.channels;
     const int64_t reach = MIN((w->size[0] - 1) * w->dilation[0] + 1, slide->in.height);
     const int64_t cached =
-        nn_round_up(nn_div_up(CACHED_FLOATS, reach * slide->in.width), MIN_CHANNELS);
+        nn_round_up(nn_div_up(NN_CACHED_FLOATS, reach * slide->in.width), MIN_CHANNELS);
     if (cached < channels)
         return (NnTiling){lines, channels, nn_div_up(lines, l->code->threads), cached};
     const int64_t enough =
