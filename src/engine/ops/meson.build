@@ -1,6 +1,7 @@
 engine_sources += files(
   'activation.c',
   'basic.c',
+  'einsum.c',
   'index.c',
   'layout.c',
   'matrix.c',
@@ -9,5 +10,6 @@ engine_sources += files(
   'recurrent.c',
   'reduction.c',
   'resize.c',
+  'sample.c',
   'window.c',
 )

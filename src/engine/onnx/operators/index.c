@@ -67,11 +67,25 @@ static NnValue trilu(OnnxCall *c)
     return nn_triangle(c->b, onnx_input(c, 0), diagonal, onnx_flag(c, "upper", true));
 }
 
+static NnValue reverse_sequence(OnnxCall *c)
+{
+    NnBuilder *b = c->b;
+    const NnValue x = onnx_input(c, 0);
+    const int rank = nn_rank_of(b, x), axis = onnx_check_axis(c, onnx_int(c, "time_axis", 0), rank);
+    const int batch = onnx_check_axis(c, onnx_int(c, "batch_axis", 1), rank);
+    const NnValue lengths = nn_along_axis(b, nn_cast(b, onnx_input(c, 1), NN_INT32), batch, rank);
+    const NnValue times = nn_iota(b, nn_dim_of(b, x, axis), axis, rank);
+    const NnValue sources = nn_select(b, nn_binary(b, NN_LESS, times, lengths),
+                                      nn_linear(b, nn_sub(b, lengths, times), 1, -1), times);
+    return nn_gather_elements(b, x, nn_broadcast(b, sources, nn_shape_of(b, x)), axis);
+}
+
 const OnnxOperator onnx_index_operators[] = {
     {"Gather", 1, gather},
     {"GatherElements", 11, gather_elements},
     {"GatherND", 11, gather_nd},
     {"OneHot", 9, one_hot},
+    {"ReverseSequence", 10, reverse_sequence},
     {"Scatter", 9, scatter_elements, .note = "Retired"},
     {"ScatterElements", 11, scatter_elements},
     {"ScatterND", 11, scatter_nd},

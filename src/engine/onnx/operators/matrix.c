@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "engine/ops/matrix.h"
 #include "engine/onnx/operators/operators.h"
+#include "engine/ops/einsum.h"
 
 static NnValue matmul(OnnxCall *c)
 {
@@ -15,7 +16,16 @@ static NnValue gemm(OnnxCall *c)
     return nn_gemm(c->b, onnx_input(c, 0), onnx_input(c, 1), onnx_optional(c, 2), &params);
 }
 
+static NnValue einsum(OnnxCall *c)
+{
+    g_autofree NnValue *operands = g_new0(NnValue, c->step->n_inputs + 1);
+    for (int i = 0; i < c->step->n_inputs; i++)
+        operands[i] = onnx_input(c, i);
+    return nn_einsum(c->b, onnx_text(c, "equation", ""), operands, c->step->n_inputs);
+}
+
 const OnnxOperator onnx_matrix_operators[] = {
+    {"Einsum", 12, einsum},
     {"Gemm", 1, gemm},
     {"MatMul", 1, matmul},
     {NULL},

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Convolutions and pools. */
-#include <math.h>
 
 #include "engine/onnx/operators/operators.h"
 #include "engine/ops/index.h"
@@ -155,6 +154,37 @@ static NnValue max_unpool(OnnxCall *c)
                       &shape);
 }
 
+/* Adds each window's elements back where they came from. Padding goes to a spare row. */
+static NnValue col2im(OnnxCall *c)
+{
+    NnBuilder *b = c->b;
+    const NnValue x = onnx_input(c, 0);
+    const OnnxList sizes = onnx_extents(c, NULL, 1), block = onnx_extents(c, NULL, 2);
+    NN_REQUIRE(b, nn_rank_of(b, x) == 3 && block.count == sizes.count,
+               "the picture and its blocks do not fit %s", NN_SHAPE_TEXT_OF(b, x));
+    NnShape shape = onnx_list_shape(c, &sizes);
+    const NnValue picture = nn_unsqueeze(b, nn_full(b, NN_BOOL, &shape, 0), NN_AXES(0, 2));
+    shape = onnx_list_shape(c, &block);
+    const NnValue kernel = nn_unsqueeze(b, nn_full(b, NN_BOOL, &shape, 0), NN_AXES(0, 2));
+    const NnSliding sliding = given_sliding(c, picture, kernel);
+    const int64_t pixels = nn_count_of(b, picture), elements = nn_count_of(b, kernel);
+    NN_CHECK(b);
+
+    const NnValue targets =
+        nn_windows(b, nn_reshape(b, nn_iota(b, pixels, 0, 1), nn_shape_of(b, picture)), &sliding,
+                   (double) pixels);
+    shape = *nn_shape_of(b, picture);
+    shape.dims[0] = nn_dim_of(b, x, 0);
+    shape.dims[1] = nn_dim_of(b, x, 1) / elements;
+    const int64_t planes = shape.dims[0] * shape.dims[1];
+    const NnValue rows =
+        NN_TRANSPOSE(b, NN_RESHAPE(b, x, planes, elements, nn_dim_of(b, x, 2)), 2, 1, 0);
+    const NnValue sums =
+        nn_scatter(b, nn_full(b, nn_type_of(b, x), &NN_SHAPE(pixels + 1, planes), 0),
+                   nn_along_axis(b, targets, 0, 1), nn_merge_axes(b, rows, 0, 2), NN_REDUCE_SUM);
+    return nn_reshape(b, NN_TRANSPOSE(b, nn_slice(b, sums, 0, 0, pixels, 1), 1, 0), &shape);
+}
+
 static NnValue average_pool(OnnxCall *c)
 {
     const NnValue x = onnx_input(c, 0);
@@ -189,6 +219,7 @@ static NnValue global_lp_pool(OnnxCall *c)
 
 const OnnxOperator onnx_window_operators[] = {
     {"AveragePool", 1, average_pool},
+    {"Col2Im", 18, col2im},
     {"Conv", 1, conv},
     {"ConvTranspose", 1, conv_transpose},
     {"GlobalAveragePool", 1, global_pool, NN_STATISTIC_MEAN},
