@@ -9,5 +9,5 @@ endif
 
 subdir('gl')
 subdir('runtime')
-subdir('draw')
 subdir('vision')
+subdir('draw')

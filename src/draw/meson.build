@@ -12,7 +12,7 @@ draw_sources = files(
   'picture/tiling.c',
   pango_dep.found() ? 'text_pango.c' : 'text_none.c',
 )
-draw_deps = [engine_dep, gst_gl_dep, pango_dep]
+draw_deps = [vision_dep, gst_gl_dep, pango_dep]
 
 draw_lib = static_library('nn-draw', draw_sources,
   c_args: cc.get_supported_arguments('-fno-math-errno'),

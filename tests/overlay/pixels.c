@@ -215,6 +215,20 @@ static void test_labels_are_plain_text(void)
     g_assert_cmpint(label_width(endless), >, 140);
 }
 
+static void attach_twins(GstBuffer *buffer, int width, int height)
+{
+    attach_box(buffer, width, height);
+    add_object(gst_buffer_get_nn_results_meta(buffer), "lynx", 1, (GstNnBox){40, 40, 80, 60});
+}
+
+static void test_tags_keep_apart(void)
+{
+    g_autoptr(Shot) one = shoot((Setup){.gl = gl, .flat = GREY, .attach = attach_box});
+    g_autoptr(Shot) two = shoot((Setup){.gl = gl, .flat = GREY, .attach = attach_twins});
+    g_assert_cmpint(difference(one, two, 0, 0, 161, 37), ==, 0);
+    assert_color(two, 41, 107, HAS_TEXT ? 0xffc53d : GREY, 0);
+}
+
 static void attach_nonsense(GstBuffer *buffer, int width, int height)
 {
     const float values[] = {NAN, INFINITY, -INFINITY, 3e38f, -1e9f, -5, 0, 1e-30f, 7};
@@ -295,6 +309,7 @@ int main(int argc, char **argv)
     g_test_add_func("/object-class", test_object_class);
     g_test_add_func("/other-sources", test_other_sources);
     g_test_add_func("/labels-are-plain-text", test_labels_are_plain_text);
+    g_test_add_func("/tags-keep-apart", test_tags_keep_apart);
     g_test_add_func("/nonsense", test_nonsense);
     if (gl)
         g_test_add_func("/painters-agree", test_painters_agree);

@@ -10,6 +10,8 @@
 #define MASK_OPACITY 0.42f
 #define MASK_GAIN 3.0f
 #define MIN_KEYPOINT_SCORE 0.3f
+#define MIN_FONT_SIZE 10
+#define REMEMBERED_TAGS 64
 #define MESH_POINTS 33 /* more than a body has joints */
 
 /* All are light, so that dark text reads on them, and neighbours differ in hue. */
@@ -21,8 +23,17 @@ typedef struct Pen {
     NnDrawing *drawing;
     float stroke;
     int font_size;
-    float list_bottom; /* of the tags that are stacked in the frame's corner */
+    float list_bottom;            /* of the tags that are stacked in the frame's corner */
+    NnArea tags[REMEMBERED_TAGS]; /* the latest, which new ones try to keep off */
+    size_t n_tags;
 } Pen;
+
+/* Text on a plate. */
+typedef struct Tag {
+    const NnTextImage *image;
+    NnPoint padding;
+    NnArea area;
+} Tag;
 
 static NnInk ink(uint32_t rgb, float opacity)
 {
@@ -53,42 +64,61 @@ static void append_score(const Pen *pen, GString *text, float score)
         g_string_append_printf(text, " %.0f%%", 100 * MIN(score, 1));
 }
 
-/* Text on a plate whose left edge is at `x`, and whose top (`rise` 0) or bottom (1) is at `y`,
- * moved to lie inside the frame. Gives the plate's height. */
-static float draw_tag(const Pen *pen, const char *text, NnPoint anchor, float rise, NnInk plate,
-                      uint32_t rgb)
+/* False if there is no text to show. The tag is valid until the next call. */
+static bool make_tag(const Pen *pen, const char *text, int font_size, Tag *tag)
+{
+    if (!pen->scene->style->show_labels)
+        return false;
+    tag->padding = (NnPoint){roundf((float) font_size * 0.35f), roundf((float) font_size * 0.1f)};
+    tag->image = nn_typeset(pen->scene->typesetter, text, font_size,
+                            pen->drawing->width - 2 * (int) tag->padding.x);
+    if (tag->image)
+        tag->area = (NnArea){0, 0, (float) tag->image->width + 2 * tag->padding.x,
+                             (float) tag->image->height + 2 * tag->padding.y};
+    return tag->image;
+}
+
+/* To whole pixels, so that the text is sharp, and inside the frame. */
+static void move_tag(const Pen *pen, Tag *tag, float x, float y)
 {
     const NnArea frame = nn_scene_frame(pen->scene);
-    const float pad_x = roundf((float) pen->font_size * 0.35f),
-                pad_y = roundf((float) pen->font_size * 0.1f);
-    if (!pen->scene->style->show_labels)
-        return 0;
-    const NnTextImage *image =
-        nn_typeset(pen->scene->typesetter, text, pen->font_size, (int) (frame.width - 2 * pad_x));
-    if (!image)
-        return 0;
+    tag->area.x = roundf(MAX(MIN(x, frame.width - tag->area.width), 0));
+    tag->area.y = roundf(MAX(MIN(y, frame.height - tag->area.height), 0));
+}
 
-    NnArea area = {.width = (float) image->width + 2 * pad_x,
-                   .height = (float) image->height + 2 * pad_y};
-    area.x = roundf(MAX(MIN(anchor.x, frame.width - area.width), 0));
-    area.y = roundf(MAX(MIN(anchor.y - rise * area.height, frame.height - area.height), 0));
-    nn_draw_fill(pen->drawing, area, 1.5f * pen->stroke, plate);
+static bool is_free(const Pen *pen, NnArea area)
+{
+    for (size_t i = 0; i < MIN(pen->n_tags, REMEMBERED_TAGS); i++) {
+        const NnArea *other = &pen->tags[i];
+        if (area.x < other->x + other->width && other->x < area.x + area.width &&
+            area.y < other->y + other->height && other->y < area.y + area.height)
+            return false;
+    }
+    return true;
+}
 
-    const NnArea letters = {area.x + pad_x, area.y + pad_y, (float) image->width,
-                            (float) image->height};
-    uint8_t *coverage =
-        nn_draw_stencil(pen->drawing, letters, frame, image->width, image->height, 1, ink(rgb, 1));
+static void draw_tag(Pen *pen, const Tag *tag, NnInk plate, uint32_t rgb)
+{
+    const NnTextImage *image = tag->image;
+    const NnArea letters = {tag->area.x + tag->padding.x, tag->area.y + tag->padding.y,
+                            (float) image->width, (float) image->height};
+    pen->tags[pen->n_tags++ % REMEMBERED_TAGS] = tag->area;
+    nn_draw_fill(pen->drawing, tag->area, 1.5f * pen->stroke, plate);
+    uint8_t *coverage = nn_draw_stencil(pen->drawing, letters, letters, image->width, image->height,
+                                        1, ink(rgb, 1));
     if (coverage)
         memcpy(coverage, image->coverage, (size_t) image->width * image->height);
-    return area.height;
 }
 
 static void list_tag(Pen *pen, const char *text, NnInk plate, uint32_t rgb)
 {
-    if (pen->list_bottom >= (float) pen->drawing->height - 2 * (float) pen->font_size)
+    Tag tag;
+    if (pen->list_bottom >= (float) (pen->drawing->height - pen->font_size) ||
+        !make_tag(pen, text, pen->font_size, &tag))
         return;
-    const NnPoint anchor = {4 * pen->stroke, pen->list_bottom};
-    pen->list_bottom += draw_tag(pen, text, anchor, 0, plate, rgb) + 1.5f * pen->stroke;
+    move_tag(pen, &tag, 4 * pen->stroke, pen->list_bottom);
+    draw_tag(pen, &tag, plate, rgb);
+    pen->list_bottom += tag.area.height + 1.5f * pen->stroke;
 }
 
 static bool is_shown(const Pen *pen, const GstNnClass *mask_class)
@@ -134,12 +164,12 @@ static void list_details(Pen *pen, const GstNnDetails *details)
         list_tag(pen, details->text, ink(DARK, 0.7f), WHITE);
 }
 
-static void draw_object_masks(const Pen *pen, const GstNnObject *object)
+static void draw_object_masks(Pen *pen, const GstNnObject *object)
 {
     draw_masks(pen, object->details, nn_scene_area(&object->box), object_color(object));
 }
 
-static void draw_box(const Pen *pen, const GstNnObject *object)
+static void draw_box(Pen *pen, const GstNnObject *object)
 {
     const NnArea area = nn_scene_area(&object->box);
     /* The faint dark edge keeps a box visible against its own colour. */
@@ -156,7 +186,7 @@ static bool find_keypoint(const GstNnObject *object, guint index, NnPoint *point
     return keypoint->score >= MIN_KEYPOINT_SCORE;
 }
 
-static void draw_keypoints(const Pen *pen, const GstNnObject *object)
+static void draw_keypoints(Pen *pen, const GstNnObject *object)
 {
     const uint32_t rgb = object_color(object);
     const bool mesh = object->keypoints->len > MESH_POINTS;
@@ -179,7 +209,19 @@ static void draw_keypoints(const Pen *pen, const GstNnObject *object)
     }
 }
 
-static void draw_object_tag(const Pen *pen, const GstNnObject *object)
+/* Above the box if that is free; else below it, or just inside. */
+static void place_tag(const Pen *pen, Tag *tag, const GstNnBox *box)
+{
+    const float edge = pen->stroke / 2, above = box->y + edge - tag->area.height;
+    const float places[] = {above, box->y + box->height - edge, box->y + edge, above};
+    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+        move_tag(pen, tag, box->x - edge, places[i]);
+        if (is_free(pen, tag->area))
+            return;
+    }
+}
+
+static void draw_object_tag(Pen *pen, const GstNnObject *object)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     append_name(text, object->label, object->class_id);
@@ -193,14 +235,20 @@ static void draw_object_tag(const Pen *pen, const GstNnObject *object)
     if (object->details->text)
         g_string_append_printf(text, " · %s", object->details->text);
 
-    const NnPoint anchor = {object->box.x - pen->stroke / 2, object->box.y + pen->stroke / 2};
-    draw_tag(pen, text->str, anchor, 1, ink(object_color(object), 1), DARK);
+    /* A small object is one of a crowd, where full-size tags would hide the rest. */
+    const bool small = MAX(object->box.width, object->box.height) < 3.5f * (float) pen->font_size;
+    const int reduced = MIN(MAX(pen->font_size * 3 / 4, MIN_FONT_SIZE), pen->font_size);
+    Tag tag;
+    if (!make_tag(pen, text->str, small ? reduced : pen->font_size, &tag))
+        return;
+    place_tag(pen, &tag, &object->box);
+    draw_tag(pen, &tag, ink(object_color(object), 1), DARK);
 }
 
 void nn_scene_annotate(const NnScene *scene)
 {
-    static void (*const layers[])(const Pen *, const GstNnObject *) = {
-        draw_object_masks, draw_box, draw_keypoints, draw_object_tag};
+    static void (*const layers[])(Pen *, const GstNnObject *) = {draw_object_masks, draw_box,
+                                                                 draw_keypoints, draw_object_tag};
 
     const NnArea frame = nn_scene_frame(scene);
     const float size = sqrtf(frame.width * frame.height), scale = scene->style->scale;
@@ -213,8 +261,10 @@ void nn_scene_annotate(const NnScene *scene)
     if (scene->details)
         draw_masks(&pen, scene->details, frame, color_of(0));
     for (size_t layer = 0; layer < G_N_ELEMENTS(layers); layer++) {
-        for (guint i = scene->objects->len; i-- > 0;) {
-            const GstNnObject *object = scene->objects->pdata[i];
+        for (guint i = 0, count = scene->objects->len; i < count; i++) {
+            /* The best object's tag chooses its place first; its other marks come last, on top. */
+            const GstNnObject *object =
+                scene->objects->pdata[layers[layer] == draw_object_tag ? i : count - 1 - i];
             if (nn_scene_selects(scene, object->label, object->class_id))
                 layers[layer](&pen, object);
         }

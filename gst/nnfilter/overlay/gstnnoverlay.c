@@ -4,6 +4,7 @@
 
 #include "../common/gl-share.h"
 #include "../elements.h"
+#include "../model/lists.h"
 #include "canvas.h"
 #include "scene.h"
 
@@ -156,8 +157,7 @@ static void describe(GstNnOverlay *self, GstBuffer *buffer)
     GST_OBJECT_LOCK(self);
     const GstNnOverlayMode mode = self->mode;
     NnSceneStyle style = self->style;
-    g_auto(GStrv) labels =
-        g_regex_split_simple("\\s*,\\s*", self->object_class ? self->object_class : "", 0, 0);
+    g_auto(GStrv) labels = nn_list_split(self->object_class);
     GST_OBJECT_UNLOCK(self);
     style.labels = *labels ? labels : NULL;
 
