@@ -34,6 +34,9 @@ plugin_sources = files(
   'overlay/scene.c',
   'plugin.c',
   'track/gstnntrack.c',
+  'video/gstnnvideo.c',
+  'video/layout.c',
+  'video/renderer.c',
 )
 plugin_deps = [
   draw_dep,

@@ -9,6 +9,7 @@ static gboolean plugin_init(GstPlugin *plugin)
     registered &= GST_ELEMENT_REGISTER(nnlog, plugin);
     registered &= GST_ELEMENT_REGISTER(nnoverlay, plugin);
     registered &= GST_ELEMENT_REGISTER(nntrack, plugin);
+    registered &= GST_ELEMENT_REGISTER(nnvideo, plugin);
     return registered;
 }
 

@@ -48,6 +48,7 @@ typedef struct GstNnElementClass {
     GstBaseTransformClass parent;
 
     NnAcceptFunc accept; /* optional; on any thread */
+    bool pictures;       /* outputs that are pictures stay on the GPU, as NnTensor.texture */
 
     /* Optional: earlier frames no longer count, after a flush or a change of size. */
     void (*restart)(GstNnElement *self);
@@ -79,6 +80,9 @@ typedef struct NnInference {
     int count;
     const NnPacking *packings;
     NnTensor **outputs; /* gets `program->n_outputs` for each packing; the caller drops them */
+    /* Optional. The packings then run one by one, and this takes each one's `outputs` in turn. */
+    bool (*consume)(void *data, int packing, GError **error);
+    void *data;
 } NnInference;
 
 /* From one thread at a time. The outputs may still be on the device, unless the element is

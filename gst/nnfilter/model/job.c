@@ -44,8 +44,9 @@ void nn_job_work(void *data)
 
     const NnSize size =
         nn_geometry_input_size(job->network->settings, job->extent.size, job->extent.pixel_aspect);
-    job->program = nn_program_compile(job->network, size, runner ? runner : job->context, loader,
-                                      job->cancellable, &job->error);
+    job->program =
+        nn_program_compile(job->network, size, job->pictures, runner ? runner : job->context,
+                           loader, job->cancellable, &job->error);
 }
 
 void nn_job_free(NnJob *job)

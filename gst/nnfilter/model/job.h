@@ -18,6 +18,7 @@ typedef struct NnJob {
     NnProperties properties;
     NnNetwork *network; /* if NULL, the job loads it from `properties` */
     NnAcceptFunc accept;
+    bool pictures;
     NnExtent extent;
 
     NnGlShare *gl;

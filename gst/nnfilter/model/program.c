@@ -26,7 +26,7 @@ static bool make_zeros(NnProgram *program, GError **error)
     return true;
 }
 
-NnProgram *nn_program_compile(NnNetwork *network, NnSize size, GstGLContext *context,
+NnProgram *nn_program_compile(NnNetwork *network, NnSize size, bool pictures, GstGLContext *context,
                               GstGLContext *loader, GCancellable *cancellable, GError **error)
 {
     const GValue *values = network->properties.values;
@@ -41,6 +41,7 @@ NnProgram *nn_program_compile(NnNetwork *network, NnSize size, GstGLContext *con
             {
                 .precision = g_value_get_enum(&values[NN_PROP_PRECISION]),
                 .tune = g_value_get_boolean(&values[NN_PROP_TUNE]),
+                .pictures = pictures ? network->settings->layout : NN_IMAGE_NONE,
                 .progress = carry_on,
                 .progress_data = cancellable,
             },

@@ -19,7 +19,7 @@ typedef struct NnProgram {
 
 /* Takes the back end, the precision and the like from the network's properties. The contexts are
  * those of nn_gl_backend_new(), or NULL. */
-NnProgram *nn_program_compile(NnNetwork *network, NnSize size, GstGLContext *context,
+NnProgram *nn_program_compile(NnNetwork *network, NnSize size, bool pictures, GstGLContext *context,
                               GstGLContext *loader, GCancellable *cancellable, GError **error);
 
 NnProgram *nn_program_ref(NnProgram *program);

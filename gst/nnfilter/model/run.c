@@ -26,6 +26,22 @@ static void add_time(GstNnElement *self, GstClockTime time)
         gst_element_post_message(GST_ELEMENT(self), gst_message_new_latency(GST_OBJECT(self)));
 }
 
+/* The runs from `first` on, handed to the device together. */
+static bool run_together(GstNnElement *self, const NnInference *inference, const NnFrame *frame,
+                         int first, int count, GError **error)
+{
+    const NnRun run = {
+        .count = count,
+        .outputs = inference->outputs,
+        .step_ns = begin_profile(self, inference->program),
+    };
+    if (!nn_program_run(inference->program, frame, inference->packings + first, run, error))
+        return false;
+    if (self->profile)
+        nn_profile_end(self->profile);
+    return !inference->consume || inference->consume(inference->data, first, error);
+}
+
 bool gst_nn_element_run(GstNnElement *self, const NnInference *inference, GError **error)
 {
     NnProgram *program = inference->program;
@@ -35,21 +51,18 @@ bool gst_nn_element_run(GstNnElement *self, const NnInference *inference, GError
                              error))
         return false;
 
-    const NnRun run = {
-        .count = inference->count,
-        .outputs = inference->outputs,
-        .step_ns = begin_profile(self, program),
-    };
     const bool timed =
         self->asynchronous || !program->choice.context || nn_stats_wants_time(&self->stats);
-    if (!nn_program_run(program, &mapped.frame, inference->packings, run, error))
-        return false;
-    if (self->profile)
-        nn_profile_end(self->profile);
-    nn_stats_count_inference(&self->stats, run.count, mapped.copied);
+    const int together = inference->consume ? 1 : inference->count;
+    for (int first = 0; first < inference->count; first += together) {
+        if (!run_together(self, inference, &mapped.frame, first, together, error))
+            return false;
+    }
+    nn_stats_count_inference(&self->stats, inference->count, mapped.copied);
 
-    for (int i = 0; timed && i < run.count * program->n_outputs; i++) {
-        if (!nn_tensor_wait(run.outputs[i], error))
+    for (int i = 0; timed && !inference->consume && i < inference->count * program->n_outputs;
+         i++) {
+        if (!nn_tensor_wait(inference->outputs[i], error))
             return false;
     }
     if (timed)

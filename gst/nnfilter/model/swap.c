@@ -98,6 +98,7 @@ static void start_job(GstNnElement *self, const NnProperties *properties, GstBuf
     NnJob *job = nn_job_new(properties ? properties : &self->network->properties, &self->gl, frame);
     job->network = properties ? NULL : nn_network_ref(self->network);
     job->accept = GST_NN_ELEMENT_GET_CLASS(self)->accept;
+    job->pictures = GST_NN_ELEMENT_GET_CLASS(self)->pictures;
     job->extent = extent;
     job->compile_aside = self->program || self->asynchronous;
     job->run_aside = self->asynchronous;

@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "layout.h"
+
+#include <math.h>
+
+#define MAX_OUTPUT_SIDE 32767
+
+static bool parse_range(const char *text, float range[2], GError **error)
+{
+    char *middle, *end = NULL;
+    range[0] = (float) g_ascii_strtod(text, &middle);
+    if (middle != text && *middle == ',')
+        range[1] = (float) g_ascii_strtod(middle + 1, &end);
+    if (!end || end == middle + 1 || *end || !isnormal(range[1] - range[0]))
+        return nn_fail(error, NN_ERROR_INPUT,
+                       "output-range must be two different numbers, as in -1,1, not \"%s\"", text);
+    return true;
+}
+
+/* The node behind one of the network's outputs. */
+static const NnNode *output_named(const NnGraph *graph, const char *name)
+{
+    for (int i = 0; i < graph->n_outputs; i++) {
+        if (g_str_equal(graph->outputs[i].name, name))
+            return graph->nodes[graph->outputs[i].value];
+    }
+    return NULL;
+}
+
+static bool make_recipe(NnLayout *layout, NnSize frame, NnSize input,
+                        const NnLayoutOptions *options, GError **error)
+{
+    const NnNetwork *network = layout->network;
+    const NnSettings *settings = network->settings;
+    float range[2];
+    const bool has_range = options->range && *options->range;
+    if (has_range && !parse_range(options->range, range, error))
+        return false;
+    g_autoptr(NnGraph) graph = nn_network_build(network, input, error);
+    if (!graph)
+        return false;
+
+    const int count = (int) g_strv_length(network->outputs);
+    g_autofree NnShape *shapes = g_new0(NnShape, count);
+    g_autofree NnType *types = g_new0(NnType, count);
+    for (int i = 0; i < count; i++) {
+        const NnNode *node = output_named(graph, network->outputs[i]);
+        if (node) {
+            shapes[i] = node->shape;
+            types[i] = node->type;
+        }
+    }
+    const NnRecipeParams params = {
+        .mode = options->mode,
+        .shapes = shapes,
+        .types = types,
+        .n_outputs = count,
+        .input = {input.width, input.height, settings->channels, settings->layout},
+        .frame_width = frame.width,
+        .frame_height = frame.height,
+        .bgr = settings->color_order == NN_COLOR_BGR,
+        .mean = settings->mean,
+        .std = settings->std,
+        .range = has_range ? range : NULL,
+    };
+    return nn_recipe_init(&layout->recipe, &params, error);
+}
+
+static bool make_tiling(NnLayout *layout, NnSize frame, NnSize input,
+                        const NnLayoutOptions *options, GError **error)
+{
+    const NnRecipe *recipe = &layout->recipe;
+    const NnSize picture =
+        recipe->color < 0 ? frame : (NnSize){recipe->color_shape.width, recipe->color_shape.height};
+    if (recipe->color >= 0 && recipe->reads_frame &&
+        (picture.width % input.width || picture.height % input.height))
+        return nn_fail(error, NN_ERROR_UNSUPPORTED,
+                       "the model turns %dx%d into %dx%d, so its luma may not line up with the "
+                       "frame's colour; set output-mode=color for a grey picture",
+                       input.width, input.height, picture.width, picture.height);
+
+    /* Matting has to see the whole scene. */
+    if (recipe->alpha >= 0 || !options->tile) {
+        nn_tiling_init_stretched(&layout->tiling, frame, input, picture);
+        return true;
+    }
+    if (!nn_tiling_init(&layout->tiling, frame, input, picture, options->margin, error))
+        return false;
+    if (layout->tiling.tiles->len > 1 && layout->network->states->len)
+        return nn_fail(error, NN_ERROR_UNSUPPORTED,
+                       "a model with state cannot run in tiles; set tile=false to scale the frame "
+                       "to the model");
+    return true;
+}
+
+NnLayout *nn_layout_new(NnNetwork *network, NnSize frame, const NnLayoutOptions *options,
+                        GError **error)
+{
+    g_autoptr(NnLayout) layout = g_new0(NnLayout, 1);
+    layout->network = nn_network_ref(network);
+    const NnSize input = nn_geometry_input_size(network->settings, frame, 1);
+    if (!make_recipe(layout, frame, input, options, error) ||
+        !make_tiling(layout, frame, input, options, error))
+        return NULL;
+
+    const NnSize output = layout->tiling.output;
+    if (MAX(output.width, output.height) > MAX_OUTPUT_SIDE) {
+        g_set_error(
+            error, NN_ERROR, NN_ERROR_LIMIT,
+            "an output of %dx%d is over the limit of %d a side; scale the frames down first",
+            output.width, output.height, MAX_OUTPUT_SIDE);
+        return NULL;
+    }
+    const NnRect whole = {0, 0, input.width, input.height};
+    nn_geometry_pack(network->settings, whole, whole, 1, input, &layout->packing);
+    return g_steal_pointer(&layout);
+}
+
+void nn_layout_free(NnLayout *layout)
+{
+    nn_tiling_clear(&layout->tiling);
+    nn_network_unref(layout->network);
+    g_free(layout);
+}
