@@ -9,6 +9,8 @@ if not get_option('gstreamer')
 endif
 
 subdir('overlay')
+subdir('pipelines')
+subdir('video')
 subdir('gl')
 subdir('runtime')
 subdir('tools')

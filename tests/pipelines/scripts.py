@@ -1,0 +1,212 @@
+# SPDX-License-Identifier: LGPL-2.1-or-later
+"""The scripts in pipelines/, run on the generated clip and checked against its truth.
+
+Usage: scripts.py BUILD-FOLDER [TEST...]
+"""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import unittest
+from collections import defaultdict
+from pathlib import Path
+
+import gi
+import numpy as np
+from onnx import TensorProto, helper, save
+from PIL import Image
+
+gi.require_versions({"Gst": "1.0", "GstRtspServer": "1.0"})
+from gi.repository import GLib, Gst, GstRtspServer  # noqa: E402
+
+ROOT = Path(__file__).resolve().parents[2]
+SCRIPTS = ROOT / "pipelines"
+DETECTOR = ROOT / "data/qr-detector.onnx"
+os.environ["NN_BUILD_DIR"] = sys.argv[1]
+
+
+def call(script, *arguments, status=0):
+    result = subprocess.run([SCRIPTS / script, *arguments], capture_output=True, text=True, check=False)
+    assert result.returncode == status, f"{script} gave {result.returncode}:\n{result.stdout}{result.stderr}"
+    return result
+
+
+def decode(path, width=960, height=540):
+    """The frames of a video or a picture, as RGB."""
+    caps = f"video/x-raw,format=RGB,width={width},height={height}"
+    line = ["filesrc", f"location={path}", *f"! decodebin ! videoconvert ! {caps} ! fdsink".split()]
+    data = subprocess.check_output(["gst-launch-1.0", "-q", *line])
+    return np.frombuffer(data, np.uint8).reshape(-1, height, width, 3)
+
+
+def overlap(a, b):
+    sides = [max(0, min(a[i] + a[i + 2], b[i] + b[i + 2]) - max(a[i], b[i])) for i in (0, 1)]
+    return sides[0] * sides[1] / (a[2] * a[3] + b[2] * b[3] - sides[0] * sides[1])
+
+
+def inside(frame, box):
+    x, y, width, height = map(round, box)
+    return frame[y + 8 : y + height - 8, x + 8 : x + width - 8].astype(int)
+
+
+def detail(part):
+    return np.abs(np.diff(part, axis=1)).mean()
+
+
+def is_boxed(frame, box):
+    """Whether a bright, coloured line runs down near the left edge, where the label is white."""
+    x, y, _, height = map(round, box)
+    strip = frame[y + height // 3 : y + 2 * height // 3, x - 8 : x + 8].astype(int)
+    return (np.ptp(strip, axis=2).min(0) > 40).any()
+
+
+class Demo(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        os.environ["NN_DEMO_DIR"] = str(self.folder)
+
+    def results(self):
+        return [json.loads(line) for line in (self.folder / "results.jsonl").read_text().splitlines()]
+
+    def test_against_the_truth(self):
+        result = call("demo")
+        self.assertRegex(result.stderr, r"gst-launch-1.0 .* nnfilter model=.*qr-detector.onnx")
+        self.assertRegex(result.stdout, r"Device: +(?!unknown)\S.*\nSpeed: +[\d.]+ frames a second over 120 frames")
+        self.assertIn("QR code: 5 tracked, in 120 frames", result.stdout)
+        self.assertNotIn("Warning", result.stdout)
+
+        truth = json.loads((self.folder / "parcels-truth.json").read_text())
+        tracks, overlaps = defaultdict(set), []
+        for line, codes in zip(self.results(), truth, strict=True):
+            for found in line["objects"]:
+                self.assertGreater(max(overlap(found["box"], code["box"]) for code in codes), 0.1, line)
+            for code in (code for code in codes if code["whole"]):
+                found = max(line["objects"], key=lambda found, code=code: overlap(found["box"], code["box"]))
+                overlaps.append(overlap(found["box"], code["box"]))
+                tracks[code["id"]].add(found["track"])
+                for corner in code["corners"]:
+                    self.assertLess(np.hypot(*(np.array(found["keypoints"])[:, :2] - corner).T).min(), 15)
+        print(f"{len(overlaps)} codes, IoU from {min(overlaps):.3f}, mean {np.mean(overlaps):.3f}")
+        self.assertGreater(min(overlaps), 0.8)
+        self.assertGreater(np.mean(overlaps), 0.9)
+        self.assertEqual([len(ids) for ids in tracks.values()], [1] * 5)
+        self.assertEqual(len(set.union(*tracks.values())), 5)
+
+        frames = decode(self.folder / "annotated.webm")
+        self.assertEqual(len(frames), 120)
+        self.assertTrue(all(is_boxed(frames[55], code["box"]) for code in truth[55]))
+
+    def test_a_picture_with_an_awkward_name(self):
+        call("support/make_clip.py", self.folder / "clip.avi", "--frames=1")
+        picture = self.folder / 'it\'s a "code" ! \\ 1,2.png'
+        Image.fromarray(decode(self.folder / "clip.avi")[0]).save(picture, compress_level=1)
+        model = shutil.copy(DETECTOR, self.folder / "my model.onnx")
+        for source in (picture, picture.as_uri()):
+            result = call("demo", model, source)
+            self.assertEqual(len(self.results()[0]["objects"]), 3)
+            self.assertTrue(is_boxed(decode(self.folder / "annotated.png")[0], self.results()[0]["objects"][0]["box"]))
+
+        (self.folder / "results.jsonl").unlink()
+        subprocess.run(["bash", "-c", result.stderr.splitlines()[0]], check=True, capture_output=True)
+        self.assertEqual(len(self.results()), 1)
+
+    def test_wrong_calls(self):
+        self.assertIn("Usage: pipelines/demo", call("demo", "--help").stdout)
+        self.assertIn("Usage: pipelines/demo", call("demo", "a", "b", "c", status=2).stderr)
+        self.assertIn("neither a file nor a model's name", call("demo", "yolo99", status=1).stderr)
+        self.assertIn("no file or camera missing.webm", call("demo", "qr", "missing.webm", status=1).stderr)
+        self.assertIn("COPYING", call("demo", ROOT / "COPYING", DETECTOR, status=1).stderr)
+
+
+class Examples(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.folder = Path(cls.enterClassContext(tempfile.TemporaryDirectory()))
+        cls.clip, truth = cls.folder / "clip.avi", cls.folder / "truth.json"
+        call("support/make_clip.py", cls.clip, "--frames=6", "--truth", truth)
+        cls.original = decode(cls.clip)[0]
+        cls.boxes = [code["box"] for code in json.loads(truth.read_text())[0] if code["whole"]]
+        cls.bar_code = [610, 370, 70, 70]
+
+    def output(self, script, *models, name="out.png"):
+        call(script, *models, self.clip, self.folder / name)
+        return decode(self.folder / name)
+
+    def serve(self):
+        """The clip's first frame as a network camera on loopback."""
+        Gst.init(None)
+        factory = GstRtspServer.RTSPMediaFactory()
+        factory.set_launch(
+            f"( filesrc location={self.clip} ! avidemux ! jpegdec ! imagefreeze is-live=true "
+            "! video/x-raw,framerate=10/1 ! jpegenc ! rtpjpegpay name=pay0 )"
+        )
+        server = GstRtspServer.RTSPServer(address="127.0.0.1", service="0")
+        server.get_mount_points().add_factory("/camera", factory)
+        server.attach(None)
+        loop = GLib.MainLoop()
+        threading.Thread(target=loop.run, daemon=True).start()
+        self.addCleanup(loop.quit)
+        return f"rtsp://127.0.0.1:{server.get_bound_port()}/camera"
+
+    def test_annotate(self):
+        frames = self.output("annotate", DETECTOR, name="out.webm")
+        self.assertEqual(len(frames), 6)
+        self.assertTrue(all(is_boxed(frames[0], box) and not is_boxed(self.original, box) for box in self.boxes))
+
+    def test_camera(self):
+        """Which frames get boxes depends on the machine's speed; that all of them come out does not."""
+        frames = self.output("camera", DETECTOR, name="out.webm")
+        self.assertEqual(len(frames), 6)
+        self.assertLess(np.abs(inside(frames[0], self.bar_code) - inside(self.original, self.bar_code)).mean(), 8)
+
+    def test_rtsp(self):
+        command = [SCRIPTS / "rtsp", DETECTOR, self.serve()]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as client:
+            try:
+                lines = [json.loads(client.stdout.readline()) for _ in range(3)]
+            finally:
+                os.killpg(client.pid, signal.SIGTERM)
+        for box in self.boxes:
+            self.assertGreater(max(overlap(box, found["box"]) for found in lines[-1]["objects"]), 0.8)
+
+    def check_blur(self, frame, blurred, sharp):
+        for box in blurred:
+            self.assertLess(detail(inside(frame, box)), detail(inside(self.original, box)) / 8)
+        for box in sharp:
+            np.testing.assert_array_equal(inside(frame, box), inside(self.original, box))
+
+    def test_blur_faces(self):
+        self.check_blur(self.output("blur-faces", DETECTOR)[0], self.boxes, [self.bar_code])
+
+    def test_blur_background(self):
+        self.check_blur(self.output("blur-background", DETECTOR)[0], [self.bar_code], self.boxes)
+
+    def save_model(self, operators, output_shape):
+        names = ["x", *operators]
+        nodes = [helper.make_node(name, [source], [name]) for source, name in zip(names, operators, strict=False)]
+        ends = (("x", [1, 3, 128, 128]), (names[-1], output_shape))
+        x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in ends)
+        save(helper.make_model(helper.make_graph(nodes, "test", [x], [y])), self.folder / "model.onnx")
+        return self.folder / "model.onnx"
+
+    def test_cascade(self):
+        """The second model's class makes each tag longer."""
+        classifier = self.save_model(["GlobalAveragePool", "Flatten"], [1, 3])
+        plain = self.output("annotate", DETECTOR)[0]
+        frame = self.output("cascade", DETECTOR, classifier)[0]
+        for x, y, _, _ in self.boxes:
+            beyond = np.s_[round(y) - 14 : round(y) - 6, round(x) + 150 : round(x) + 160]
+            np.testing.assert_array_equal(plain[beyond], self.original[beyond])
+            self.assertGreater((frame[beyond] != plain[beyond]).mean(), 0.9)
+
+    def test_enhance(self):
+        frame = self.output("enhance", self.save_model(["Sqrt"], [1, 3, 128, 128]))[0]
+        self.assertLess(np.abs(frame - 255 * np.sqrt(self.original / 255)).mean(), 4)
+
+
+unittest.main(argv=[sys.argv[0], *sys.argv[2:]])
