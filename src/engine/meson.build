@@ -24,6 +24,8 @@ engine_sources = files(
   'schedule/memory.c',
   'schedule/schedule.c',
   'shape.c',
+  'stored/bind.c',
+  'stored/format.c',
   'tensor.c',
   'type.c',
 )

@@ -9,17 +9,45 @@
 #include "engine/onnx/import/build.h"
 #include "engine/onnx/import/table.h"
 #include "engine/ort/ort.h"
+#include "engine/stored/stored.h"
 
 struct NnModel {
-    OnnxProgram *program;
+    OnnxProgram *program; /* or, for a graph that was built by hand: */
+    NnGraph *stored;
+    GHashTable *metadata;
     NnPort *inputs, *outputs;
     int n_inputs, n_outputs;
 };
+
+static NnPort port_of(const NnGraph *graph, const char *name, NnValue value)
+{
+    return (NnPort){name, graph->nodes[value]->type, graph->nodes[value]->shape};
+}
+
+static NnModel *restore(GBytes *bytes, GError **error)
+{
+    g_autoptr(NnModel) model = g_atomic_rc_box_new0(NnModel);
+    model->metadata = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    const NnGraph *graph = model->stored = nn_graph_restore(bytes, model->metadata, error);
+    if (!graph)
+        return NULL;
+    model->inputs = g_new(NnPort, graph->n_inputs + 1);
+    model->outputs = g_new(NnPort, graph->n_outputs + 1);
+    for (int i = 0; i < graph->n_inputs; i++)
+        model->inputs[model->n_inputs++] =
+            port_of(graph, graph->inputs[i].name, graph->inputs[i].value);
+    for (int i = 0; i < graph->n_outputs; i++)
+        model->outputs[model->n_outputs++] =
+            port_of(graph, graph->outputs[i].name, graph->outputs[i].value);
+    return g_steal_pointer(&model);
+}
 
 static NnModel *parse(GBytes *bytes, const OnnxFolders *folders, GError **error)
 {
     if (!nn_limit_check(NN_LIMIT_FILE_BYTES, g_bytes_get_size(bytes), error))
         return NULL;
+    if (nn_is_stored_graph(bytes))
+        return restore(bytes, error);
     OnnxFile *file = onnx_file_new();
     if (ort_recognise(bytes))
         ort_read(file, bytes);
@@ -31,8 +59,10 @@ static NnModel *parse(GBytes *bytes, const OnnxFolders *folders, GError **error)
 
     const OnnxGraph *graph = &file->graph;
     NnModel *model = g_atomic_rc_box_new0(NnModel);
-    *model =
-        (NnModel){program, g_new(NnPort, graph->n_inputs + 1), g_new(NnPort, graph->n_outputs + 1)};
+    model->program = program;
+    model->metadata = g_hash_table_ref(file->metadata);
+    model->inputs = g_new(NnPort, graph->n_inputs + 1);
+    model->outputs = g_new(NnPort, graph->n_outputs + 1);
     for (int i = 0; i < graph->n_inputs; i++) {
         if (!onnx_program_constant(program, program->inputs[i]))
             model->inputs[model->n_inputs++] = onnx_describe_port(&graph->inputs[i]);
@@ -64,7 +94,9 @@ NnModel *nn_model_ref(NnModel *model)
 static void clear(void *data)
 {
     NnModel *model = data;
-    onnx_program_unref(model->program);
+    g_clear_pointer(&model->program, onnx_program_unref);
+    nn_graph_unref(model->stored);
+    g_hash_table_unref(model->metadata);
     g_free(model->inputs);
     g_free(model->outputs);
 }
@@ -89,18 +121,22 @@ const NnPort *nn_model_outputs(const NnModel *model, int *count)
 
 GHashTable *nn_model_metadata(const NnModel *model)
 {
-    return model->program->file->metadata;
+    return model->metadata;
 }
 
 char **nn_model_unsupported(const NnModel *model)
 {
-    return onnx_list_unsupported(&model->program->main);
+    return model->stored ? g_new0(char *, 1) : onnx_list_unsupported(&model->program->main);
 }
 
 bool nn_model_is_low_precision(const NnModel *model)
 {
     const OnnxProgram *program = model->program;
     bool low = false;
+    for (int i = 0; model->stored && i < model->stored->n_nodes; i++)
+        low |= model->stored->nodes[i]->type == NN_FLOAT16;
+    if (model->stored)
+        return low;
     for (int i = 0; i < model->n_inputs; i++)
         low |= model->inputs[i].type == NN_FLOAT16;
     for (int i = 0; i < model->n_outputs; i++)
@@ -116,5 +152,7 @@ bool nn_model_is_low_precision(const NnModel *model)
 
 NnGraph *nn_model_build(NnModel *model, const NnModelParams *params, GError **error)
 {
+    if (model->stored)
+        return nn_stored_graph_bind(model->stored, params, error);
     return onnx_build(model->program, params, error);
 }

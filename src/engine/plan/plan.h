@@ -51,3 +51,7 @@ typedef struct NnNamedTensor {
 /* Runs once, with every input given by name (bound ones and states may be left out), and waits.
  * Gives an array of NnTensor. */
 GPtrArray *nn_plan_run_named(NnPlan *plan, const NnNamedTensor *inputs, int count, GError **error);
+
+/* The same, with NnRun's `step_ns`. */
+GPtrArray *nn_plan_time_named(NnPlan *plan, const NnNamedTensor *inputs, int count, double *step_ns,
+                              GError **error);

@@ -214,12 +214,21 @@ static bool feed_by_name(const NnGraph *graph, const NnNamedTensor *inputs, int 
 
 GPtrArray *nn_plan_run_named(NnPlan *plan, const NnNamedTensor *inputs, int count, GError **error)
 {
+    return nn_plan_time_named(plan, inputs, count, NULL, error);
+}
+
+GPtrArray *nn_plan_time_named(NnPlan *plan, const NnNamedTensor *inputs, int count, double *step_ns,
+                              GError **error)
+{
     g_autofree NnFeed *feeds = g_new0(NnFeed, plan->graph->n_inputs + 1);
     g_autoptr(GPtrArray) outputs = g_ptr_array_new_with_free_func((GDestroyNotify) nn_tensor_unref);
     g_ptr_array_set_size(outputs, plan->info.n_outputs);
 
-    const NnRun run = {
-        .count = 1, .feeds = feeds, .outputs = (NnTensor **) outputs->pdata, .blocking = true};
+    const NnRun run = {.count = 1,
+                       .feeds = feeds,
+                       .outputs = (NnTensor **) outputs->pdata,
+                       .blocking = true,
+                       .step_ns = step_ns};
     bool ok =
         feed_by_name(plan->graph, inputs, count, feeds, error) && nn_plan_run(plan, &run, error);
     for (guint i = 0; ok && i < outputs->len; i++)

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "engine/passes/rewrite.h"
+#include "engine/stored/stored.h"
+
+static bool bind_input(NnGraph *graph, const NnBinding *binding, GError **error)
+{
+    const int index = nn_graph_find_input(graph, binding->name);
+    if (index < 0) {
+        g_autoptr(GString) names = g_string_new(graph->n_inputs ? "" : "none");
+        for (int i = 0; i < graph->n_inputs; i++)
+            g_string_append_printf(names, "%s'%s'", i ? ", " : "", graph->inputs[i].name);
+        return nn_fail(error, NN_ERROR_INPUT, "the model has no input '%s'; it has %s",
+                       binding->name, names->str);
+    }
+
+    NnGraphInput *input = &graph->inputs[index];
+    const NnNode *node = graph->nodes[input->value];
+    const NnType type = binding->value ? binding->value->type : node->type;
+    const NnShape *shape = binding->value ? &binding->value->shape : binding->shape;
+    if (shape && (type != node->type || !nn_shape_equal(shape, &node->shape)))
+        return nn_fail(error, NN_ERROR_INPUT, "input '%s' must be %s %s, but is %s %s", input->name,
+                       nn_types[node->type].name, NN_SHAPE_TEXT(&node->shape), nn_types[type].name,
+                       NN_SHAPE_TEXT(shape));
+    input->image = binding->image;
+    input->bound = binding->fixed ? binding->value : NULL;
+    return true;
+}
+
+NnGraph *nn_stored_graph_bind(const NnGraph *graph, const NnModelParams *params, GError **error)
+{
+    g_autofree NnGraphInput *inputs = g_memdup2(graph->inputs, graph->n_inputs * sizeof *inputs);
+    NnGraph bound = *graph;
+    bound.inputs = inputs;
+    bound.reference = params->reference;
+    for (int i = 0; i < params->n_bindings; i++) {
+        if (!bind_input(&bound, &params->bindings[i], error))
+            return NULL;
+    }
+    /* Every output stays: they cost nothing here, and the plan drops those that are not wanted. */
+    return nn_rewrite(&bound, NULL, NULL, error);
+}
