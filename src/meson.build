@@ -9,5 +9,7 @@ endif
 
 subdir('gl')
 subdir('runtime')
+subdir('nnengine')
+subdir('draw')
 subdir('vision')
 subdir('draw')

@@ -1,0 +1,25 @@
+nnengine_test_deps = [nnengine_dep, runtime_dep]
+nnengine_support = static_library('nnengine-support', 'support.c', dependencies: nnengine_test_deps)
+
+foreach name : ['operators', 'refusals', 'session']
+  program = executable(name, name + '.c',
+    link_with: nnengine_support,
+    dependencies: nnengine_test_deps,
+  )
+  foreach backend : name == 'refusals' ? ['cpu'] : ['cpu', 'gl']
+    test('nnengine-@0@-@1@'.format(name, backend), program,
+      args: backend, suite: 'nnengine', timeout: 120)
+  endforeach
+endforeach
+
+webnn = executable('webnn', 'webnn/main.c', 'webnn/operators.c', 'webnn/tolerance.c',
+  link_with: nnengine_support,
+  dependencies: nnengine_test_deps,
+)
+foreach backend : ['cpu', 'gl']
+  test('webnn-' + backend, webnn,
+    args: [backend, shared_folder / 'webnn', files('webnn/known-failures.ini')],
+    suite: 'shared',
+    timeout: 300,
+  )
+endforeach

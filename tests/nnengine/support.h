@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#pragma once
+
+#include <nnengine/nnengine.h>
+#include <stdbool.h>
+
+/* Starts g_test, and gives options for the back end that the first argument names. With "gl", all
+ * sessions share one context, as an application's would. */
+const NneOptions *start_tests(int *argc, char ***argv);
+
+#define FLOATS(...) (const float[]){__VA_ARGS__}, sizeof((float[]){__VA_ARGS__})
+
+NneTensor *new_floats(NneList shape, const float *values, size_t size);
+
+/* Asserts the shape, and each value to 1e-5, relative or absolute. */
+void assert_floats(const NneTensor *tensor, NneList shape, const float *values, size_t size);
+
+/* Asserts that the message has `words`, and clears the error. */
+void assert_message(GError **error, const char *words);
