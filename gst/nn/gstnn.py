@@ -113,7 +113,7 @@ def _object(found: GstNn.Object) -> Object:
         score=found.score,
         box=_box(found.box),
         track_id=found.track_id or None,
-        keypoints=[Keypoint(point.x, point.y, point.z, point.score) for point in found.keypoints],
+        keypoints=[Keypoint(point.x, point.y, point.z, point.score) for point in found.get_keypoints()],
         **_details(found.details),
     )
 

@@ -272,3 +272,18 @@ void gst_nn_object_move(GstNnObject *self, const GstNnBox *from, const GstNnBox 
         point->z = (gfloat) (point->z * motion.scale_x);
     }
 }
+
+/**
+ * gst_nn_object_get_keypoints:
+ * @self: an object
+ * @count: (out): gets their number
+ *
+ * For language bindings, which cannot read a #GArray of structures.
+ *
+ * Returns: (array length=count) (transfer none): its keypoints
+ */
+const GstNnKeypoint *gst_nn_object_get_keypoints(const GstNnObject *self, guint *count)
+{
+    *count = self->keypoints->len;
+    return (const GstNnKeypoint *) self->keypoints->data;
+}

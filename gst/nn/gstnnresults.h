@@ -160,6 +160,7 @@ GST_NN_API GstNnObject *gst_nn_object_new(const gchar *label, gint class_id, gfl
 GST_NN_API GstNnObject *gst_nn_object_copy(const GstNnObject *self);
 GST_NN_API void gst_nn_object_free(GstNnObject *self);
 GST_NN_API void gst_nn_object_move(GstNnObject *self, const GstNnBox *from, const GstNnBox *to);
+GST_NN_API const GstNnKeypoint *gst_nn_object_get_keypoints(const GstNnObject *self, guint *count);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstNnMask, gst_nn_mask_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstNnDetails, gst_nn_details_free)
