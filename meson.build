@@ -47,7 +47,7 @@ if get_option('gstreamer')
   subdir('gst')
   subdir('bench')
   subdir('pipelines')
-  product = [plugin, swap_example]
+  product = [plugin, nnengine_lib, swap_example]
   if have_tools
     subdir('tools')
     product += gst_nn
@@ -55,6 +55,9 @@ if get_option('gstreamer')
   alias_target('product', product)
   install_data('data/qr-detector.onnx', install_dir: get_option('datadir') / 'gst-nnfilter')
 
+  if get_option('examples').disable_auto_if(meson.is_subproject()).allowed()
+    subdir('examples')
+  endif
 endif
 
 if tests.require(have_tools, error_message: 'the tests use gst-nn').allowed()

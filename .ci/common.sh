@@ -2,6 +2,7 @@
 # Sourced by the steps. Leaves them in the project's root.
 set -euo pipefail
 cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.."
+export XDG_CACHE_HOME=$PWD/build/cache # as in tests/run
 
 # The project's files that match git's patterns, whoever owns the checkout.
 project_files() {
@@ -16,4 +17,12 @@ scripts_for() {
             echo "$file"
         fi
     done
+}
+
+# A repository of the last commit's files, also where this checkout is shallow or another user's.
+clone_project() {
+    git init --quiet --initial-branch main "$1"
+    git -c safe.directory="$PWD" archive HEAD | tar -x --no-same-owner -C "$1"
+    git -C "$1" add --all --force
+    git -C "$1" -c user.name=ci -c user.email=ci@example.invalid commit --quiet --message snapshot
 }

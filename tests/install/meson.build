@@ -1,0 +1,13 @@
+if have_introspection and not meson.is_subproject()
+  test('installed', python,
+    args: [files('installed.py'), '--build', meson.project_build_root()],
+    depends: product + gstnn_gir,
+    suite: ['install', 'nosan'],
+    timeout: 180,
+  )
+endif
+
+# `ninja -C build update-api` rewrites the snapshot.
+api_arguments = [files('api.py'), files('api.txt'), plugin, gstnn_lib, nnengine_lib]
+test('api', python, args: api_arguments, env: plugin_env, suite: ['install', 'nosan'], timeout: 60)
+run_target('update-api', command: [python, api_arguments, '--update'], env: plugin_env)
