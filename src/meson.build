@@ -10,6 +10,5 @@ endif
 subdir('gl')
 subdir('runtime')
 subdir('nnengine')
-subdir('draw')
 subdir('vision')
 subdir('draw')
