@@ -1,5 +1,6 @@
 gl_sources = files(
   'backend.c',
+  'device/canvas.c',
   'device/caps.c',
   'device/context.c',
   'device/device.c',

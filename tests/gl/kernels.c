@@ -27,6 +27,7 @@ int main(int argc, char **argv)
         {"unfused", open_by_rule, "", {.unoptimised = true}, 5},
         {"textures", open_any_tiling, LARGE_GPU IN_TEXTURES, .share = 1},
         {"buffers", open_by_rule, LARGE_GPU IN_BUFFERS, .share = 5},
+        {"fragment", open_by_rule, "compute=0", .share = 1},
         {"half-textures", open_by_rule, LARGE_GPU IN_TEXTURES, {NN_PRECISION_FP16}, 7},
         {"half-buffers", open_any_tiling, LARGE_GPU IN_BUFFERS, {NN_PRECISION_FP16}, 11},
     };

@@ -3,19 +3,37 @@
 
 #include <string.h>
 
-#define ANY_GPU "max_loops=1000000,cores=8,group_size=128,max_tile=4,max_split=8,max_merged=4"
+/* Mali and V3D kill a submission after 500 ms. This is about a fifth of that on the slowest. */
+#define ANY_GPU                                                                              \
+    "max_work=50000000,max_loops=1000000,cores=8,group_size=128,max_tile=4,max_split=8,max_" \
+    "merged=4"
+
+/* Its texture cache is the fast way to memory. */
+#define ADRENO "max_work=100000000,cores=2,max_tile=8,max_split=4"
 
 /* Matched in turn against GL_VENDOR and GL_RENDERER, on top of ANY_GPU. */
 static const struct {
     const char *name, *caps;
 } vendors[] = {
     /* llvmpipe ends an invocation's loops silently after 65,535 iterations. */
-    {"llvmpipe", "software=1,max_loops=65000,cores=2,group_size=64,max_split=1,max_merged=1"},
-    {"softpipe", "software=1,cores=1,max_split=1,max_merged=1"},
-    {"SwiftShader", "software=1,cores=2,max_split=1,max_merged=1"},
-    {"Tegra", "cores=4,max_tile=8,buffer_weights=1,buffer_activations=1"},
-    {"NVIDIA", "cores=128,max_tile=16,max_split=32,max_merged=12,fused_depthwise=128,buffer_"
-               "weights=1,buffer_activations=1"},
+    {"llvmpipe",
+     "software=1,max_work=0,max_loops=65000,cores=2,group_size=64,max_split=1,max_merged=1"},
+    {"softpipe", "software=1,max_work=0,cores=1,max_split=1,max_merged=1"},
+    {"SwiftShader", "software=1,max_work=0,cores=2,max_split=1,max_merged=1"},
+    /* Its shared memory is ordinary memory, and each dispatch is a job for the kernel. */
+    {"Mali", "cores=4,group_size=64,max_split=1,max_merged=8,buffer_weights=1"},
+    /* More sums than these spill its registers. */
+    {"V3D", "cores=2,group_size=64,max_tile=2,max_split=4,max_merged=8"},
+    {"Vivante", "max_work=10000000,cores=1,group_size=64,max_tile=2,max_split=1"},
+    {"Adreno", ADRENO},
+    {"freedreno", ADRENO},
+    {"Intel", "max_work=500000000,cores=6,max_tile=8,max_split=16,max_merged=8,buffer_weights=1"},
+    {"AMD", "max_work=1000000000,cores=32,max_tile=16,max_split=16,max_merged=12,buffer_weights=1,"
+            "buffer_activations=1"},
+    {"Tegra", "max_work=200000000,cores=4,max_tile=8,buffer_weights=1,buffer_activations=1"},
+    {"NVIDIA",
+     "max_work=0,cores=128,max_tile=16,max_split=32,max_merged=12,fused_depthwise=128,buffer_"
+     "weights=1,buffer_activations=1"},
 };
 
 static int get(const NnGlFunctions *gl, GLenum name)
@@ -32,37 +50,33 @@ static bool has_version(GstGLContext *context, int es, int desktop)
                                            desktop / 10, desktop % 10);
 }
 
-static const char *vendor_caps(const NnGlFunctions *gl)
+char *nn_gl_vendor_caps(const char *name)
 {
-    g_autofree char *device =
-        g_strdup_printf("%s %s", gl->GetString(GL_VENDOR), gl->GetString(GL_RENDERER));
     for (size_t i = 0; i < G_N_ELEMENTS(vendors); i++) {
-        if (strstr(device, vendors[i].name))
-            return vendors[i].caps;
+        if (strstr(name, vendors[i].name))
+            return g_strconcat(ANY_GPU ",", vendors[i].caps, NULL);
     }
-    return "";
+    return g_strdup(ANY_GPU);
 }
 
 bool nn_gl_caps_query(NnGlCaps *caps, GstGLContext *context, const NnGlFunctions *gl,
                       GError **error)
 {
-    if (!has_version(context, 31, 43))
+    const bool es = gst_gl_context_get_gl_api(context) & GST_GL_API_GLES2;
+    if (!has_version(context, 30, 33) ||
+        !(has_version(context, 30, 42) ||
+          gst_gl_context_check_feature(context, "GL_ARB_texture_storage")))
         return nn_fail(error, NN_ERROR_UNSUPPORTED,
-                       "the GL back end needs OpenGL ES 3.1 or OpenGL 4.3, but this is %s; use the "
-                       "CPU back end",
+                       "the GL back end needs OpenGL ES 3.0, or OpenGL 3.3 with texture storage, "
+                       "but this is %s; use the CPU back end",
                        gl->GetString(GL_VERSION));
 
-    const bool es = gst_gl_context_get_gl_api(context) & GST_GL_API_GLES2;
     *caps = (NnGlCaps){
         .es = es,
-        .compute = true,
+        .compute = has_version(context, 31, 43),
         .max_texture_size = get(gl, GL_MAX_TEXTURE_SIZE),
-        .max_invocations = get(gl, GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS),
-        .max_shared_bytes = get(gl, GL_MAX_COMPUTE_SHARED_MEMORY_SIZE),
-        .max_samplers = get(gl, GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS),
-        .max_images = get(gl, GL_MAX_COMPUTE_IMAGE_UNIFORMS),
-        .max_buffers = get(gl, GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS),
-        .max_buffer_bytes = get(gl, GL_MAX_SHADER_STORAGE_BLOCK_SIZE),
+        .max_samplers = get(gl, GL_MAX_TEXTURE_IMAGE_UNITS),
+        .max_buffer_bytes = G_MAXINT,
         .program_binaries = get(gl, GL_NUM_PROGRAM_BINARY_FORMATS) > 0,
         .parallel_compile = gst_gl_context_check_feature(context, "GL_KHR_parallel_shader_compile"),
         .persistent_maps = gst_gl_context_check_feature(context, es ? "GL_EXT_buffer_storage"
@@ -72,8 +86,17 @@ bool nn_gl_caps_query(NnGlCaps *caps, GstGLContext *context, const NnGlFunctions
         .external_textures =
             gst_gl_context_check_feature(context, "GL_OES_EGL_image_external_essl3"),
     };
-    const char *user = g_getenv("GST_NN_GL_CAPS");
-    g_autofree char *changes = g_strjoin(",", ANY_GPU, vendor_caps(gl), user, NULL);
+    if (caps->compute) {
+        caps->max_invocations = get(gl, GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS);
+        caps->max_shared_bytes = get(gl, GL_MAX_COMPUTE_SHARED_MEMORY_SIZE);
+        caps->max_samplers = MIN(caps->max_samplers, get(gl, GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS));
+        caps->max_images = get(gl, GL_MAX_COMPUTE_IMAGE_UNIFORMS);
+        caps->max_buffers = get(gl, GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS);
+        caps->max_buffer_bytes = get(gl, GL_MAX_SHADER_STORAGE_BLOCK_SIZE);
+    }
+    g_autofree char *name =
+        g_strdup_printf("%s %s", gl->GetString(GL_VENDOR), gl->GetString(GL_RENDERER));
+    g_autofree char *changes = nn_gl_vendor_caps(name);
     return nn_gl_caps_change(caps, changes, error);
 }
 
@@ -107,6 +130,11 @@ bool nn_gl_caps_change(NnGlCaps *caps, const char *changes, GError **error)
         *cap = (int) value;
     }
 
+    if (!caps->compute) {
+        /* A fragment is a group of one, and a draw fills one texture. */
+        caps->group_size = caps->max_merged = 1;
+        caps->buffer_weights = caps->buffer_activations = false;
+    }
     caps->cores = MAX(caps->cores, 1);
     caps->max_tile = MAX(caps->max_tile, 1);
     caps->group_size = power_of_two_below(MIN(caps->group_size, caps->max_invocations));

@@ -6,34 +6,38 @@
 #include "gl/device/functions.h"
 
 /* X(name). All are ints, so that GST_NN_GL_CAPS="name=value,..." can change any of them. */
-#define NN_GL_CAPS(X)                                                                            \
-    /* Reported by the driver. */                                                                \
-    X(es)                                                                                        \
-    X(compute)                                                                                   \
-    X(max_texture_size)                                                                          \
-    X(max_invocations)                                                                           \
-    X(max_shared_bytes)                                                                          \
-    X(max_samplers)                                                                              \
-    X(max_images)                                                                                \
-    X(max_buffers)                                                                               \
-    X(max_buffer_bytes)                                                                          \
-    X(program_binaries)                                                                          \
-    X(parallel_compile)                                                                          \
-    X(persistent_maps)                                                                           \
-    X(timer_queries)                                                                             \
-    X(external_textures)                                                                         \
-    /* From the table of vendors. */                                                             \
-    X(software)                                                                                  \
-    X(max_loops)       /* iterations of an invocation's loops, in all */                         \
-    X(cores)           /* groups that run side by side without sharing arithmetic */             \
-    X(group_size)      /* invocations; a power of two */                                         \
-    X(max_tile)        /* texels of a convolution that one invocation sums */                    \
-    X(max_split)       /* invocations that may share one sum */                                  \
-    X(max_merged)      /* independent tasks in one pass */                                       \
-    X(fused_depthwise) /* most filters of a 1x1 convolution that takes in a 3x3 depthwise one */ \
-    X(buffer_weights)  /* else textures */                                                       \
-    X(buffer_activations)                                                                        \
-    /* For tests: memory is filled with NaN before each run. */                                  \
+#define NN_GL_CAPS(X)                                                                             \
+    /* Reported by the driver. */                                                                 \
+    X(es)                                                                                         \
+    X(compute) /* else fragment shaders do the work */                                            \
+    X(max_texture_size)                                                                           \
+    X(max_invocations)                                                                            \
+    X(max_shared_bytes)                                                                           \
+    X(max_samplers)                                                                               \
+    X(max_images)                                                                                 \
+    X(max_buffers)                                                                                \
+    X(max_buffer_bytes)                                                                           \
+    X(program_binaries)                                                                           \
+    X(parallel_compile)                                                                           \
+    X(persistent_maps)                                                                            \
+    X(timer_queries)                                                                              \
+    X(external_textures)                                                                          \
+    X(float_targets)   /* whether a draw can fill RGBA32F, */                                     \
+    X(half_targets)    /* RGBA16F, */                                                             \
+    X(integer_targets) /* and RGBA32I and RGBA32UI */                                             \
+    /* From the table of vendors. */                                                              \
+    X(software)                                                                                   \
+    X(max_loops)       /* iterations of an invocation's loops, in all */                          \
+    X(max_work)        /* statements that one submission runs, over all invocations; 0 for any */ \
+    X(cores)           /* groups that run side by side without sharing arithmetic */              \
+    X(group_size)      /* invocations; a power of two */                                          \
+    X(max_tile)        /* texels of a convolution that one invocation sums */                     \
+    X(max_split)       /* invocations that may share one sum */                                   \
+    X(max_merged)      /* independent tasks in one pass */                                        \
+    X(fused_depthwise) /* most filters of a 1x1 convolution that takes in a 3x3 depthwise one */  \
+    X(buffer_weights)  /* else textures */                                                        \
+    X(buffer_activations)                                                                         \
+    /* For tests: memory is filled with NaN before each run. */                                   \
     X(poison)
 
 typedef struct NnGlCaps {
@@ -42,9 +46,18 @@ typedef struct NnGlCaps {
 #undef X
 } NnGlCaps;
 
-/* On the context's thread. Fails if the context is too old. */
+/* On the context's thread. Fails if the context is too old. Leaves out the targets. */
 bool nn_gl_caps_query(NnGlCaps *caps, GstGLContext *context, const NnGlFunctions *gl,
                       GError **error);
+
+/* The preferences of the device whose vendor or renderer is in `name`, as changes. */
+char *nn_gl_vendor_caps(const char *name);
+
+/* Whether floats can be stored in nothing wider than halves. */
+static inline bool nn_gl_has_only_halves(const NnGlCaps *caps)
+{
+    return !caps->compute && !caps->float_targets && !caps->integer_targets;
+}
 
 /* Applies "name=value,...", then cuts preferences down to the limits. */
 bool nn_gl_caps_change(NnGlCaps *caps, const char *changes, GError **error);

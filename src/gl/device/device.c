@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gl/device/device.h"
 
+#include "gl/device/canvas.h"
 #include "gl/device/testing.h"
 
 static int objects_alive;
@@ -81,23 +82,29 @@ bool nn_gl_check(const NnGlDevice *device, const char *doing, GError **error)
 
 GLuint nn_gl_create(const NnGlDevice *device, NnGlKind kind)
 {
+    const NnGlFunctions *gl = &device->gl;
+    void (*const generate[])(GLsizei, GLuint *) = {gl->GenTextures, gl->GenBuffers,
+                                                   gl->GenFramebuffers, gl->GenVertexArrays};
     GLuint name = 0;
     if (kind == NN_GL_PROGRAM)
-        name = device->gl.CreateProgram();
+        name = gl->CreateProgram();
     else
-        (kind == NN_GL_TEXTURE ? device->gl.GenTextures : device->gl.GenBuffers)(1, &name);
+        generate[kind](1, &name);
     g_atomic_int_add(&objects_alive, name != 0);
     return name;
 }
 
 void nn_gl_delete(const NnGlDevice *device, NnGlKind kind, GLuint *name)
 {
+    const NnGlFunctions *gl = &device->gl;
+    void (*const destroy[])(GLsizei, const GLuint *) = {
+        gl->DeleteTextures, gl->DeleteBuffers, gl->DeleteFramebuffers, gl->DeleteVertexArrays};
     if (!*name)
         return;
     if (kind == NN_GL_PROGRAM)
-        device->gl.DeleteProgram(*name);
+        gl->DeleteProgram(*name);
     else
-        (kind == NN_GL_TEXTURE ? device->gl.DeleteTextures : device->gl.DeleteBuffers)(1, name);
+        destroy[kind](1, name);
     g_atomic_int_add(&objects_alive, -1);
     *name = 0;
 }
@@ -161,7 +168,7 @@ static bool open_device(void *data, GError **error)
 {
     NnGlDevice *device = data;
     NnGlFunctions *gl = &device->gl;
-    const bool es = gst_gl_context_get_gl_api(device->context) & GST_GL_API_GLES2;
+    const bool es = device->is_es = gst_gl_context_get_gl_api(device->context) & GST_GL_API_GLES2;
 #define X(result, name, suffix, ...) \
     gl->name =                       \
         gst_gl_context_get_proc_address(device->context, es ? "gl" #name suffix : "gl" #name);
@@ -170,7 +177,14 @@ static bool open_device(void *data, GError **error)
     device->renderer = g_strdup((const char *) gl->GetString(GL_RENDERER));
     device->driver =
         g_strdup_printf("%s, %s", gl->GetString(GL_RENDERER), gl->GetString(GL_VERSION));
-    return nn_gl_caps_query(&device->caps, device->context, gl, error);
+    NnGlCaps *caps = &device->caps;
+    if (!nn_gl_caps_query(caps, device->context, gl, error))
+        return false;
+    caps->float_targets = nn_gl_can_draw_to(device, NN_GL_FLOAT);
+    caps->half_targets = nn_gl_can_draw_to(device, NN_GL_HALF);
+    caps->integer_targets = nn_gl_can_draw_to(device, NN_GL_BITS);
+    const char *changes = g_getenv("GST_NN_GL_CAPS");
+    return nn_gl_caps_change(caps, changes ? changes : "", error);
 }
 
 static void free_device(Device *device)

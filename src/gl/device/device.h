@@ -6,6 +6,7 @@
 
 typedef struct NnGlDevice {
     GstGLContext *context;
+    bool is_es;
     NnGlFunctions gl;
     NnGlCaps caps;
     char *renderer;
@@ -35,6 +36,8 @@ bool nn_gl_check(const NnGlDevice *device, const char *doing, GError **error);
 typedef enum NnGlKind {
     NN_GL_TEXTURE,
     NN_GL_BUFFER,
+    NN_GL_FRAMEBUFFER,
+    NN_GL_VERTEX_ARRAY,
     NN_GL_PROGRAM,
 } NnGlKind;
 

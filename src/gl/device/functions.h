@@ -26,6 +26,9 @@
 #define GL_MAP_COHERENT_BIT 0x80
 #define GL_CLIENT_STORAGE_BIT 0x200
 #endif
+#ifndef GL_COLOR_LOGIC_OP
+#define GL_COLOR_LOGIC_OP 0x0BF2
+#endif
 #ifndef GL_TIME_ELAPSED
 #define GL_TIME_ELAPSED 0x88BF
 #endif
@@ -81,6 +84,32 @@
     X(void, UseProgram, "", GLuint)                                                           \
     X(void, DispatchCompute, "", GLuint, GLuint, GLuint)                                      \
     X(void, MemoryBarrier, "", GLbitfield)                                                    \
+    X(void, GetIntegerv, "", GLenum, GLint *)                                                 \
+    X(GLboolean, IsEnabled, "", GLenum)                                                       \
+    X(void, Enable, "", GLenum)                                                               \
+    X(void, Disable, "", GLenum)                                                              \
+    X(void, PixelStorei, "", GLenum, GLint)                                                   \
+    X(void, ColorMask, "", GLboolean, GLboolean, GLboolean, GLboolean)                        \
+    X(void, Viewport, "", GLint, GLint, GLsizei, GLsizei)                                     \
+    X(void, TexStorage3D, "", GLenum, GLsizei, GLenum, GLsizei, GLsizei, GLsizei)             \
+    X(void, TexSubImage3D, "", GLenum, GLint, GLint, GLint, GLint, GLsizei, GLsizei, GLsizei, \
+      GLenum, GLenum, const void *)                                                           \
+    X(void, GenFramebuffers, "", GLsizei, GLuint *)                                           \
+    X(void, DeleteFramebuffers, "", GLsizei, const GLuint *)                                  \
+    X(void, BindFramebuffer, "", GLenum, GLuint)                                              \
+    X(void, FramebufferTexture2D, "", GLenum, GLenum, GLenum, GLuint, GLint)                  \
+    X(void, FramebufferTextureLayer, "", GLenum, GLenum, GLuint, GLint, GLint)                \
+    X(GLenum, CheckFramebufferStatus, "", GLenum)                                             \
+    X(void, DrawBuffers, "", GLsizei, const GLenum *)                                         \
+    X(void, GenVertexArrays, "", GLsizei, GLuint *)                                           \
+    X(void, DeleteVertexArrays, "", GLsizei, const GLuint *)                                  \
+    X(void, BindVertexArray, "", GLuint)                                                      \
+    X(void, DrawArrays, "", GLenum, GLint, GLsizei)                                           \
+    X(void, ReadPixels, "", GLint, GLint, GLsizei, GLsizei, GLenum, GLenum, void *)           \
+    X(GLint, GetUniformLocation, "", GLuint, const char *)                                    \
+    X(void, Uniform1i, "", GLint, GLint)                                                      \
+    X(GLuint, GetUniformBlockIndex, "", GLuint, const char *)                                 \
+    X(void, UniformBlockBinding, "", GLuint, GLuint, GLuint)                                  \
     X(void *, FenceSync, "", GLenum, GLbitfield)                                              \
     X(void, DeleteSync, "", void *)                                                           \
     X(GLenum, ClientWaitSync, "", void *, GLbitfield, uint64_t)                               \

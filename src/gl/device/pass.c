@@ -3,11 +3,31 @@
 
 /* No device asks for more than this between two ranges of a uniform buffer. */
 #define UNIFORM_ALIGNMENT 256
-#define MAX_GROUPS_A_ROW 65535
 
 static size_t offsets_size(const NnGlPass *pass)
 {
     return nn_round_up(pass->offsets->len, 4) * sizeof(int32_t);
+}
+
+static size_t offsets_stride(const NnGlPass *pass)
+{
+    return nn_round_up((int64_t) offsets_size(pass), UNIFORM_ALIGNMENT);
+}
+
+static int64_t part_of(const NnGlPass *pass)
+{
+    return pass->part ? pass->part : pass->groups;
+}
+
+static void append_offsets(GArray *offsets, const NnGlPass *pass)
+{
+    const int64_t step = pass->target ? pass->groups : part_of(pass);
+    for (int64_t first = 0; first < pass->groups; first += step) {
+        g_array_append_vals(offsets, pass->offsets->data, pass->offsets->len);
+        if (first)
+            g_array_index(offsets, int32_t, offsets->len - 1) = (int32_t) first;
+        g_array_set_size(offsets, nn_round_up(offsets->len, UNIFORM_ALIGNMENT / sizeof(int32_t)));
+    }
 }
 
 bool nn_gl_passes_build(NnGlDevice *device, NnGlPass *passes, int count, bool lasting,
@@ -20,8 +40,7 @@ bool nn_gl_passes_build(NnGlDevice *device, NnGlPass *passes, int count, bool la
         programs[i] = &passes[i].program;
         passes[i].offsets_buffer = *offsets_buffer;
         passes[i].offsets_start = offsets->len * sizeof(int32_t);
-        g_array_append_vals(offsets, passes[i].offsets->data, passes[i].offsets->len);
-        g_array_set_size(offsets, nn_round_up(offsets->len, UNIFORM_ALIGNMENT / sizeof(int32_t)));
+        append_offsets(offsets, &passes[i]);
     }
     device->gl.BindBuffer(GL_UNIFORM_BUFFER, *offsets_buffer);
     device->gl.BufferData(GL_UNIFORM_BUFFER, (GLsizeiptr) (offsets->len * sizeof(int32_t)),
@@ -65,6 +84,54 @@ static void bind(NnGlState *state, NnGlAccess access, int unit, const NnGlStorag
     }
 }
 
+static void bind_offsets(const NnGlState *state, const NnGlPass *pass, int64_t part)
+{
+    if (pass->offsets->len)
+        state->device->gl.BindBufferRange(
+            GL_UNIFORM_BUFFER, NN_GL_OFFSETS_BINDING, pass->offsets_buffer,
+            (GLintptr) (pass->offsets_start + part * offsets_stride(pass)),
+            (GLsizeiptr) offsets_size(pass));
+}
+
+/* Hands over what is queued, if these groups would make it more than a watchdog allows. */
+static void add_work(NnGlState *state, const NnGlPass *pass, int64_t groups)
+{
+    const double work = (double) groups * pass->group_work;
+    if (state->max_work > 0 && state->work > 0 && state->work + work > state->max_work) {
+        state->device->gl.Flush();
+        state->work = 0;
+    }
+    state->work += work;
+}
+
+static void draw_parts(NnGlState *state, const NnGlPass *pass)
+{
+    const int width = pass->target_width;
+    /* One rectangle is cheaper than two, and fragments past the last do nothing. */
+    const int64_t end = pass->groups > width ? nn_round_up(pass->groups, width) : pass->groups;
+    nn_gl_canvas_attach(state->canvas ? state->canvas : &state->own_canvas, state->device,
+                        pass->target);
+    bind_offsets(state, pass, 0);
+    for (int64_t at = 0; at < pass->groups;) {
+        const NnRect r =
+            nn_gl_next_rectangle(width, &at, pass->part ? MIN(at + pass->part, end) : end);
+        add_work(state, pass, (int64_t) r.width * r.height);
+        nn_gl_canvas_draw(state->device, r.x, r.y, r.width, r.height);
+    }
+}
+
+static void dispatch_parts(NnGlState *state, const NnGlPass *pass)
+{
+    const int64_t part = part_of(pass);
+    for (int64_t i = 0; i * part < pass->groups; i++) {
+        const int64_t groups = MIN(part, pass->groups - i * part),
+                      rows = nn_div_up(groups, NN_GL_MAX_GROUPS_A_ROW);
+        add_work(state, pass, groups);
+        bind_offsets(state, pass, i);
+        state->device->gl.DispatchCompute(nn_div_up(groups, rows), rows, 1);
+    }
+}
+
 static void dispatch(NnGlState *state, const NnGlPass *pass, bool barrier)
 {
     const NnGlFunctions *gl = &state->device->gl;
@@ -74,13 +141,8 @@ static void dispatch(NnGlState *state, const NnGlPass *pass, bool barrier)
         const NnGlBinding *binding = &g_array_index(pass->bindings, NnGlBinding, i);
         bind(state, binding->access, binding->unit, binding->storage);
     }
-    if (pass->offsets->len)
-        gl->BindBufferRange(GL_UNIFORM_BUFFER, NN_GL_OFFSETS_BINDING, pass->offsets_buffer,
-                            (GLintptr) pass->offsets_start, (GLsizeiptr) offsets_size(pass));
-
-    const int64_t rows = nn_div_up(pass->groups, MAX_GROUPS_A_ROW);
-    gl->DispatchCompute(nn_div_up(pass->groups, rows), rows, 1);
-    if (barrier)
+    (pass->target ? draw_parts : dispatch_parts)(state, pass);
+    if (barrier && !pass->target)
         gl->MemoryBarrier(GL_TEXTURE_FETCH_BARRIER_BIT | GL_SHADER_IMAGE_ACCESS_BARRIER_BIT |
                           GL_SHADER_STORAGE_BARRIER_BIT);
 }
@@ -116,6 +178,12 @@ double nn_gl_pass_time(NnGlState *state, const NnGlPass *pass, int repeats)
     return (double) elapsed / repeats;
 }
 
+void nn_gl_host_barrier(const NnGlDevice *device)
+{
+    if (device->caps.compute)
+        device->gl.MemoryBarrier(GL_ALL_BARRIER_BITS);
+}
+
 void nn_gl_state_reset(NnGlState *state)
 {
     const NnGlFunctions *gl = &state->device->gl;
@@ -126,4 +194,7 @@ void nn_gl_state_reset(NnGlState *state)
     gl->ActiveTexture(GL_TEXTURE0);
     gl->BindBufferBase(GL_UNIFORM_BUFFER, NN_GL_OFFSETS_BINDING, 0);
     gl->UseProgram(state->program = 0);
+    if (state->canvas)
+        nn_gl_canvas_close(state->canvas, state->device);
+    nn_gl_canvas_clear(&state->own_canvas, state->device);
 }

@@ -2,8 +2,8 @@
 /* A program with all that it binds, and the replay of such passes. */
 #pragma once
 
+#include "gl/device/canvas.h"
 #include "gl/device/program.h"
-#include "gl/device/storage.h"
 
 typedef enum NnGlAccess {
     NN_GL_SAMPLE, /* read a texture */
@@ -12,14 +12,7 @@ typedef enum NnGlAccess {
     NN_GL_ACCESS_COUNT,
 } NnGlAccess;
 
-/* Of each kind of access, a pass uses at most this many units. */
-#define NN_GL_MAX_UNITS 16
-
-/* Uniform blocks. */
-enum {
-    NN_GL_OFFSETS_BINDING,
-    NN_GL_PARAMS_BINDING
-};
+#define NN_GL_MAX_GROUPS_A_ROW 65535
 
 typedef struct NnGlBinding {
     const NnGlStorage *storage;
@@ -35,8 +28,13 @@ typedef struct NnGlPass {
     GArray *offsets;
     GLuint offsets_buffer;
     size_t offsets_start;
-    int64_t groups;
-    bool barrier; /* the next pass reads what this or one before it wrote */
+    int64_t groups;    /* or fragments */
+    double group_work; /* the statements that one of them runs, at most */
+    /* If set, it runs in parts of this many groups. A dispatch's last offset is its first group. */
+    int64_t part;
+    const NnGlStorage *target; /* of a fragment shader, */
+    int target_width;          /* which fills rows this long */
+    bool barrier;              /* the next pass reads what this or one before it wrote */
 } NnGlPass;
 
 /* Builds the programs, and puts all offsets in a new buffer, which the caller deletes. */
@@ -47,6 +45,9 @@ void nn_gl_pass_clear(NnGlDevice *device, NnGlPass *pass);
 /* What is bound, so that a call that changes nothing is not made. Starts as {device}. */
 typedef struct NnGlState {
     const NnGlDevice *device;
+    NnGlCanvas *canvas; /* one that lasts, if it is set; else `own_canvas` serves until a reset */
+    NnGlCanvas own_canvas;
+    double max_work, work; /* of a submission: the limit if there is one, and what it has so far */
     GLuint program;
     struct {
         GLuint name;
@@ -59,6 +60,9 @@ void nn_gl_pass_run(NnGlState *state, const NnGlPass *pass);
 
 /* Runs a pass `repeats` times, alone on the GPU, and gives the nanoseconds that one run took. */
 double nn_gl_pass_time(NnGlState *state, const NnGlPass *pass, int repeats);
+
+/* Makes what shaders wrote so far visible to the host, and keeps its writes from passing them. */
+void nn_gl_host_barrier(const NnGlDevice *device);
 
 /* Unbinds all, which is how gst-gl expects to find the context. */
 void nn_gl_state_reset(NnGlState *state);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+const char *const nn_gl_uniforms_names[NN_GL_UNIFORMS_COUNT] = {"Offsets", "Params"};
+
 /* A cached binary is this header and the driver's bytes. The digest finds damage, which drivers
  * need not survive. */
 typedef struct BinaryHeader {
@@ -57,8 +59,42 @@ static void save_binary(const NnGlDevice *device, GLuint program, const char *ke
 
 typedef struct Build {
     char *key;
-    GLuint program, shader; /* while it is being compiled */
+    GLuint program, shader, vertex_shader; /* while it is being compiled */
 } Build;
+
+static GLuint attach(const NnGlFunctions *gl, GLuint program, GLenum stage, const char *source)
+{
+    const GLuint shader = gl->CreateShader(stage);
+    gl->ShaderSource(shader, 1, &source, NULL);
+    gl->CompileShader(shader);
+    gl->AttachShader(program, shader);
+    return shader;
+}
+
+/* One triangle over the whole viewport, in the version on the fragment shader's first line. */
+static char *vertex_source(const char *fragment)
+{
+    return g_strdup_printf(
+        "%.*s\nvoid main() {\n"
+        "  gl_Position = vec4(gl_VertexID == 1 ? 3 : -1, gl_VertexID == 2 ? 3 : -1, 0, 1);\n"
+        "}\n",
+        (int) strcspn(fragment, "\n"), fragment);
+}
+
+static void bind_by_name(const NnGlFunctions *gl, GLuint program)
+{
+    gl->UseProgram(program);
+    for (int unit = 0; unit < NN_GL_MAX_UNITS; unit++) {
+        g_autofree char *name = g_strdup_printf(NN_GL_SAMPLER_NAME, unit);
+        gl->Uniform1i(gl->GetUniformLocation(program, name), unit);
+    }
+    for (int binding = 0; binding < NN_GL_UNIFORMS_COUNT; binding++) {
+        const GLuint block = gl->GetUniformBlockIndex(program, nn_gl_uniforms_names[binding]);
+        if (block != GL_INVALID_INDEX)
+            gl->UniformBlockBinding(program, block, binding);
+    }
+    gl->UseProgram(0);
+}
 
 static void start(NnGlDevice *device, NnGlProgram *program, Build *build, bool on_disk)
 {
@@ -70,10 +106,13 @@ static void start(NnGlDevice *device, NnGlProgram *program, Build *build, bool o
     if (on_disk && load_binary(device, build->program, build->key))
         return;
 
-    build->shader = gl->CreateShader(GL_COMPUTE_SHADER);
-    gl->ShaderSource(build->shader, 1, (const char *[]){program->source}, NULL);
-    gl->CompileShader(build->shader);
-    gl->AttachShader(build->program, build->shader);
+    build->shader =
+        attach(gl, build->program, program->is_fragment ? GL_FRAGMENT_SHADER : GL_COMPUTE_SHADER,
+               program->source);
+    if (program->is_fragment) {
+        g_autofree char *source = vertex_source(program->source);
+        build->vertex_shader = attach(gl, build->program, GL_VERTEX_SHADER, source);
+    }
     if (on_disk)
         gl->ProgramParameteri(build->program, GL_PROGRAM_BINARY_RETRIEVABLE_HINT, GL_TRUE);
     gl->LinkProgram(build->program);
@@ -95,12 +134,16 @@ static bool finish(NnGlDevice *device, NnGlProgram *program, Build *build, bool 
         return nn_fail(error, NN_ERROR_DEVICE, "the GL driver refused a shader: %s%s", shader_log,
                        link_log);
     }
+    if (program->is_fragment)
+        bind_by_name(&device->gl, build->program);
     if (!nn_gl_check(device, "compiling a shader", error))
         return false;
     if (build->shader && on_disk)
         save_binary(device, build->program, build->key);
     if (build->shader)
         device->gl.DetachShader(build->program, build->shader);
+    if (build->vertex_shader)
+        device->gl.DetachShader(build->program, build->vertex_shader);
     program->object = nn_gl_shared_add(device, build->key, NN_GL_PROGRAM, build->program);
     build->program = 0;
     return true;
@@ -138,6 +181,8 @@ bool nn_gl_programs_build(NnGlDevice *device, NnGlProgram *const *programs, int 
     for (int i = 0; i < count; i++) {
         if (builds[i].shader)
             device->gl.DeleteShader(builds[i].shader);
+        if (builds[i].vertex_shader)
+            device->gl.DeleteShader(builds[i].vertex_shader);
         nn_gl_delete(device, NN_GL_PROGRAM, &builds[i].program);
         g_free(builds[i].key);
     }

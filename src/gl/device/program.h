@@ -5,8 +5,23 @@
 #include "engine/backend.h"
 #include "gl/device/device.h"
 
+/* Of each kind of access, a program uses at most this many units. */
+#define NN_GL_MAX_UNITS 16
+
+/* Fragment shaders cannot say where things are bound, so names do: a sampler's ends in its unit. */
+#define NN_GL_SAMPLER_NAME "source%d"
+
+typedef enum NnGlUniforms {
+    NN_GL_OFFSETS_BINDING,
+    NN_GL_PARAMS_BINDING,
+    NN_GL_UNIFORMS_COUNT,
+} NnGlUniforms;
+
+extern const char *const nn_gl_uniforms_names[NN_GL_UNIFORMS_COUNT];
+
 typedef struct NnGlProgram {
     char *source;
+    bool is_fragment; /* else compute */
     NnGlShared *object;
 } NnGlProgram;
 

@@ -10,6 +10,7 @@ static const struct {
     [NN_GL_HALF] = {GL_RGBA16F, GL_RGBA, GL_HALF_FLOAT},
     [NN_GL_INT] = {GL_RGBA32I, GL_RGBA_INTEGER, GL_INT},
     [NN_GL_BITS] = {GL_RGBA32UI, GL_RGBA_INTEGER, GL_UNSIGNED_INT},
+    [NN_GL_WORD] = {GL_RGBA8, GL_RGBA, GL_UNSIGNED_BYTE},
 };
 
 GLenum nn_gl_internal_format(NnGlFormat format)
@@ -29,6 +30,13 @@ int64_t nn_gl_texel_count(const NnShape *shape, int lanes)
 {
     const NnShape texels = nn_gl_texel_shape(shape, lanes);
     return nn_shape_count(&texels);
+}
+
+int64_t nn_gl_place_texels(const NnGlPlace *place, const NnShape *shape)
+{
+    const int64_t slices = place->lanes < 0 ? 1 : nn_div_up(shape->dims[place->lanes], 4);
+    return slices *
+           nn_round_up(nn_gl_texel_count(shape, place->lanes) / slices, 1 << place->layer_shift);
 }
 
 void nn_gl_pack_texels(const NnTensor *tensor, int lanes, NnGlFormat format, void *texels)
@@ -66,24 +74,48 @@ int nn_gl_row_shift(int64_t texels)
     return ((int) g_bit_storage(MAX(texels - 1, 1)) + 1) / 2;
 }
 
+NnRect nn_gl_next_rectangle(int width, int64_t *at, int64_t end)
+{
+    NnRect r = {(int) (*at % width), (int) (*at / width)};
+    r.width = (int) MIN(end - *at, width - r.x);
+    r.height = r.width == width ? (int) ((end - *at) / width) : 1;
+    *at += (int64_t) r.width * r.height;
+    return r;
+}
+
+/* Over all layers. */
+static int64_t texels_a_row(const NnGlStorage *storage)
+{
+    return MIN(storage->texels, INT64_C(1) << (storage->row_shift + storage->layer_shift));
+}
+
 size_t nn_gl_storage_bytes(const NnGlStorage *storage)
 {
-    const int64_t row =
-        storage->is_buffer ? 1 : MIN(storage->texels, INT64_C(1) << storage->row_shift);
+    const int64_t row = storage->is_buffer ? 1 : texels_a_row(storage);
     return nn_round_up(storage->texels, row) * nn_gl_texel_bytes(storage->format);
+}
+
+static GLuint new_layers(const NnGlDevice *device, NnGlFormat format, int width, int height,
+                         int layers)
+{
+    const GLenum target = layers > 1 ? GL_TEXTURE_2D_ARRAY : GL_TEXTURE_2D;
+    const NnGlFunctions *gl = &device->gl;
+    const GLuint name = nn_gl_create(device, NN_GL_TEXTURE);
+    gl->BindTexture(target, name);
+    if (layers > 1)
+        gl->TexStorage3D(target, 1, formats[format].internal, width, height, layers);
+    else
+        gl->TexStorage2D(target, 1, formats[format].internal, width, height);
+    /* With the default filters, a float or integer texture is incomplete. */
+    gl->TexParameteri(target, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+    gl->TexParameteri(target, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+    gl->BindTexture(target, 0);
+    return name;
 }
 
 GLuint nn_gl_texture_new(const NnGlDevice *device, NnGlFormat format, int width, int height)
 {
-    const NnGlFunctions *gl = &device->gl;
-    const GLuint name = nn_gl_create(device, NN_GL_TEXTURE);
-    gl->BindTexture(GL_TEXTURE_2D, name);
-    gl->TexStorage2D(GL_TEXTURE_2D, 1, formats[format].internal, width, height);
-    /* With the default filters, a float or integer texture is incomplete. */
-    gl->TexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
-    gl->TexParameteri(GL_TEXTURE_2D, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
-    gl->BindTexture(GL_TEXTURE_2D, 0);
-    return name;
+    return new_layers(device, format, width, height, 1);
 }
 
 bool nn_gl_storage_create(const NnGlDevice *device, NnGlStorage *storage, GError **error)
@@ -96,9 +128,10 @@ bool nn_gl_storage_create(const NnGlDevice *device, NnGlStorage *storage, GError
                        GL_STATIC_DRAW);
         gl->BindBuffer(GL_COPY_WRITE_BUFFER, 0);
     } else {
-        const int64_t width = MIN(storage->texels, INT64_C(1) << storage->row_shift);
-        storage->name = nn_gl_texture_new(device, storage->format, (int) width,
-                                          (int) nn_div_up(storage->texels, width));
+        const int64_t row = texels_a_row(storage);
+        storage->name =
+            new_layers(device, storage->format, (int) (row >> storage->layer_shift),
+                       (int) nn_div_up(storage->texels, row), 1 << storage->layer_shift);
     }
     return nn_gl_check(device, "allocating memory", error);
 }
@@ -111,15 +144,15 @@ void nn_gl_storage_delete(const NnGlDevice *device, NnGlStorage *storage)
 static void write_texture(const NnGlFunctions *gl, const NnGlStorage *storage, int64_t at,
                           const char *data, int64_t count)
 {
-    const int64_t row = INT64_C(1) << storage->row_shift;
-    while (count > 0) {
-        const int64_t width = MIN(count, row - at % row), height = width == row ? count / row : 1;
-        gl->TexSubImage2D(GL_TEXTURE_2D, 0, (GLint) (at % row), (GLint) (at / row), (GLsizei) width,
-                          (GLsizei) height, formats[storage->format].layout,
-                          formats[storage->format].type, data);
-        at += width * height;
-        count -= width * height;
-        data += width * height * nn_gl_texel_bytes(storage->format);
+    const GLenum layout = formats[storage->format].layout, type = formats[storage->format].type;
+    for (const int64_t end = at + count; at < end;) {
+        const NnRect r = nn_gl_next_rectangle(1 << storage->row_shift, &at, end);
+        if (!storage->layer_shift)
+            gl->TexSubImage2D(GL_TEXTURE_2D, 0, r.x, r.y, r.width, r.height, layout, type, data);
+        for (int z = 0; storage->layer_shift && z < 1 << storage->layer_shift; z++)
+            gl->TexSubImage3D(GL_TEXTURE_2D_ARRAY, 0, r.x, r.y, z, r.width, r.height, 1, layout,
+                              type, data);
+        data += (size_t) r.width * r.height * nn_gl_texel_bytes(storage->format);
     }
 }
 
@@ -138,8 +171,9 @@ void nn_gl_storage_write(const NnGlDevice *device, const NnGlStorage *storage, i
     const int64_t whole = (int64_t) size / texel;
     char last[NN_GL_TEXEL_BYTES] = {0};
     memcpy(last, (const char *) data + whole * texel, size % texel);
-    gl->BindTexture(GL_TEXTURE_2D, storage->name);
+    const GLenum target = storage->target ? storage->target : GL_TEXTURE_2D;
+    gl->BindTexture(target, storage->name);
     write_texture(gl, storage, first_texel, data, whole);
     write_texture(gl, storage, first_texel + whole, last, size % texel != 0);
-    gl->BindTexture(GL_TEXTURE_2D, 0);
+    gl->BindTexture(target, 0);
 }

@@ -3,6 +3,7 @@
  * whose length is a power of two, so any tensor fits any texture that has enough texels. */
 #pragma once
 
+#include "engine/frame.h"
 #include "engine/tensor.h"
 #include "gl/device/device.h"
 
@@ -11,6 +12,7 @@ typedef enum NnGlFormat {
     NN_GL_HALF,
     NN_GL_INT,
     NN_GL_BITS, /* storage only: each user says what its texels mean. Buffers are always this */
+    NN_GL_WORD, /* storage only: 32 bits as RGBA8, which every device can draw to and read back */
 } NnGlFormat;
 
 #define NN_GL_TEXEL_BYTES 16
@@ -19,7 +21,8 @@ typedef struct NnGlStorage {
     bool is_buffer;
     NnGlFormat format;
     int64_t texels;
-    int row_shift; /* of a texture: a row has 1 << row_shift texels */
+    int row_shift;   /* of a texture: a row has 1 << row_shift texels */
+    int layer_shift; /* texels are dealt in turn to 1 << layer_shift layers, which one draw fills */
     GLuint name;
     GLenum target;                  /* of a texture that is not GL_TEXTURE_2D */
     size_t range_start, range_size; /* of a buffer, if only part of it is bound */
@@ -31,8 +34,9 @@ typedef struct NnGlStorage {
 typedef struct NnGlPlace {
     NnGlStorage *storage;
     NnGlFormat format;
-    int lanes; /* -1 for a scalar */
-    int base;  /* in texels of `format` */
+    int lanes;       /* -1 for a scalar */
+    int base;        /* in texels of `format` */
+    int layer_shift; /* that of its storage; P is rounded up to a multiple of the layers */
 } NnGlPlace;
 
 static inline NnGlFormat nn_gl_format_of(NnType type)
@@ -42,12 +46,15 @@ static inline NnGlFormat nn_gl_format_of(NnType type)
 
 static inline int nn_gl_texel_bytes(NnGlFormat format)
 {
-    return format == NN_GL_HALF ? NN_GL_TEXEL_BYTES / 2 : NN_GL_TEXEL_BYTES;
+    return NN_GL_TEXEL_BYTES / (format == NN_GL_WORD ? 4 : format == NN_GL_HALF ? 2 : 1);
 }
 
 /* A shape with its axis `lanes` counted in slices. */
 NnShape nn_gl_texel_shape(const NnShape *shape, int lanes);
 int64_t nn_gl_texel_count(const NnShape *shape, int lanes);
+
+/* With the padding of its layout. */
+int64_t nn_gl_place_texels(const NnGlPlace *place, const NnShape *shape);
 
 /* Writes a tensor's texels, but not their unused lanes. Wide integers keep their low 32 bits. */
 void nn_gl_pack_texels(const NnTensor *tensor, int lanes, NnGlFormat format, void *texels);
@@ -57,6 +64,9 @@ int64_t nn_gl_storage_capacity(const NnGlCaps *caps, bool is_buffer);
 /* The shift that makes `texels` about square. */
 int nn_gl_row_shift(int64_t texels);
 
+/* Of the texels from `*at` up to `end`, in rows of `width`: takes off the first rectangle. */
+NnRect nn_gl_next_rectangle(int width, int64_t *at, int64_t end);
+
 GLenum nn_gl_internal_format(NnGlFormat format);
 size_t nn_gl_storage_bytes(const NnGlStorage *storage);
 
@@ -64,6 +74,7 @@ size_t nn_gl_storage_bytes(const NnGlStorage *storage);
 GLuint nn_gl_texture_new(const NnGlDevice *device, NnGlFormat format, int width, int height);
 bool nn_gl_storage_create(const NnGlDevice *device, NnGlStorage *storage, GError **error);
 void nn_gl_storage_delete(const NnGlDevice *device, NnGlStorage *storage);
-/* Reads exactly `size` bytes, even if they end inside a texel. */
+
+/* Reads exactly `size` bytes, even if they end inside a texel. Layers all get the same data. */
 void nn_gl_storage_write(const NnGlDevice *device, const NnGlStorage *storage, int64_t first_texel,
                          const void *data, size_t size);

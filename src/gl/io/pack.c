@@ -14,14 +14,13 @@ typedef struct Params {
     int32_t starts[4], strides[4]; /* of each plane of a frame in memory, in bytes */
 } Params;
 
-#define PARAMS_BLOCK                                  \
-    "layout(std140, binding = %d) uniform Params {\n" \
-    "  ivec4 source, target;\n"                       \
-    "  vec2 scale, radius;\n"                         \
-    "  vec4 pad;\n"                                   \
-    "  mat3x4 to_rgb, to_tensor;\n"                   \
-    "  ivec4 starts, strides;\n"                      \
-    "};\n"
+#define PARAMS_MEMBERS              \
+    "\n"                            \
+    "  ivec4 source, target;\n"     \
+    "  vec2 scale, radius;\n"       \
+    "  vec4 pad;\n"                 \
+    "  mat3x4 to_rgb, to_tensor;\n" \
+    "  ivec4 starts, strides;\n"
 
 typedef struct Variant {
     const NnGlPlace *place;
@@ -122,7 +121,7 @@ static bool write_pass(NnGlPacker *packer, const NnGlPackTarget *target,
     if (nn_types[type].size > 4 && nn_type_is_float(type))
         nn_gl_fail(sh, NN_ERROR_UNSUPPORTED,
                    "shaders cannot fill a float64 input; use the CPU back end");
-    g_string_append_printf(sh->header, PARAMS_BLOCK, NN_GL_PARAMS_BINDING);
+    nn_gl_declare_uniforms(sh, sh->header, NN_GL_PARAMS_BINDING, PARAMS_MEMBERS);
 
     NnGlExpr texel = nn_gl_begin_items(sh, nn_gl_texel_count(shape, target->place->lanes));
     const NnGlIndex index = nn_gl_index_of(sh, shape, target->place->lanes, texel);

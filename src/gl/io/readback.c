@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gl/io/readback.h"
 
+#include "gl/device/pass.h"
+
 #define SLOTS 3
 
 /* Other threads wait in slices this short, so that the GL thread can serve others in between. */
@@ -249,7 +251,7 @@ NnGlBatch *nn_gl_ring_close(NnGlRing *ring)
     Slot *slot = &ring->slots[ring->next];
     ring->next = (ring->next + 1) % SLOTS;
 
-    gl->MemoryBarrier(GL_ALL_BARRIER_BITS);
+    nn_gl_host_barrier(ring->device);
     NnGlBatch *batch = slot->batch = g_atomic_rc_box_new0(NnGlBatch);
     batch->fence = gl->FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
     gl->Flush();

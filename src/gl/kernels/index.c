@@ -58,14 +58,15 @@ static NnAxes other_axes(const NnShape *shape, int lanes)
     return NN_AXES(0, shape->rank) & ~(lanes < 0 ? 0 : NN_AXIS(lanes));
 }
 
-NnGlExpr nn_gl_texel_of(NnGlShader *sh, const NnShape *shape, const NnGlIndex *index)
+NnGlExpr nn_gl_texel_of(NnGlShader *sh, const NnGlPlace *in, const NnShape *shape,
+                        const NnGlIndex *index)
 {
     const NnAxes others = other_axes(shape, index->lanes);
     NnGlExpr place = nn_gl_flatten(sh, shape, others, index);
     if (index->lanes < 0 || shape->dims[index->lanes] <= 4)
         return place;
     return nn_gl_int(sh, "%s * %" PRId64 " + %s", index->at[index->lanes],
-                     nn_shape_product(shape, others), place);
+                     nn_round_up(nn_shape_product(shape, others), 1 << in->layer_shift), place);
 }
 
 NnGlIndex nn_gl_index_of(NnGlShader *sh, const NnShape *shape, int lanes, NnGlExpr texel)

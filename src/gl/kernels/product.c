@@ -46,11 +46,20 @@ static int count_loads(const NnGlCode *code, NnValue value)
     return taps * count_loads(code, node->inputs[0]);
 }
 
+bool nn_gl_is_product(const NnGraph *graph, const NnNode *node)
+{
+    if ((node->op != NN_OP_CONV && node->op != NN_OP_MATMUL) || !nn_type_is_float(node->type) ||
+        nn_gl_is_depthwise(graph, node))
+        return false;
+    const int64_t groups = node->op == NN_OP_CONV ? node->conv.groups : 1;
+    return groups == 1 || (nn_graph_operand(graph, node, 1)->shape.dims[1] % 4 == 0 &&
+                           node->shape.dims[1] / groups % 4 == 0);
+}
+
 bool nn_gl_product_of(const NnGlCode *code, const NnNode *node, NnGlProduct *p)
 {
     const NnGraph *graph = code->graph;
-    if ((node->op != NN_OP_CONV && node->op != NN_OP_MATMUL) || !nn_type_is_float(node->type) ||
-        nn_gl_is_depthwise(graph, node))
+    if (!nn_gl_is_product(graph, node))
         return false;
 
     const bool conv = node->op == NN_OP_CONV;
@@ -68,7 +77,7 @@ bool nn_gl_product_of(const NnGlCode *code, const NnNode *node, NnGlProduct *p)
     };
     p->batches = nn_shape_count(&node->shape) / filters / p->pixels;
     p->rounds = nn_div_up(p->depth, 4) * window.size[0] * window.size[1] / p->taps;
-    return groups == 1 || (p->depth % 4 == 0 && filters / groups % 4 == 0);
+    return true;
 }
 
 static NnShape grid_of(const NnGlCaps *caps, const NnGlProduct *p, const NnGlTiling *t)
@@ -273,7 +282,12 @@ void nn_gl_product_kernel(NnGlCode *code, NnValue anchor, const NnGlProduct *pro
     const NnShape threads = NN_SHAPE(t->split, sh->caps->group_size / t->row / t->split, t->row);
     NnGlIndex group = nn_gl_index(-1), thread = nn_gl_index(-1);
     nn_gl_begin_kernel(sh, nn_shape_count(&grid));
-    nn_gl_unflatten(sh, &grid, NN_AXES(0, 3), "group", &group);
+    /* Fragments lie as the result's texels do, a slice after another. */
+    if (!sh->caps->compute)
+        group =
+            nn_gl_index_of(sh, &NN_SHAPE(grid.dims[0], grid.dims[1], 4 * grid.dims[2]), 2, "group");
+    else
+        nn_gl_unflatten(sh, &grid, NN_AXES(0, 3), "group", &group);
     nn_gl_unflatten(sh, &threads, NN_AXES(0, 3), "thread", &thread);
     k.part = thread.at[0];
     k.first_slice = nn_gl_int(sh, "(%s * %" PRId64 " + %s) * %d", group.at[2], threads.dims[1],

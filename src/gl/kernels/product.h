@@ -24,6 +24,7 @@ typedef struct NnGlTiling {
 } NnGlTiling;
 
 /* False if the node needs another kernel. */
+bool nn_gl_is_product(const NnGraph *graph, const NnNode *node);
 bool nn_gl_product_of(const NnGlCode *code, const NnNode *node, NnGlProduct *product);
 
 int64_t nn_gl_product_groups(const NnGlCaps *caps, const NnGlProduct *product,

@@ -164,8 +164,12 @@ void nn_gl_rows_kernel(NnGlCode *code, NnValue anchor)
     NnGlExpr row = nn_gl_int(sh, "group * %d + ((thread / %d) & %d)", teams,
                              only_slices ? 1 : r.team, teams - 1);
     NnGlExpr valid = nn_gl_let(sh, "bool", "%s < %" PRId64, row, count);
-    nn_gl_unflatten(sh, &r.texels, ~node->rows.axes,
-                    nn_gl_int(sh, "min(%s, %" PRId64 ")", row, count - 1), &r.row);
+    /* A fragment has no choice of texel. */
+    if (!sh->caps->compute)
+        r.row = nn_gl_index_of(sh, &node->shape, lanes, row);
+    else
+        nn_gl_unflatten(sh, &r.texels, ~node->rows.axes,
+                        nn_gl_int(sh, "min(%s, %" PRId64 ")", row, count - 1), &r.row);
 
     if (node->op == NN_OP_REDUCE) {
         NnGlExpr total = reduce(&r, node->rows.reduction, itself, NULL);

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <inttypes.h>
 
 #include "gl/kernels/kernels.h"
 
@@ -40,7 +39,6 @@ void nn_gl_picture_kernel(NnGlCode *code, NnValue value, int channels, int64_t w
     NnGlExpr inside = nn_gl_lanes_inside(sh, shape, &index);
     if (inside)
         color = nn_gl_text(sh, "nn_select(%s, %s, vec4(0))", inside, color);
-    nn_gl_put_pixel(sh, picture, nn_gl_int(sh, "%s %% %" PRId64, pixel, width),
-                    nn_gl_int(sh, "%s / %" PRId64, pixel, width), color);
+    nn_gl_put_pixel(sh, picture, (int) width, pixel, color);
     nn_gl_end_items(sh);
 }

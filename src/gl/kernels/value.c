@@ -56,7 +56,7 @@ static NnGlExpr load_element(NnGlShader *sh, const NnShape *shape, const NnGlPla
     if (place->lanes >= 0)
         texel.at[place->lanes] = nn_gl_int(sh, "%s >> 2", position);
     return nn_gl_let(sh, nn_gl_vector_type(place->format), "nn_lane(%s, %s)",
-                     nn_gl_fetch(sh, place, nn_gl_texel_of(sh, shape, &texel)), position);
+                     nn_gl_fetch(sh, place, nn_gl_texel_of(sh, place, shape, &texel)), position);
 }
 
 static NnGlExpr load_slice(NnGlShader *sh, const NnShape *shape, const NnGlPlace *place,
@@ -68,7 +68,7 @@ static NnGlExpr load_slice(NnGlShader *sh, const NnShape *shape, const NnGlPlace
     if (clamped)
         *slice =
             nn_gl_int(sh, "clamp(%s, 0, %" PRId64 ")", *slice, (shape->dims[index.lanes] - 1) / 4);
-    return nn_gl_fetch(sh, place, nn_gl_texel_of(sh, shape, &index));
+    return nn_gl_fetch(sh, place, nn_gl_texel_of(sh, place, shape, &index));
 }
 
 static NnGlExpr load(NnGlCode *code, NnValue value, const NnGlPlace *place, const NnGlIndex *index)
@@ -189,6 +189,6 @@ void nn_gl_store_result(NnGlCode *code, const NnGlIndex *index, NnValue anchor, 
         nn_gl_remember(code->sh, key_of(code, anchor, &at), value);
     }
     NnGlExpr result = nn_gl_value(code, code->result, index);
-    nn_gl_put(code->sh, &code->places[code->result], nn_gl_texel_of(code->sh, shape, index),
-              result);
+    const NnGlPlace *place = &code->places[code->result];
+    nn_gl_put(code->sh, place, nn_gl_texel_of(code->sh, place, shape, index), result);
 }

@@ -43,8 +43,10 @@ NnGlExpr nn_gl_flatten(NnGlShader *sh, const NnShape *shape, NnAxes axes, const 
 void nn_gl_unflatten(NnGlShader *sh, const NnShape *shape, NnAxes axes, NnGlExpr flat,
                      NnGlIndex *index);
 
-/* Between an index and its texel's number in a place with the index's lanes. */
-NnGlExpr nn_gl_texel_of(NnGlShader *sh, const NnShape *shape, const NnGlIndex *index);
+/* Between an index and its texel's number in a place with the index's lanes. The way back is for
+ * places of one layer. */
+NnGlExpr nn_gl_texel_of(NnGlShader *sh, const NnGlPlace *in, const NnShape *shape,
+                        const NnGlIndex *index);
 NnGlIndex nn_gl_index_of(NnGlShader *sh, const NnShape *shape, int lanes, NnGlExpr texel);
 
 /* The index of the same elements under another shape, with the lanes that operand_lanes gave. */

@@ -5,9 +5,14 @@
 
 #include "engine/passes/rewrite.h"
 
-/* One work group takes a whole row, so longer rows are reduced in stages. */
-#define LONGEST_ROW 32768
-#define STAGE_LENGTH 1024
+typedef struct RowLimits {
+    int64_t longest, stage;    /* longer rows are reduced in stages of this length */
+    int64_t longest_rewritten; /* by the kernel of softmax and normalisation */
+} RowLimits;
+
+/* One work group takes a whole row. A fragment does so alone, and can write only one texel of it.
+ */
+static const RowLimits compute_rows = {32768, 1024, 32768}, fragment_rows = {256, 64, 0};
 
 /* [all before `axis`, `axis`, all after it] */
 static NnShape around(const NnShape *shape, int axis)
@@ -16,50 +21,55 @@ static NnShape around(const NnShape *shape, int axis)
                     nn_shape_product(shape, NN_AXES(axis + 1, shape->rank)));
 }
 
-static NnValue reduce_in_stages(NnBuilder *b, NnValue x, NnReduction reduction, NnAxes axes)
+static NnValue reduce_in_stages(const NnRewriter *rw, NnValue x, NnReduction reduction, NnAxes axes)
 {
+    NnBuilder *b = rw->b;
+    const RowLimits *limits = rw->data;
     NnShape shape = *nn_shape_of(b, x);
-    if (nn_shape_product(&shape, axes) <= LONGEST_ROW)
+    if (nn_shape_product(&shape, axes) <= limits->longest)
         return nn_reduce(b, x, reduction, axes);
 
     int axis = shape.rank - 1;
     while (!(axes & NN_AXIS(axis)))
         axis--;
     const NnShape line = around(&shape, axis);
-    if (line.dims[1] > LONGEST_ROW) {
-        const int64_t stages = nn_div_up(line.dims[1], STAGE_LENGTH);
+    if (line.dims[1] > limits->longest) {
+        const int64_t stages = nn_div_up(line.dims[1], limits->stage);
         const NnPad pad = {
             .mode = reduction >= NN_REDUCE_MAX ? NN_PAD_EDGE : NN_PAD_CONSTANT,
-            .after = {0, stages * STAGE_LENGTH - line.dims[1]},
+            .after = {0, stages * limits->stage - line.dims[1]},
         };
         x = nn_pad(b, nn_reshape(b, x, &line), &pad,
                    nn_scalar(b, nn_type_of(b, x), reduction == NN_REDUCE_PRODUCT));
-        x = nn_reshape(b, x, &NN_SHAPE(line.dims[0], stages, STAGE_LENGTH, line.dims[2]));
+        x = nn_reshape(b, x, &NN_SHAPE(line.dims[0], stages, limits->stage, line.dims[2]));
         shape.dims[axis] = stages;
-        return reduce_in_stages(b, nn_reshape(b, nn_reduce(b, x, reduction, NN_AXIS(2)), &shape),
+        return reduce_in_stages(rw, nn_reshape(b, nn_reduce(b, x, reduction, NN_AXIS(2)), &shape),
                                 reduction, axes);
     }
-    return reduce_in_stages(b, nn_reduce(b, x, reduction, NN_AXIS(axis)), reduction,
+    return reduce_in_stages(rw, nn_reduce(b, x, reduction, NN_AXIS(axis)), reduction,
                             axes & ~NN_AXIS(axis));
 }
 
-static NnValue spell_out_softmax(NnBuilder *b, NnValue x, NnAxes axes)
+static NnValue spell_out_softmax(const NnRewriter *rw, NnValue x, NnAxes axes)
 {
+    NnBuilder *b = rw->b;
     const NnValue powers =
-        nn_unary(b, NN_EXP, nn_binary(b, NN_SUB, x, reduce_in_stages(b, x, NN_REDUCE_MAX, axes)));
-    return nn_binary(b, NN_DIV, powers, reduce_in_stages(b, powers, NN_REDUCE_SUM, axes));
+        nn_unary(b, NN_EXP, nn_binary(b, NN_SUB, x, reduce_in_stages(rw, x, NN_REDUCE_MAX, axes)));
+    return nn_binary(b, NN_DIV, powers, reduce_in_stages(rw, powers, NN_REDUCE_SUM, axes));
 }
 
-static NnValue mean(NnBuilder *b, NnValue x, NnAxes axes)
+static NnValue mean(const NnRewriter *rw, NnValue x, NnAxes axes)
 {
-    return nn_binary_scalar(b, NN_DIV, reduce_in_stages(b, x, NN_REDUCE_SUM, axes),
+    NnBuilder *b = rw->b;
+    return nn_binary_scalar(b, NN_DIV, reduce_in_stages(rw, x, NN_REDUCE_SUM, axes),
                             (double) nn_shape_product(nn_shape_of(b, x), axes));
 }
 
-static NnValue spell_out_normalize(NnBuilder *b, NnValue x, const NnRows *rows)
+static NnValue spell_out_normalize(const NnRewriter *rw, NnValue x, const NnRows *rows)
 {
-    const NnValue centred = nn_binary(b, NN_SUB, x, mean(b, x, rows->axes));
-    const NnValue variance = mean(b, nn_binary(b, NN_MUL, centred, centred), rows->axes);
+    NnBuilder *b = rw->b;
+    const NnValue centred = nn_binary(b, NN_SUB, x, mean(rw, x, rows->axes));
+    const NnValue variance = mean(rw, nn_binary(b, NN_MUL, centred, centred), rows->axes);
     return nn_binary(b, NN_DIV, centred,
                      nn_unary(b, NN_SQRT, nn_binary_scalar(b, NN_ADD, variance, rows->epsilon)));
 }
@@ -75,34 +85,37 @@ static NnValue is_less(NnBuilder *b, NnValue x, NnValue y)
 }
 
 /* The first place along `axis` where `found` is set. */
-static NnValue first_place(NnBuilder *b, NnValue found, int axis)
+static NnValue first_place(const NnRewriter *rw, NnValue found, int axis)
 {
+    NnBuilder *b = rw->b;
     const NnShape *shape = nn_shape_of(b, found);
     const NnValue last = nn_scalar(b, NN_INT32, (double) shape->dims[axis] - 1);
     return reduce_in_stages(
-        b, nn_select(b, found, nn_iota(b, shape->dims[axis], axis, shape->rank), last),
+        rw, nn_select(b, found, nn_iota(b, shape->dims[axis], axis, shape->rank), last),
         NN_REDUCE_MIN, NN_AXIS(axis));
 }
 
-static NnValue best_place(NnBuilder *b, NnValue x, int axis, bool smallest)
+static NnValue best_place(const NnRewriter *rw, NnValue x, int axis, bool smallest)
 {
+    NnBuilder *b = rw->b;
     const NnType type = nn_type_of(b, x);
     if (!smallest)
         return first_place(
-            b,
+            rw,
             nn_unary(b, NN_NOT,
-                     is_less(b, x, reduce_in_stages(b, x, NN_REDUCE_MAX, NN_AXIS(axis)))),
+                     is_less(b, x, reduce_in_stages(rw, x, NN_REDUCE_MAX, NN_AXIS(axis)))),
             axis);
     if (nn_type_is_float(type))
         x = nn_select(b, nn_unary(b, NN_IS_NAN, x), nn_scalar(b, type, INFINITY), x);
     return first_place(
-        b, nn_binary(b, NN_EQUAL, x, reduce_in_stages(b, x, NN_REDUCE_MIN, NN_AXIS(axis))), axis);
+        rw, nn_binary(b, NN_EQUAL, x, reduce_in_stages(rw, x, NN_REDUCE_MIN, NN_AXIS(axis))), axis);
 }
 
 /* For x [rows, n]: an element's rank is the number of those that beat it, and result r is the
  * place whose rank is r. The pairs exist only in a reduction's loop. */
-static NnValue top_by_ranks(NnBuilder *b, NnValue x, int64_t k, bool smallest)
+static NnValue top_by_ranks(const NnRewriter *rw, NnValue x, int64_t k, bool smallest)
 {
+    NnBuilder *b = rw->b;
     const int64_t rows = nn_shape_of(b, x)->dims[0], n = nn_shape_of(b, x)->dims[1];
     const NnValue own = nn_reshape(b, x, &NN_SHAPE(rows, n, 1)),
                   other = nn_reshape(b, x, &NN_SHAPE(rows, 1, n));
@@ -113,7 +126,7 @@ static NnValue top_by_ranks(NnBuilder *b, NnValue x, int64_t k, bool smallest)
     const NnValue ranks = nn_reduce(b, nn_cast(b, beats, NN_INT32), NN_REDUCE_SUM, NN_AXIS(2));
     const NnValue found =
         nn_binary(b, NN_EQUAL, nn_reshape(b, ranks, &NN_SHAPE(rows, 1, n)), nn_iota(b, k, 1, 3));
-    return nn_reshape(b, first_place(b, found, 2), &NN_SHAPE(rows, k));
+    return nn_reshape(b, first_place(rw, found, 2), &NN_SHAPE(rows, k));
 }
 
 int64_t nn_gl_top_k_chunk(int64_t n, int64_t k)
@@ -133,17 +146,18 @@ static NnValue pick(NnBuilder *b, NnValue x, NnValue places)
 }
 
 /* Each whole chunk's winners, and the rest of the row, go on to the next round. */
-static NnValue top_of_rows(NnBuilder *b, NnValue x, int64_t k, bool smallest)
+static NnValue top_of_rows(const NnRewriter *rw, NnValue x, int64_t k, bool smallest)
 {
+    NnBuilder *b = rw->b;
     if (nn_builder_error(b))
         return NN_NONE;
     const int64_t rows = nn_shape_of(b, x)->dims[0], n = nn_shape_of(b, x)->dims[1];
     const int64_t chunk = nn_gl_top_k_chunk(n, k), chunks = n / chunk, whole = chunks * chunk;
     if (chunk == n)
-        return top_by_ranks(b, x, k, smallest);
+        return top_by_ranks(rw, x, k, smallest);
 
     NnValue winners = top_by_ranks(
-        b, nn_reshape(b, nn_slice(b, x, 1, 0, whole, 1), &NN_SHAPE(rows * chunks, chunk)), k,
+        rw, nn_reshape(b, nn_slice(b, x, 1, 0, whole, 1), &NN_SHAPE(rows * chunks, chunk)), k,
         smallest);
     winners = nn_binary(b, NN_ADD, nn_reshape(b, winners, &NN_SHAPE(rows, chunks, k)),
                         nn_binary_scalar(b, NN_MUL, nn_iota(b, chunks, 1, 3), (double) chunk));
@@ -151,20 +165,21 @@ static NnValue top_of_rows(NnBuilder *b, NnValue x, int64_t k, bool smallest)
     const NnValue parts[] = {nn_reshape(b, winners, &NN_SHAPE(rows, chunks * k)),
                              nn_broadcast(b, rest, &NN_SHAPE(rows, n - whole))};
     const NnValue places = nn_concat(b, parts, 2, 1);
-    return pick(b, places, top_of_rows(b, pick(b, x, places), k, smallest));
+    return pick(b, places, top_of_rows(rw, pick(b, x, places), k, smallest));
 }
 
-static NnValue lower_top_k(NnBuilder *b, const NnNode *node)
+static NnValue lower_top_k(const NnRewriter *rw, const NnNode *node)
 {
+    NnBuilder *b = rw->b;
     const NnTopK *top = &node->top_k;
     if (top->k == 1)
-        return best_place(b, node->inputs[0], top->axis, top->smallest);
+        return best_place(rw, node->inputs[0], top->axis, top->smallest);
 
     static const int swap[] = {0, 2, 1};
     const NnShape line = around(nn_shape_of(b, node->inputs[0]), top->axis);
     const NnValue rows = nn_reshape(b, nn_transpose(b, nn_reshape(b, node->inputs[0], &line), swap),
                                     &NN_SHAPE(line.dims[0] * line.dims[2], line.dims[1]));
-    const NnValue places = nn_reshape(b, top_of_rows(b, rows, top->k, top->smallest),
+    const NnValue places = nn_reshape(b, top_of_rows(rw, rows, top->k, top->smallest),
                                       &NN_SHAPE(line.dims[0], line.dims[2], top->k));
     return nn_reshape(b, nn_transpose(b, places, swap), &node->shape);
 }
@@ -184,23 +199,25 @@ static NnValue scatter_as_gather(NnBuilder *b, const NnNode *node)
 static NnValue lower(NnRewriter *rw, NnValue value, NnNode *node)
 {
     NnBuilder *b = rw->b;
+    const RowLimits *limits = rw->data;
     const bool has_rows = node->op == NN_OP_SOFTMAX || node->op == NN_OP_NORMALIZE;
-    if (has_rows && nn_shape_product(&node->shape, node->rows.axes) > LONGEST_ROW)
-        return node->op == NN_OP_SOFTMAX ? spell_out_softmax(b, node->inputs[0], node->rows.axes)
-                                         : spell_out_normalize(b, node->inputs[0], &node->rows);
+    if (has_rows && nn_shape_product(&node->shape, node->rows.axes) > limits->longest_rewritten)
+        return node->op == NN_OP_SOFTMAX ? spell_out_softmax(rw, node->inputs[0], node->rows.axes)
+                                         : spell_out_normalize(rw, node->inputs[0], &node->rows);
     if (node->op == NN_OP_REDUCE)
-        return reduce_in_stages(b, node->inputs[0], node->rows.reduction, node->rows.axes);
+        return reduce_in_stages(rw, node->inputs[0], node->rows.reduction, node->rows.axes);
     if (node->op == NN_OP_TOP_K)
-        return lower_top_k(b, node);
+        return lower_top_k(rw, node);
     if (node->op == NN_OP_SCATTER && node->scatter == NN_REDUCE_REPLACE &&
         nn_constant_of(b, node->inputs[1]))
         return scatter_as_gather(b, node);
     return nn_builder_add(b, node);
 }
 
-NnGraph *nn_gl_lower(const NnGraph *graph, GError **error)
+NnGraph *nn_gl_lower(const NnGraph *graph, const NnGlCaps *caps, GError **error)
 {
-    NnRewriter rw = nn_rewriter_begin(graph, lower, NULL);
+    RowLimits limits = caps->compute ? compute_rows : fragment_rows;
+    NnRewriter rw = nn_rewriter_begin(graph, lower, &limits);
     for (int i = 0; i < graph->n_outputs; i++) {
         /* A state that is an input needs a value of its own, as that input may be a state too. */
         NnValue *value = &rw.map[graph->outputs[i].value];

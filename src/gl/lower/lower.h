@@ -9,7 +9,7 @@
 void nn_gl_refuses(const NnGraph *graph, const char **reasons);
 
 /* Replaces the nodes that have no kernel, and stages those whose loops would be too long. */
-NnGraph *nn_gl_lower(const NnGraph *graph, GError **error);
+NnGraph *nn_gl_lower(const NnGraph *graph, const NnGlCaps *caps, GError **error);
 
 /* The largest `k` elements of a row of `n` are found among chunks of this length. */
 int64_t nn_gl_top_k_chunk(int64_t n, int64_t k);

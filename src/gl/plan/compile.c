@@ -20,8 +20,11 @@ static bool unload(void *data, GError **error)
     drop_passes(plan);
     for (guint i = 0; i < plan->storages->len; i++)
         nn_gl_storage_delete(plan->device, plan->storages->pdata[i]);
-    for (int i = 0; plan->outputs && i < plan->graph->n_outputs; i++)
+    for (int i = 0; plan->outputs && i < plan->graph->n_outputs; i++) {
         nn_gl_storage_delete(plan->device, &plan->outputs[i].picture);
+        nn_gl_storage_delete(plan->device, &plan->outputs[i].words);
+    }
+    nn_gl_canvas_clear(&plan->canvas, plan->device);
     nn_gl_constants_free(plan->constants, plan->device);
     nn_gl_packer_free(plan->packer);
     nn_gl_ring_free(plan->ring);
@@ -49,8 +52,8 @@ static void free_plan(NnExecutable *executable)
 static bool keep_as_picture(const NnGlPlan *plan, const NnShape *shape, NnImageLayout layout,
                             NnGlOutput *output)
 {
-    if (layout == NN_IMAGE_NONE || shape->rank < 3 ||
-        nn_shape_product(shape, NN_AXES(0, shape->rank - 3)) > 1)
+    if (layout == NN_IMAGE_NONE || !(plan->caps.compute || plan->caps.half_targets) ||
+        shape->rank < 3 || nn_shape_product(shape, NN_AXES(0, shape->rank - 3)) > 1)
         return false;
     const bool planar = layout == NN_IMAGE_CHW;
     const int channels = shape->rank - (planar ? 3 : 1);
@@ -73,7 +76,17 @@ static bool place_outputs(NnGlPlan *plan, NnImageLayout pictures, GError **error
             keep_as_picture(plan, shape, pictures, &plan->outputs[i]))
             continue;
         plan->outputs[i].first_word = words;
-        words += nn_round_up(nn_shape_count(shape), RANGE_ALIGNMENT / 4);
+        const int64_t count = nn_shape_count(shape);
+        words += nn_round_up(count, RANGE_ALIGNMENT / 4);
+        if (plan->caps.compute)
+            continue;
+        plan->outputs[i].words = (NnGlStorage){
+            .format = NN_GL_WORD, .texels = count, .row_shift = nn_gl_row_shift(count)};
+        if (count > nn_gl_storage_capacity(&plan->caps, false))
+            return nn_fail(error, NN_ERROR_UNSUPPORTED,
+                           "output '%s' of %s is too large for this GPU's textures; use a smaller "
+                           "input size, or the CPU back end",
+                           graph->outputs[i].name, NN_SHAPE_TEXT(shape));
     }
     plan->exports = (NnGlStorage){
         .is_buffer = true, .format = NN_GL_BITS, .range_size = MAX(4 * words, RANGE_ALIGNMENT)};
@@ -90,10 +103,17 @@ static void choose_tilings(NnGlPlan *plan, int forced)
         NnGlProduct product;
         if (!nn_gl_task_product(plan, t, &product))
             continue;
+        if (!plan->caps.compute) {
+            /* A pixel for each render target: they share their weights. */
+            const int layers = 1 << plan->places[plan->schedule->tasks[t].result].layer_shift;
+            plan->tasks[t].tiling =
+                (NnGlTiling){.pixels = layers, .slices = 1, .row = 1, .split = 1};
+            continue;
+        }
         g_autoptr(GArray) tilings = nn_gl_tilings(&plan->caps, &product);
         plan->tasks[t].tiling = g_array_index(tilings, NnGlTiling, forced % tilings->len);
     }
-    if (!forced)
+    if (!forced && plan->caps.compute)
         nn_gl_recall_tilings(plan);
 }
 
@@ -101,7 +121,7 @@ static void choose_tilings(NnGlPlan *plan, int forced)
 static bool prepare(NnGlPlan *plan, const NnGlBackend *backend, const NnGraph *given,
                     const NnCompileOptions *options, GError **error)
 {
-    g_autoptr(NnGraph) lowered = nn_gl_lower(given, error);
+    g_autoptr(NnGraph) lowered = nn_gl_lower(given, &plan->caps, error);
     if (lowered)
         plan->graph =
             options->unoptimised ? nn_graph_ref(lowered) : nn_gl_fold_channel_moves(lowered, error);
@@ -137,6 +157,8 @@ static bool allocate(NnGlPlan *plan, GError **error)
     }
     for (int i = 0; i < plan->graph->n_outputs; i++) {
         NnGlOutput *output = &plan->outputs[i];
+        if (output->words.texels && !nn_gl_storage_create(plan->device, &output->words, error))
+            return false;
         if (output->picture.texels)
             output->picture.name =
                 nn_gl_texture_new(plan->device, NN_GL_HALF, output->width,
@@ -162,7 +184,7 @@ static bool load(void *data, GError **error)
     bool changed = false;
     nn_gl_forget_errors(plan->device);
     if (!allocate(plan, error) || !build(plan, options, error) ||
-        (options->tune && !nn_gl_tune(plan, options, &changed, error)))
+        (options->tune && plan->caps.compute && !nn_gl_tune(plan, options, &changed, error)))
         return false;
     if (!changed)
         return true;
@@ -170,6 +192,13 @@ static bool load(void *data, GError **error)
     drop_passes(plan);
     g_array_set_size(plan->executable.steps, 0);
     return nn_gl_write_passes(plan, error) && build(plan, options, error);
+}
+
+static bool create_canvas(void *data, GError **error)
+{
+    NnGlPlan *plan = data;
+    nn_gl_canvas_create(&plan->canvas, plan->device);
+    return true;
 }
 
 NnExecutable *nn_gl_compile(NnBackend *base, NnGraph *graph, const NnCompileOptions *options,
@@ -189,7 +218,8 @@ NnExecutable *nn_gl_compile(NnBackend *base, NnGraph *graph, const NnCompileOpti
         .ring = nn_gl_ring_new(backend->device, backend->caps.persistent_maps),
     };
     if (prepare(plan, backend, graph, options, error) &&
-        nn_gl_call(backend->loader, load, &(Load){plan, options}, error))
+        nn_gl_call(backend->loader, load, &(Load){plan, options}, error) &&
+        (plan->caps.compute || nn_gl_call(plan->device->context, create_canvas, plan, error)))
         return &plan->executable;
     free_plan(&plan->executable);
     return NULL;

@@ -31,7 +31,8 @@ static void choose_formats(NnGlPlan *plan)
     const NnSchedule *schedule = plan->schedule;
     for (NnValue v = 0; v < plan->graph->n_nodes; v++)
         plan->places[v].format = nn_gl_format_of(plan->graph->nodes[v]->type);
-    for (int t = 0; plan->halves && t < schedule->n_tasks; t++) {
+    const bool halves = plan->halves && (plan->caps.compute || plan->caps.half_targets);
+    for (int t = 0; halves && t < schedule->n_tasks; t++) {
         const NnTask *task = &schedule->tasks[t];
         if (is_layer(plan->graph, task)) {
             plan->places[task->result].format = NN_GL_HALF;
@@ -44,10 +45,48 @@ static void choose_formats(NnGlPlan *plan)
     }
 }
 
+/* A fragment shader stores only what can be drawn to, but fills several layers at once. */
+static bool fit_to_draws(NnGlPlan *plan, GError **error)
+{
+    const NnGraph *graph = plan->graph;
+    const NnGlCaps *caps = &plan->caps;
+    for (NnValue v = 0; v < graph->n_nodes; v++) {
+        NnGlPlace *place = &plan->places[v];
+        if (place->format == NN_GL_FLOAT && nn_gl_has_only_halves(caps))
+            place->format = NN_GL_HALF;
+        const int producer = plan->schedule->producer[v];
+        if (producer < 0)
+            continue;
+        if (place->format == NN_GL_INT && !caps->integer_targets)
+            return nn_fail(error, NN_ERROR_UNSUPPORTED,
+                           "node '%s': this GPU cannot store integers; use the CPU back end",
+                           graph->nodes[v]->name);
+        const NnValue anchor = plan->schedule->tasks[producer].anchor;
+        if (anchor == NN_NONE || graph->nodes[anchor]->op != NN_OP_CONV ||
+            !nn_gl_is_product(graph, graph->nodes[anchor]))
+            continue;
+        const int64_t pixels =
+            nn_shape_count(&graph->nodes[v]->shape) / graph->nodes[v]->shape.dims[1];
+        place->layer_shift =
+            (int) g_bit_storage(MIN(pixels, MIN(caps->max_tile, NN_GL_MAX_LAYERS))) - 1;
+    }
+    return true;
+}
+
+/* The texture that a value needs, but for its size. */
+static NnGlStorage texture_for(const NnGlPlan *plan, const NnGlPlace *place)
+{
+    const bool as_bits =
+        place->format == NN_GL_FLOAT && !plan->caps.compute && !plan->caps.float_targets;
+    return (NnGlStorage){.format = as_bits ? NN_GL_BITS : place->format,
+                         .layer_shift = place->layer_shift,
+                         .target = place->layer_shift ? GL_TEXTURE_2D_ARRAY : 0};
+}
+
 static uint64_t bytes_of(const NnGlPlan *plan, NnValue value)
 {
     const NnGlPlace *place = &plan->places[value];
-    const int64_t bytes = nn_gl_texel_count(&plan->graph->nodes[value]->shape, place->lanes) *
+    const int64_t bytes = nn_gl_place_texels(place, &plan->graph->nodes[value]->shape) *
                           nn_gl_texel_bytes(place->format);
     return nn_round_up(bytes, (int64_t) ALIGNMENT * NN_GL_TEXEL_BYTES);
 }
@@ -71,19 +110,21 @@ static int find_lifetimes(const NnGlPlan *plan, bool in_buffer, NnLifetime *life
             continue;
         slot[t] = count;
         values[count] = task->result;
+        const NnGlPlace *place = &plan->places[task->result];
+        const int kind = (int) place->format * NN_GL_MAX_LAYERS + place->layer_shift;
         lifetimes[count++] =
-            (NnLifetime){level, level, in_buffer ? 0 : plan->places[task->result].format,
-                         bytes_of(plan, task->result)};
+            (NnLifetime){level, level, in_buffer ? 0 : kind, bytes_of(plan, task->result)};
     }
     return count;
 }
 
 /* Room for `bytes`: a texture, or the next range of the one buffer. */
-static NnGlPlace reserve(NnGlPlan *plan, bool in_buffer, NnGlFormat format, uint64_t bytes)
+static NnGlPlace reserve(NnGlPlan *plan, bool in_buffer, const NnGlPlace *tenant, uint64_t bytes)
 {
     if (!in_buffer || plan->storages->len == 0) {
         NnGlStorage *storage = g_new(NnGlStorage, 1);
-        *storage = (NnGlStorage){.is_buffer = in_buffer, .format = in_buffer ? NN_GL_BITS : format};
+        *storage = in_buffer ? (NnGlStorage){.is_buffer = true, .format = NN_GL_BITS}
+                             : texture_for(plan, tenant);
         g_ptr_array_add(plan->storages, storage);
     }
     NnGlStorage *storage = plan->storages->pdata[plan->storages->len - 1];
@@ -98,7 +139,7 @@ static void settle(NnGlPlace *place, NnGlPlace room)
     place->base = room.base * (NN_GL_TEXEL_BYTES / nn_gl_texel_bytes(place->format));
 }
 
-/* Returns the texels of the largest storage. */
+/* Returns the texels of the largest storage, or layer of one. */
 static int64_t lay_out(NnGlPlan *plan, bool in_buffer)
 {
     const NnGraph *graph = plan->graph;
@@ -106,8 +147,7 @@ static int64_t lay_out(NnGlPlan *plan, bool in_buffer)
     g_ptr_array_set_size(plan->storages, 0);
     for (int i = 0; i < graph->n_inputs; i++) {
         const NnValue v = graph->inputs[i].value;
-        settle(&plan->places[v],
-               reserve(plan, in_buffer, plan->places[v].format, bytes_of(plan, v)));
+        settle(&plan->places[v], reserve(plan, in_buffer, &plan->places[v], bytes_of(plan, v)));
         inputs += bytes_of(plan, v);
     }
     plan->input_texels = in_buffer ? (int64_t) inputs / NN_GL_TEXEL_BYTES : 0;
@@ -118,22 +158,27 @@ static int64_t lay_out(NnGlPlan *plan, bool in_buffer)
     const int count = find_lifetimes(plan, in_buffer, lifetimes, values);
     g_autoptr(GArray) blocks = nn_memory_plan(lifetimes, count, &peak);
     g_autofree NnGlPlace *rooms = g_new0(NnGlPlace, blocks->len + 1);
+    for (int i = 0; i < count; i++)
+        rooms[lifetimes[i].block] = plan->places[values[i]];
     for (guint i = 0; i < blocks->len; i++)
-        rooms[i] = reserve(plan, in_buffer, g_array_index(blocks, NnBlock, i).kind,
-                           g_array_index(blocks, NnBlock, i).size);
+        rooms[i] = reserve(plan, in_buffer, &rooms[i], g_array_index(blocks, NnBlock, i).size);
     for (int i = 0; i < count; i++)
         settle(&plan->places[values[i]], rooms[lifetimes[i].block]);
     plan->executable.live_bytes = inputs + peak;
 
     int64_t largest = 0;
-    for (guint i = 0; i < plan->storages->len; i++)
-        largest = MAX(largest, ((NnGlStorage *) plan->storages->pdata[i])->texels);
+    for (guint i = 0; i < plan->storages->len; i++) {
+        const NnGlStorage *storage = plan->storages->pdata[i];
+        largest = MAX(largest, storage->texels >> storage->layer_shift);
+    }
     return largest;
 }
 
 bool nn_gl_plan_memory(NnGlPlan *plan, GError **error)
 {
     choose_formats(plan);
+    if (!plan->caps.compute && !fit_to_draws(plan, error))
+        return false;
     const bool in_buffer = plan->caps.buffer_activations &&
                            lay_out(plan, true) <= nn_gl_storage_capacity(&plan->caps, true);
     const int64_t largest = in_buffer ? 0 : lay_out(plan, false);

@@ -46,13 +46,15 @@ bool nn_gl_task_product(const NnGlPlan *plan, int index, NnGlProduct *product)
 
 static void write_output(NnGlPlan *plan, NnGlCode *code, const NnTask *task)
 {
-    const NnGlOutput *output = &plan->outputs[task->output];
+    NnGlOutput *output = &plan->outputs[task->output];
     const int feeds = plan->graph->outputs[task->output].feeds;
     if (feeds >= 0)
         nn_gl_copy_kernel(code, task->result, &plan->places[plan->graph->inputs[feeds].value]);
     else if (output->picture.texels)
         nn_gl_picture_kernel(code, task->result, output->channel_axis, output->width,
                              &output->picture);
+    else if (output->words.texels)
+        nn_gl_export_kernel(code, task->result, &(NnGlPlace){&output->words});
     else
         nn_gl_export_kernel(
             code, task->result,

@@ -25,6 +25,7 @@ typedef struct NnGlOutput {
     int64_t first_word;  /* in a run's exported block */
     NnGlStorage picture; /* or, if its `texels` is set, it stays on the device */
     int channel_axis, width;
+    NnGlStorage words; /* if its `texels` is set, a draw puts the output here on its way out */
 } NnGlOutput;
 
 typedef struct NnGlPlan {
@@ -48,6 +49,7 @@ typedef struct NnGlPlan {
     GLuint offsets_buffer;
     NnGlPacker *packer;
     NnGlRing *ring;
+    NnGlCanvas canvas; /* of the device's own context */
 } NnGlPlan;
 
 NnExecutable *nn_gl_compile(NnBackend *backend, NnGraph *graph, const NnCompileOptions *options,

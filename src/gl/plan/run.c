@@ -18,8 +18,8 @@ static bool upload(NnGlPlan *plan, int input, const NnTensor *tensor, GError **e
 {
     const NnValue value = plan->graph->inputs[input].value;
     const NnGlPlace *place = &plan->places[value];
-    const size_t size =
-        nn_gl_texel_count(&plan->graph->nodes[value]->shape, place->lanes) * NN_GL_TEXEL_BYTES;
+    const size_t size = nn_gl_texel_count(&plan->graph->nodes[value]->shape, place->lanes) *
+                        nn_gl_texel_bytes(place->format);
     g_autofree void *texels = g_try_malloc(size);
     if (!texels)
         return nn_fail(error, NN_ERROR_LIMIT, "out of memory for an input of %zu bytes", size);
@@ -34,8 +34,8 @@ static void poison(const NnGlPlan *plan)
 {
     for (guint i = plan->n_input_storages; i < plan->storages->len; i++) {
         const NnGlStorage *storage = plan->storages->pdata[i];
-        const size_t size =
-            (storage->texels - plan->input_texels) * nn_gl_texel_bytes(storage->format);
+        const size_t size = ((storage->texels >> storage->layer_shift) - plan->input_texels) *
+                            nn_gl_texel_bytes(storage->format);
         g_autofree void *junk = g_malloc(size + 1);
         nn_gl_storage_write(plan->device, storage, plan->input_texels, memset(junk, POISON, size),
                             size);
@@ -46,7 +46,7 @@ static void poison(const NnGlPlan *plan)
 static void prepare_to_write(NnGlState *state)
 {
     nn_gl_state_reset(state);
-    state->device->gl.MemoryBarrier(GL_ALL_BARRIER_BITS);
+    nn_gl_host_barrier(state->device);
 }
 
 static bool feed_inputs(NnGlPlan *plan, NnGlState *state, const NnFeed *feeds, GError **error)
@@ -82,12 +82,22 @@ static void replay(const NnGlPlan *plan, NnGlState *state, double *step_ns)
     }
 }
 
+static void read_drawn_outputs(NnGlPlan *plan)
+{
+    for (int i = 0; i < plan->graph->n_outputs; i++) {
+        const NnGlOutput *output = &plan->outputs[i];
+        if (output->words.texels)
+            nn_gl_canvas_read(&plan->canvas, plan->device, &output->words, plan->exports.name,
+                              plan->exports.range_start + 4 * output->first_word);
+    }
+}
+
 static bool submit(void *data, GError **error)
 {
     Job *job = data;
     NnGlPlan *plan = job->plan;
     const NnRun *run = job->run;
-    NnGlState state = {plan->device};
+    NnGlState state = {plan->device, &plan->canvas, .max_work = plan->caps.max_work};
     nn_gl_forget_errors(plan->device);
     plan->exports.name = nn_gl_ring_open(plan->ring, run->count * plan->exports.range_size, error);
 
@@ -95,8 +105,10 @@ static bool submit(void *data, GError **error)
     for (ptrdiff_t r = 0; ok && r < run->count; r++) {
         plan->exports.range_start = r * plan->exports.range_size;
         ok = feed_inputs(plan, &state, &run->feeds[r * plan->graph->n_inputs], error);
-        if (ok)
+        if (ok) {
             replay(plan, &state, run->step_ns);
+            read_drawn_outputs(plan);
+        }
     }
     if (ok)
         job->batch = nn_gl_ring_close(plan->ring);
@@ -138,7 +150,7 @@ bool nn_gl_run(NnExecutable *executable, const NnRun *run, GError **error)
 
 static bool clear_inputs(NnGlPlan *plan, GError **error)
 {
-    plan->device->gl.MemoryBarrier(GL_ALL_BARRIER_BITS);
+    nn_gl_host_barrier(plan->device);
     bool ok = true;
     for (int i = 0; ok && i < plan->graph->n_inputs; i++)
         ok = upload(plan, i, NULL, error);
@@ -153,7 +165,7 @@ bool nn_gl_warm_up(NnGlPlan *plan, GError **error)
                          .texels = (int64_t) plan->exports.range_size / NN_GL_TEXEL_BYTES};
     bool ok = nn_gl_storage_create(plan->device, &scrap, error) && clear_inputs(plan, error);
     if (ok) {
-        NnGlState state = {plan->device};
+        NnGlState state = {plan->device, .max_work = plan->caps.max_work};
         plan->exports.name = scrap.name;
         replay(plan, &state, NULL);
         nn_gl_state_reset(&state);

@@ -96,7 +96,7 @@ static bool tune_task(NnGlPlan *plan, int task, const NnGlProduct *product, GKey
     }
 
     GLuint offsets = 0;
-    NnGlState state = {plan->device};
+    NnGlState state = {plan->device, .max_work = plan->caps.max_work};
     const bool ok = nn_gl_passes_build(plan->device, passes, count, false, NULL, &offsets, error);
     double best = INFINITY;
     for (int i = 0; ok && i < count; i++) {

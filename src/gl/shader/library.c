@@ -155,12 +155,24 @@ static const struct {
      "}\n"},
 };
 
-void nn_gl_append_library(GString *source, const char *code)
+/* GLSL 3.30 lacks it. Weights that are kept as halves are finite. */
+#define UNPACK_HALVES                                                                            \
+    "vec2 nn_unpack_half_pair(uint pair) {\n"                                                    \
+    "  uvec2 h = uvec2(pair, pair >> 16), size = h & 0x7fffu;\n"                                 \
+    "  vec2 normal = uintBitsToFloat((size << 13) + 0x38000000u), tiny = vec2(size) / "          \
+    "16777216.0;\n"                                                                              \
+    "  return mix(normal, tiny, lessThan(size, uvec2(0x400))) * (1.0 - vec2((h >> 14) & 2u));\n" \
+    "}\n"                                                                                        \
+    "#define unpackHalf2x16 nn_unpack_half_pair\n"
+
+void nn_gl_append_library(const NnGlCaps *caps, GString *source, const char *code)
 {
     g_autoptr(GString) needed = g_string_new(NULL);
     for (int i = G_N_ELEMENTS(functions) - 1; i >= 0; i--) {
         if (strstr(code, functions[i].call) || strstr(needed->str, functions[i].call))
             g_string_prepend(needed, functions[i].code);
     }
+    if (!caps->es && !caps->compute && strstr(needed->str, "unpackHalf2x16("))
+        g_string_append(source, UNPACK_HALVES);
     g_string_append(source, needed->str);
 }

@@ -2,8 +2,11 @@
 /* The one place that turns a texel's number into an access to a texture or a buffer. */
 #include "gl/shader/shader.h"
 
-static const char *const prefixes[] = {
-    [NN_GL_FLOAT] = "", [NN_GL_HALF] = "", [NN_GL_INT] = "i", [NN_GL_BITS] = "u"};
+static const char *const prefixes[] = {[NN_GL_FLOAT] = "",
+                                       [NN_GL_HALF] = "",
+                                       [NN_GL_INT] = "i",
+                                       [NN_GL_BITS] = "u",
+                                       [NN_GL_WORD] = ""};
 
 const char *nn_gl_vector_type(NnGlFormat format)
 {
@@ -46,15 +49,18 @@ static bool is_new(NnGlShader *sh, NnGlExpr name)
 static NnGlExpr sampler(NnGlShader *sh, const NnGlStorage *storage)
 {
     const int unit = unit_of(sh, storage, NN_GL_SAMPLE);
-    NnGlExpr name = nn_gl_text(sh, "source%d", unit);
-    const char *kind = storage->target == GL_TEXTURE_RECTANGLE ? "2DRect" : "2D";
+    NnGlExpr name = nn_gl_text(sh, NN_GL_SAMPLER_NAME, unit);
+    const char *kind = storage->target == GL_TEXTURE_RECTANGLE ? "2DRect"
+                       : storage->layer_shift                  ? "2DArray"
+                                                               : "2D";
+    NnGlExpr layout = sh->caps->compute ? nn_gl_text(sh, "layout(binding = %d) ", unit) : "";
     if (storage->target == GL_TEXTURE_EXTERNAL_OES) {
         kind = "ExternalOES";
         sh->extension = "GL_OES_EGL_image_external_essl3";
     }
     if (is_new(sh, name))
-        g_string_append_printf(sh->header, "layout(binding = %d) uniform highp %ssampler%s %s;\n",
-                               unit, prefixes[storage->format], kind, name);
+        g_string_append_printf(sh->header, "%suniform highp %ssampler%s %s;\n", layout,
+                               prefixes[storage->format], kind, name);
     return name;
 }
 
@@ -68,6 +74,17 @@ static NnGlExpr image(NnGlShader *sh, const NnGlStorage *storage)
                                "layout(%s, binding = %d) uniform writeonly highp %simage2D %s;\n",
                                layouts[storage->format], unit, prefixes[storage->format], name);
     return name;
+}
+
+/* A fragment's next output: its texel in the next layer of the one texture that it fills. */
+static void put_color(NnGlShader *sh, const NnGlStorage *storage, int width, NnGlExpr value)
+{
+    const int layer = sh->n_colors++;
+    sh->target = storage;
+    sh->target_width = width;
+    g_string_append_printf(sh->header, "layout(location = %d) out %svec4 color%d;\n", layer,
+                           prefixes[storage->format], layer);
+    nn_gl_line(sh, "color%d = %s;", layer, value);
 }
 
 /* A buffer as an array of `type`. No pass reads an element that it writes, hence `restrict`. */
@@ -92,11 +109,8 @@ static const char *element_type(NnGlFormat format)
     return format == NN_GL_HALF ? "uvec2" : "uvec4";
 }
 
-static NnGlExpr add_base(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel)
+NnGlExpr nn_gl_offset(NnGlShader *sh, const NnGlPlace *place)
 {
-    /* A typed texture holds one tensor at a time. */
-    if (place->storage->format != NN_GL_BITS)
-        return texel;
 
     guint i = 0;
     for (; i < sh->offset_places->len; i++) {
@@ -108,11 +122,24 @@ static NnGlExpr add_base(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel)
         g_array_append_val(sh->offset_places, *place);
         g_array_append_val(sh->offsets, place->base);
     }
-    return nn_gl_int(sh, "offsets[%u].%c + %s", i / 4, "xyzw"[i % 4], texel);
+    return nn_gl_text(sh, "offsets[%u].%c", i / 4, "xyzw"[i % 4]);
+}
+
+static NnGlExpr add_base(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel)
+{
+    /* A typed texture holds one tensor at a time. */
+    if (place->storage->format != NN_GL_BITS)
+        return texel;
+    return nn_gl_int(sh, "%s + %s", nn_gl_offset(sh, place), texel);
 }
 
 static NnGlExpr position(NnGlShader *sh, const NnGlStorage *storage, NnGlExpr texel)
 {
+    const int layers = storage->layer_shift;
+    if (layers)
+        return nn_gl_text(sh, "ivec3((%s >> %d) & %d, %s >> %d, %s & %d)", texel, layers,
+                          (1 << storage->row_shift) - 1, texel, storage->row_shift + layers, texel,
+                          (1 << layers) - 1);
     return nn_gl_text(sh, "ivec2(%s & %d, %s >> %d)", texel, (1 << storage->row_shift) - 1, texel,
                       storage->row_shift);
 }
@@ -142,6 +169,11 @@ NnGlExpr nn_gl_fetch(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel)
 void nn_gl_put(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel, NnGlExpr value)
 {
     const NnGlStorage *storage = place->storage;
+    if (!sh->caps->compute) {
+        put_color(sh, storage, 1 << storage->row_shift,
+                  storage->format == NN_GL_BITS ? nn_gl_to_bits(sh, place->format, value) : value);
+        return;
+    }
     NnGlExpr at = add_base(sh, place, texel);
     if (storage->is_buffer)
         nn_gl_line(sh, "%s[%s] = %s;", array(sh, storage, "writeonly", element_type(place->format)),
@@ -153,6 +185,11 @@ void nn_gl_put(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel, NnGlExpr 
 
 void nn_gl_put_word(NnGlShader *sh, const NnGlPlace *place, NnGlExpr word, NnGlExpr value)
 {
+    if (!sh->caps->compute) {
+        put_color(sh, place->storage, 1 << place->storage->row_shift,
+                  nn_gl_text(sh, "vec4((uvec4(%s) >> uvec4(0, 8, 16, 24)) & 255u) / 255.0", value));
+        return;
+    }
     NnGlExpr at = add_base(sh, place, word);
     nn_gl_line(sh, "%s[%s] = %s;", array(sh, place->storage, "writeonly", "uint"), at, value);
 }
@@ -163,8 +200,14 @@ NnGlExpr nn_gl_fetch_pixel(NnGlShader *sh, const NnGlStorage *picture, NnGlExpr 
                      picture->target == GL_TEXTURE_RECTANGLE ? "" : ", 0");
 }
 
-void nn_gl_put_pixel(NnGlShader *sh, const NnGlStorage *picture, NnGlExpr x, NnGlExpr y,
+void nn_gl_put_pixel(NnGlShader *sh, const NnGlStorage *picture, int width, NnGlExpr pixel,
                      NnGlExpr value)
 {
+    if (!sh->caps->compute) {
+        put_color(sh, picture, width, value);
+        return;
+    }
+    NnGlExpr x = nn_gl_int(sh, "%s %% %d", pixel, width),
+             y = nn_gl_int(sh, "%s / %d", pixel, width);
     nn_gl_line(sh, "imageStore(%s, ivec2(%s, %s), %s);", image(sh, picture), x, y, value);
 }

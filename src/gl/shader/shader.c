@@ -43,28 +43,62 @@ NnGlShader *nn_gl_shader_new(const NnGlCaps *caps)
     return sh;
 }
 
-static char *assemble(const NnGlShader *sh)
+void nn_gl_declare_uniforms(const NnGlShader *sh, GString *source, NnGlUniforms block,
+                            const char *members)
 {
-    GString *source = g_string_new(sh->caps->es ? "#version 310 es\n" : "#version 430\n");
+    g_string_append(source, "layout(std140");
+    if (sh->caps->compute)
+        g_string_append_printf(source, ", binding = %d", block);
+    g_string_append_printf(source, ") uniform %s {%s};\n", nn_gl_uniforms_names[block], members);
+}
+
+/* The groups of one submission, if all would be too many. */
+static int64_t part_for(const NnGlShader *sh, double group_work)
+{
+    const double limit = sh->caps->max_work;
+    if (limit == 0 || (double) sh->groups * group_work <= limit)
+        return 0;
+    return (int64_t) CLAMP(limit / group_work, 1,
+                           sh->caps->compute ? NN_GL_MAX_GROUPS_A_ROW : G_MAXINT);
+}
+
+/* The number of the invocation's group in the whole pass. */
+static NnGlExpr work_of(NnGlShader *sh, bool in_parts)
+{
+    if (!sh->caps->compute)
+        return nn_gl_text(sh, "int(gl_FragCoord.y) * %d + int(gl_FragCoord.x)", sh->target_width);
+    if (!in_parts)
+        return nn_gl_text(
+            sh, "int(gl_WorkGroupID.x%s)",
+            sh->groups > NN_GL_MAX_GROUPS_A_ROW ? " + gl_WorkGroupID.y * gl_NumWorkGroups.x" : "");
+    return nn_gl_text(sh, "int(gl_WorkGroupID.x) + %s", nn_gl_offset(sh, &(NnGlPlace){0}));
+}
+
+static char *assemble(NnGlShader *sh, bool in_parts)
+{
+    static const char *const versions[2][2] = {{"330", "300 es"}, {"430", "310 es"}};
+    const bool compute = sh->caps->compute;
+    NnGlExpr work = work_of(sh, in_parts);
+    GString *source = g_string_new(NULL);
+    g_string_append_printf(source, "#version %s\n", versions[compute][sh->caps->es != 0]);
     if (sh->extension)
         g_string_append_printf(source, "#extension %s : require\n", sh->extension);
     g_string_append(source, "precision highp float;\nprecision highp int;\n");
-    g_string_append_printf(source, "layout(local_size_x = %d) in;\n", sh->caps->group_size);
+    if (compute)
+        g_string_append_printf(source, "layout(local_size_x = %d) in;\n", sh->caps->group_size);
     if (sh->offsets->len)
-        g_string_append_printf(
-            source, "layout(std140, binding = %d) uniform Offsets { ivec4 offsets[%u]; };\n",
-            NN_GL_OFFSETS_BINDING, (sh->offsets->len + 3) / 4);
+        nn_gl_declare_uniforms(sh, source, NN_GL_OFFSETS_BINDING,
+                               nn_gl_text(sh, " ivec4 offsets[%u]; ", (sh->offsets->len + 3) / 4));
     if (sh->scratch_texels)
         g_string_append_printf(source, "shared uvec4 scratch[%d];\n", sh->scratch_texels);
     g_string_append(source, sh->header->str);
-    nn_gl_append_library(source, sh->body->str);
-    g_string_append_printf(
-        source,
-        "void main() {\n"
-        "  int work = int(gl_WorkGroupID.x%s);\n"
-        "  int thread = int(gl_LocalInvocationID.x);\n"
-        "%s}\n",
-        sh->groups > UINT16_MAX ? " + gl_WorkGroupID.y * gl_NumWorkGroups.x" : "", sh->body->str);
+    nn_gl_append_library(sh->caps, source, sh->body->str);
+    g_string_append_printf(source,
+                           "void main() {\n"
+                           "  int work = %s;\n"
+                           "  int thread = %s;\n"
+                           "%s}\n",
+                           work, compute ? "int(gl_LocalInvocationID.x)" : "0", sh->body->str);
     return g_string_free(source, false);
 }
 
@@ -72,11 +106,17 @@ bool nn_gl_shader_finish(NnGlShader *sh, NnGlPass *pass, GError **error)
 {
     const bool ok = !sh->error;
     if (ok) {
+        const double group_work = sh->most_statements * sh->caps->group_size;
+        const int64_t part = part_for(sh, group_work);
         *pass = (NnGlPass){
-            .program.source = assemble(sh),
+            .program = {assemble(sh, part > 0), .is_fragment = !sh->caps->compute},
             .bindings = g_array_ref(sh->bindings),
             .offsets = g_array_ref(sh->offsets),
             .groups = sh->groups,
+            .group_work = group_work,
+            .part = part,
+            .target = sh->target,
+            .target_width = sh->target_width,
             .barrier = true,
         };
     } else {
@@ -109,9 +149,16 @@ NnGlExpr nn_gl_text(NnGlShader *sh, const char *format, ...)
     return text;
 }
 
+static Scope *innermost(const NnGlShader *sh)
+{
+    return &g_array_index(sh->scopes, Scope, sh->scopes->len - 1);
+}
+
 void nn_gl_line(NnGlShader *sh, const char *format, ...)
 {
     FORMATTED(line);
+    sh->statements += innermost(sh)->repeats;
+    sh->most_statements = MAX(sh->most_statements, sh->statements);
     g_string_append_printf(sh->body, "%*s%s\n", 2 * (int) sh->scopes->len, "", line);
 }
 
@@ -152,11 +199,6 @@ NnGlExpr nn_gl_let(NnGlShader *sh, const char *type, const char *format, ...)
         nn_gl_remember(sh, value, name);
     }
     return name;
-}
-
-static Scope *innermost(const NnGlShader *sh)
-{
-    return &g_array_index(sh->scopes, Scope, sh->scopes->len - 1);
 }
 
 void nn_gl_open(NnGlShader *sh, const char *format, ...)
@@ -210,6 +252,7 @@ bool nn_gl_next(NnGlLoop *loop)
 
 void nn_gl_begin_kernel(NnGlShader *sh, int64_t groups)
 {
+    sh->statements = 0;
     nn_gl_open(sh, "%sif (work < %" PRId64 ")", sh->groups ? "else " : "", sh->groups + groups);
     nn_gl_line(sh, "int group = work - %" PRId64 ";", sh->groups);
     sh->groups += groups;

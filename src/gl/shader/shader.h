@@ -20,6 +20,7 @@ typedef struct NnGlShader {
     GPtrArray *known_order;
     GArray *scopes;
     double iterations;
+    double statements, most_statements; /* that an invocation runs: in this kernel, and in any */
 
     GHashTable *declared;
     GArray *bindings, *offsets;
@@ -27,6 +28,10 @@ typedef struct NnGlShader {
     int blocks;
     GArray *offset_places;
     int64_t groups;
+
+    const NnGlStorage *target; /* of a fragment shader */
+    int target_width;
+    int n_colors;
 } NnGlShader;
 
 NnGlShader *nn_gl_shader_new(const NnGlCaps *caps);
@@ -36,8 +41,13 @@ bool nn_gl_shader_finish(NnGlShader *sh, NnGlPass *pass, GError **error);
 
 void nn_gl_fail(NnGlShader *sh, NnError code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+void nn_gl_declare_uniforms(const NnGlShader *sh, GString *source, NnGlUniforms block,
+                            const char *members);
+
 /* Starts the code of a kernel that takes `groups` work groups; nn_gl_close() ends it. Kernels in
- * one shader get ranges of one dispatch. The code sees the ints `group` and `thread`. */
+ * one shader get ranges of one dispatch. The code sees the ints `group` and `thread`.
+ * In a fragment shader a group is one fragment, which can put only its own texel: number `group`,
+ * or with n layers the n from `group * n` on, in order. */
 void nn_gl_begin_kernel(NnGlShader *sh, int64_t groups);
 
 /* Starts a kernel with an invocation for each of `count` items, and gives the item's number. */
@@ -91,16 +101,19 @@ const char *nn_gl_vector_type(NnGlFormat format);
 NnGlExpr nn_gl_to_bits(NnGlShader *sh, NnGlFormat format, NnGlExpr value);
 NnGlExpr nn_gl_from_bits(NnGlShader *sh, NnGlFormat format, NnGlExpr bits);
 
+/* The uniform that holds a place's `base`. A new place gets the last. */
+NnGlExpr nn_gl_offset(NnGlShader *sh, const NnGlPlace *place);
+
 NnGlExpr nn_gl_fetch(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel);
 void nn_gl_put(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel, NnGlExpr value);
-/* Writes a uint into a buffer of them. */
+/* Writes a uint into a buffer of them, or an NN_GL_WORD texture. */
 void nn_gl_put_word(NnGlShader *sh, const NnGlPlace *place, NnGlExpr word, NnGlExpr value);
 /* For a texture that is not a line, but a picture. */
 NnGlExpr nn_gl_fetch_pixel(NnGlShader *sh, const NnGlStorage *picture, NnGlExpr x, NnGlExpr y);
-void nn_gl_put_pixel(NnGlShader *sh, const NnGlStorage *picture, NnGlExpr x, NnGlExpr y,
+void nn_gl_put_pixel(NnGlShader *sh, const NnGlStorage *picture, int width, NnGlExpr pixel,
                      NnGlExpr value);
 
 /* --- Helper functions (library.c) --- */
 
 /* Appends the definition of each nn_* function that `code` calls. */
-void nn_gl_append_library(GString *source, const char *code);
+void nn_gl_append_library(const NnGlCaps *caps, GString *source, const char *code);
