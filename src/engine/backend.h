@@ -42,6 +42,9 @@ typedef struct NnRun {
     NnTensor **outputs;  /* gets, for each run, one for each output; NULL for a state */
     bool blocking;       /* the caller will read at once, so waiting in the run is cheaper */
     double *step_ns;     /* if set, gets the time of each step added to it; this slows the run */
+    /* The caller drops the outputs before the next run or the plan's end, so a back end may hand
+     * out its own host memory instead of a copy. */
+    bool borrowing;
 } NnRun;
 
 /* A unit of work: on a GPU, one pass. */

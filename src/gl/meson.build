@@ -9,6 +9,7 @@ gl_sources = files(
   'device/storage.c',
   'io/pack.c',
   'io/readback.c',
+  'kernels/concat.c',
   'kernels/index.c',
   'kernels/movement.c',
   'kernels/pointwise.c',

@@ -39,9 +39,9 @@ static void build_shuffle_net(Scene *s)
     output(s, conv_1x1(s, x, 2));
 }
 
-static void test_shuffles_cost_no_pass(void)
+static void test_shuffles_cost_no_pass(const void *caps)
 {
-    g_autoptr(NnBackend) backend = fixture_backend(MERGING);
+    g_autoptr(NnBackend) backend = fixture_backend(caps);
     g_auto(Scene) counted = scene_new(1, 0);
     g_auto(Scene) checked = scene_new(1, 0);
     build_shuffle_net(&counted);
@@ -101,6 +101,18 @@ static void test_held_outputs_outlive_the_plan(const void *caps)
     g_assert_cmpint(nn_gl_objects_alive(), ==, 0);
     for (int i = 0; i < (int) G_N_ELEMENTS(held); i++)
         g_assert_cmpfloat(take(held[i]), ==, -i);
+}
+
+static void test_borrowed_outputs(void)
+{
+    g_autoptr(NnBackend) backend = fixture_backend("");
+    g_auto(Scene) s = scene_new(0, 0);
+    output(&s, nn_unary(s.b, NN_NEG, float_input(&s, NN_SHAPE(1))));
+    g_autoptr(NnPlan) plan = compile(&s, backend, NULL);
+    NnTensor *x = s.inputs->pdata[0], *y[2];
+    g_assert_true(nn_plan_run(plan, &(NnRun){2, (NnFeed[2]){{x}}, y, .borrowing = true}, NULL));
+    for (int i = 0; i < 2; i++)
+        g_assert_cmpfloat(take(y[i]), ==, -nn_tensor_real(x, 0));
 }
 
 static void test_state_stays_and_heals(void)
@@ -245,7 +257,10 @@ int main(int argc, char **argv)
 {
 
     fixture_init(&argc, &argv);
-    g_test_add_func("/fusion/shuffles", test_shuffles_cost_no_pass);
+    g_test_add_data_func("/fusion/shuffles", MERGING, test_shuffles_cost_no_pass);
+    g_test_add_data_func("/fusion/shuffles-in-a-buffer", MERGING ",buffer_activations=1",
+                         test_shuffles_cost_no_pass);
+    g_test_add_func("/readback/borrowed", test_borrowed_outputs);
     g_test_add_func("/stages/wide-integers", test_wide_integers_run_on_the_cpu);
     g_test_add_data_func("/readback/held", "", test_held_outputs_outlive_the_plan);
     g_test_add_data_func("/readback/held-unmapped", "persistent_maps=0",

@@ -9,7 +9,7 @@
 
 #define MIN_RUNS 5
 #define MAX_PROFILED_RUNS 100
-#define WARM_UP_SHARE 10 /* a tenth of the measurement, so that clocks have risen */
+#define WARM_UP_SHARE 4 /* a quarter of the measurement, so that clocks have risen */
 
 typedef struct Bench {
     NnChoice choice;
@@ -62,7 +62,8 @@ static bool run_once(Bench *bench, double *step_ns)
     g_autofree NnFeed *unchanged = g_new0(NnFeed, info->graph->n_inputs + 1);
     g_autofree NnTensor **outputs = g_new0(NnTensor *, info->n_outputs + 1);
 
-    const NnRun run = {1, unchanged, outputs, .blocking = true, .step_ns = step_ns};
+    const NnRun run = {
+        1, unchanged, outputs, .blocking = true, .step_ns = step_ns, .borrowing = true};
     bool ok = nn_plan_run(plan, &run, &bench->error);
     for (int i = 0; ok && i < info->n_outputs; i++)
         ok = nn_tensor_wait(outputs[i], &bench->error);

@@ -48,8 +48,8 @@ static bool check_feed(const NnPlan *plan, const NnGraphInput *input, const NnFe
 /* What one run has for each of the graph's values. It owns the tensors. */
 typedef NnFeed *Values;
 
-static bool run_stage(const NnStage *stage, const NnRun *whole, Values *values, double *step_ns,
-                      GError **error)
+static bool run_stage(const NnStage *stage, const NnRun *whole, bool alone, Values *values,
+                      double *step_ns, GError **error)
 {
     const int n_in = stage->graph->n_inputs, n_out = stage->graph->n_outputs;
     g_autofree NnFeed *feeds = g_new0(NnFeed, whole->count * n_in + 1);
@@ -63,7 +63,8 @@ static bool run_stage(const NnStage *stage, const NnRun *whole, Values *values, 
         }
     }
 
-    const NnRun run = {whole->count, feeds, outputs, whole->blocking, step_ns};
+    const NnRun run = {whole->count,    feeds,   outputs,
+                       whole->blocking, step_ns, whole->borrowing && alone};
     const bool ok = stage->executable->run(stage->executable, &run, error);
     for (int i = 0; i < whole->count * n_out; i++) {
         NnFeed *value = &values[i / n_out][stage->outputs[i % n_out]];
@@ -145,7 +146,7 @@ static bool run_all(NnPlan *plan, const NnRun *run, Values *values, GError **err
     double *step_ns = run->step_ns;
     for (guint i = 0; i < plan->stages->len; i++) {
         const NnStage *stage = &g_array_index(plan->stages, NnStage, i);
-        if (!run_stage(stage, run, values, step_ns, error))
+        if (!run_stage(stage, run, plan->stages->len == 1, values, step_ns, error))
             return false;
         if (step_ns)
             step_ns += stage->executable->steps->len;

@@ -152,30 +152,39 @@ void nn_gl_pass_run(NnGlState *state, const NnGlPass *pass)
     dispatch(state, pass, pass->barrier);
 }
 
-double nn_gl_pass_time(NnGlState *state, const NnGlPass *pass, int repeats)
+static void time_by_clock(NnGlState *state, const NnGlPass *passes, int count, double *ns)
 {
-    const NnGlFunctions *gl = &state->device->gl;
-    /* Software renderers have the queries, but do not count compute shaders in them. */
-    const bool has_timer = state->device->caps.timer_queries && !state->device->caps.software;
-    GLuint query = 0;
-    gl->Finish();
-    const int64_t start = g_get_monotonic_time();
-    if (has_timer) {
-        gl->GenQueries(1, &query);
-        gl->BeginQuery(GL_TIME_ELAPSED, query);
+    state->device->gl.Finish();
+    for (int i = 0; i < count; i++) {
+        const int64_t start = g_get_monotonic_time();
+        dispatch(state, &passes[i], true);
+        state->device->gl.Finish();
+        ns[i] += 1e3 * (double) (g_get_monotonic_time() - start);
     }
-    for (int i = 0; i < repeats; i++)
-        dispatch(state, pass, true);
-    if (!has_timer) {
-        gl->Finish();
-        return 1e3 * (double) (g_get_monotonic_time() - start) / repeats;
+}
+
+void nn_gl_passes_time(NnGlState *state, const NnGlPass *passes, int count, double *ns)
+{
+    /* Software renderers have the queries, but do not count compute shaders in them. */
+    if (!state->device->caps.timer_queries || state->device->caps.software) {
+        time_by_clock(state, passes, count, ns);
+        return;
     }
 
-    GLuint elapsed = 0;
-    gl->EndQuery(GL_TIME_ELAPSED);
-    gl->GetQueryObjectuiv(query, GL_QUERY_RESULT, &elapsed);
-    gl->DeleteQueries(1, &query);
-    return (double) elapsed / repeats;
+    const NnGlFunctions *gl = &state->device->gl;
+    g_autofree GLuint *queries = g_new0(GLuint, count);
+    gl->GenQueries(count, queries);
+    for (int i = 0; i < count; i++) {
+        gl->BeginQuery(GL_TIME_ELAPSED, queries[i]);
+        dispatch(state, &passes[i], true);
+        gl->EndQuery(GL_TIME_ELAPSED);
+    }
+    for (int i = 0; i < count; i++) {
+        GLuint elapsed = 0;
+        gl->GetQueryObjectuiv(queries[i], GL_QUERY_RESULT, &elapsed);
+        ns[i] += elapsed;
+    }
+    gl->DeleteQueries(count, queries);
 }
 
 void nn_gl_host_barrier(const NnGlDevice *device)

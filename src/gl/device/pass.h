@@ -58,8 +58,8 @@ typedef struct NnGlState {
 
 void nn_gl_pass_run(NnGlState *state, const NnGlPass *pass);
 
-/* Runs a pass `repeats` times, alone on the GPU, and gives the nanoseconds that one run took. */
-double nn_gl_pass_time(NnGlState *state, const NnGlPass *pass, int repeats);
+/* Runs passes one after the other, and adds the nanoseconds of each to `ns`. */
+void nn_gl_passes_time(NnGlState *state, const NnGlPass *passes, int count, double *ns);
 
 /* Makes what shaders wrote so far visible to the host, and keeps its writes from passing them. */
 void nn_gl_host_barrier(const NnGlDevice *device);

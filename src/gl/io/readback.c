@@ -151,6 +151,15 @@ NnTensor *nn_gl_batch_tensor(NnGlBatch *batch, size_t offset, NnType type, const
     return nn_tensor_new_pending(type, shape, fetch, claim, release, error);
 }
 
+NnTensor *nn_gl_batch_lend(NnGlBatch *batch, size_t offset, NnType type, const NnShape *shape,
+                           GError **error)
+{
+    if (!nn_gl_batch_wait(batch, error))
+        return NULL;
+    g_autoptr(GBytes) bytes = g_bytes_new_static(batch->data + offset, 4 * nn_shape_count(shape));
+    return nn_tensor_new_from_bytes(type, shape, bytes, error);
+}
+
 static void vacate(Slot *slot)
 {
     NnGlBatch *batch = g_steal_pointer(&slot->batch);

@@ -26,6 +26,10 @@ void nn_gl_ring_free(NnGlRing *ring); /* once drained */
 
 bool nn_gl_batch_wait(NnGlBatch *batch, GError **error);
 
+/* Waits, and gives a tensor of a 32-bit type over the buffer itself, valid until its next use. */
+NnTensor *nn_gl_batch_lend(NnGlBatch *batch, size_t offset, NnType type, const NnShape *shape,
+                           GError **error);
+
 /* A pending tensor, read from 32-bit words at `offset`. */
 NnTensor *nn_gl_batch_tensor(NnGlBatch *batch, size_t offset, NnType type, const NnShape *shape,
                              GError **error);

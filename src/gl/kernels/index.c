@@ -120,6 +120,27 @@ NnGlIndex nn_gl_reshape_index(NnGlShader *sh, const NnShape *from, const NnGlInd
     return result;
 }
 
+static int64_t floor_quarter(int64_t x)
+{
+    return (x - (x & 3)) / 4;
+}
+
+NnGlOverlap nn_gl_overlap(const NnGlIndex *index, int axis, int64_t start, int64_t size)
+{
+    if (axis != index->lanes)
+        return (NnGlOverlap){start, start + size - 1};
+    return (NnGlOverlap){floor_quarter(start - index->shift),
+                         floor_quarter(start + size - 1 - index->shift)};
+}
+
+void nn_gl_enter_part(NnGlShader *sh, NnGlIndex *index, int axis, int64_t start)
+{
+    if (axis == index->lanes)
+        index->shift -= start;
+    else if (start)
+        index->at[axis] = nn_gl_int(sh, "%s - %" PRId64, index->at[axis], start);
+}
+
 NnGlExpr nn_gl_lane_positions(NnGlShader *sh, const NnGlIndex *index)
 {
     return nn_gl_let(sh, "ivec4", "%s * 4 + (%" PRId64 ") + ivec4(0, 1, 2, 3)",

@@ -60,15 +60,20 @@ static NnGlIndex operand_index(NnGlCode *code, const NnNode *node, const NnGlInd
     return at;
 }
 
+static NnGlIndex reshape_index(NnGlCode *code, const NnNode *node, const NnGlIndex *index)
+{
+    return nn_gl_reshape_index(code->sh, &node->shape, index,
+                               &nn_graph_operand(code->graph, node, 0)->shape,
+                               operand_index(code, node, index).lanes);
+}
+
 NnGlExpr nn_gl_reshape(NnGlCode *code, const NnNode *node, const NnGlIndex *index)
 {
-    const NnGlIndex at = nn_gl_reshape_index(code->sh, &node->shape, index,
-                                             &nn_graph_operand(code->graph, node, 0)->shape,
-                                             operand_index(code, node, index).lanes);
+    const NnGlIndex at = reshape_index(code, node, index);
     return nn_gl_value(code, node->inputs[0], &at);
 }
 
-NnGlExpr nn_gl_view(NnGlCode *code, const NnNode *node, const NnGlIndex *index)
+static NnGlIndex view_index(NnGlCode *code, const NnNode *node, const NnGlIndex *index)
 {
     const NnView *view = &node->view;
     NnGlIndex at = operand_index(code, node, index);
@@ -89,34 +94,30 @@ NnGlExpr nn_gl_view(NnGlCode *code, const NnNode *node, const NnGlIndex *index)
         }
         at.at[axis] = nn_gl_int(code->sh, "%s", sum ? sum : "0");
     }
+    return at;
+}
+
+NnGlExpr nn_gl_view(NnGlCode *code, const NnNode *node, const NnGlIndex *index)
+{
+    const NnGlIndex at = view_index(code, node, index);
     return nn_gl_value(code, node->inputs[0], &at);
 }
 
-static int64_t floor_quarter(int64_t x)
+bool nn_gl_follow_texel(NnGlCode *code, NnValue *value, NnGlIndex *index)
 {
-    return (x - (x & 3)) / 4;
-}
-
-/* The coordinates of an index on `axis` that touch the elements from `start` to start + size. */
-typedef struct Overlap {
-    int64_t first, last;
-} Overlap;
-
-static Overlap overlap(const NnGlIndex *index, int axis, int64_t start, int64_t size)
-{
-    if (axis != index->lanes)
-        return (Overlap){start, start + size - 1};
-    return (Overlap){floor_quarter(start - index->shift),
-                     floor_quarter(start + size - 1 - index->shift)};
-}
-
-/* Makes `index` relative to a part that starts at `start`. */
-static void enter_part(NnGlShader *sh, NnGlIndex *index, int axis, int64_t start)
-{
-    if (axis == index->lanes)
-        index->shift -= start;
-    else if (start)
-        index->at[axis] = nn_gl_int(sh, "%s - %" PRId64, index->at[axis], start);
+    NnNode node = *code->graph->nodes[*value];
+    if (node.op != NN_OP_VIEW && (node.op != NN_OP_RESHAPE || index->shift % 4 != 0))
+        return false;
+    /* A slice of one element has lost its axis, and may as well have its operand's lanes. */
+    if (node.op == NN_OP_VIEW && node.shape.dims[index->lanes] == 1) {
+        node.view.axis[index->lanes] = code->places[node.inputs[0]].lanes;
+        node.view.step[index->lanes] = 1;
+    }
+    if (nn_gl_operand_lanes(code->graph, &node, 0, index->lanes) < 0)
+        return false;
+    *index = (node.op == NN_OP_VIEW ? view_index : reshape_index)(code, &node, index);
+    *value = node.inputs[0];
+    return true;
 }
 
 static NnGlExpr repeated(NnGlShader *sh, NnPadMode mode, NnGlExpr at, int64_t before, int64_t size)
@@ -144,11 +145,11 @@ NnGlExpr nn_gl_pad(NnGlCode *code, const NnNode *node, const NnGlIndex *index)
             at.at[k] = repeated(sh, node->pad.mode, index->at[k], before, size);
             continue;
         }
-        const Overlap range = overlap(index, k, before, size);
+        const NnGlOverlap range = nn_gl_overlap(index, k, before, size);
         at.at[k] = nn_gl_int(sh, "clamp(%s, %" PRId64 ", %" PRId64 ")", index->at[k], range.first,
                              range.last);
         inside = nn_gl_text(sh, "%s && %s == %s", inside, at.at[k], index->at[k]);
-        enter_part(sh, &at, k, before);
+        nn_gl_enter_part(sh, &at, k, before);
     }
 
     NnGlExpr value = nn_gl_value(code, node->inputs[0], &at);
@@ -161,33 +162,6 @@ NnGlExpr nn_gl_pad(NnGlCode *code, const NnNode *node, const NnGlIndex *index)
     if (lanes)
         value = nn_gl_text(sh, "nn_select(%s, %s, %s)", lanes, value, fill);
     return nn_gl_let(sh, nn_gl_type(node->type), "%s ? %s : %s", inside, value, fill);
-}
-
-NnGlExpr nn_gl_concat(NnGlCode *code, const NnNode *node, const NnGlIndex *index)
-{
-    NnGlShader *sh = code->sh;
-    const int axis = node->axis;
-    const char *type = nn_gl_type(node->type);
-    NnGlExpr result = nn_gl_var(sh, type, "%s(0)", type), position = index->at[axis];
-
-    int64_t start = 0;
-    for (int i = 0; i < node->n_inputs; i++) {
-        const NnShape *part = &nn_graph_operand(code->graph, node, i)->shape;
-        const Overlap range = overlap(index, axis, start, part->dims[axis]);
-        nn_gl_open(sh, "if (%s >= %" PRId64 " && %s <= %" PRId64 ")", position, range.first,
-                   position, range.last);
-        NnGlIndex at = *index;
-        enter_part(sh, &at, axis, start);
-        NnGlExpr value = nn_gl_value(code, node->inputs[i], &at);
-        /* A part that starts inside a texel keeps the lanes before it. */
-        if (axis == at.lanes && at.shift % 4 != 0 && i > 0)
-            value = nn_gl_text(sh, "nn_select(%s, %s, %s)", nn_gl_lanes_inside(sh, part, &at),
-                               value, result);
-        nn_gl_line(sh, "%s = %s;", result, value);
-        nn_gl_close(sh);
-        start += part->dims[axis];
-    }
-    return result;
 }
 
 static NnGlExpr resolved_index(NnGlCode *code, NnValue indices, const NnGlIndex *at, int64_t size)

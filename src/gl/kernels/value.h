@@ -53,6 +53,16 @@ NnGlIndex nn_gl_index_of(NnGlShader *sh, const NnShape *shape, int lanes, NnGlEx
 NnGlIndex nn_gl_reshape_index(NnGlShader *sh, const NnShape *from, const NnGlIndex *index,
                               const NnShape *to, int lanes);
 
+/* The coordinates on `axis` at which an index touches `size` elements from `start` on. */
+typedef struct NnGlOverlap {
+    int64_t first, last;
+} NnGlOverlap;
+
+NnGlOverlap nn_gl_overlap(const NnGlIndex *index, int axis, int64_t start, int64_t size);
+
+/* Makes `index` relative to a part of `axis` that starts at `start`. */
+void nn_gl_enter_part(NnGlShader *sh, NnGlIndex *index, int axis, int64_t start);
+
 /* An ivec4: each lane's place on the axis `lanes`. */
 NnGlExpr nn_gl_lane_positions(NnGlShader *sh, const NnGlIndex *index);
 
@@ -74,9 +84,14 @@ NnGlExpr nn_gl_identity(NnGlShader *sh, NnReduction reduction, NnType type);
 void nn_gl_accumulate(NnGlShader *sh, NnReduction reduction, NnType type, NnGlExpr total,
                       NnGlExpr value);
 
+/* concat.c */
+NnGlFormula nn_gl_concat;
+
 /* movement.c */
-NnGlFormula nn_gl_reshape, nn_gl_view, nn_gl_pad, nn_gl_concat, nn_gl_gather, nn_gl_resample,
-    nn_gl_scatter;
+NnGlFormula nn_gl_reshape, nn_gl_view, nn_gl_pad, nn_gl_gather, nn_gl_resample, nn_gl_scatter;
+
+/* Steps from a view or a reshape to the same four elements of its operand, if they lie together. */
+bool nn_gl_follow_texel(NnGlCode *code, NnValue *value, NnGlIndex *index);
 
 /* The axis of an operand that a light node's lanes run along, or -1 if no axis does. */
 int nn_gl_operand_lanes(const NnGraph *graph, const NnNode *node, int operand, int lanes);

@@ -2,6 +2,9 @@
 /* What is worth computing inside its consumer's shader. A pass costs more than a few loads do. */
 #include "gl/plan/plan.h"
 
+/* Elements. Beyond about this, repeated work costs more than the pass that it saves. */
+#define SMALL_TENSOR (1 << 18)
+
 typedef struct Fusion {
     const NnGraph *graph;
     const NnGlCaps *caps;
@@ -41,25 +44,33 @@ static bool joins_pointwise_conv(const Fusion *f, NnValue value, const NnUse *us
         !nn_shape_equal(&first->shape, &nn_graph_operand(f->graph, second, 0)->shape))
         return false;
     const int64_t taps = (int64_t) first->conv.window.size[0] * first->conv.window.size[1];
-    return taps <= 25 && second->shape.dims[1] * taps <= 9 * (int64_t) f->caps->fused_depthwise;
+    const int64_t repeats = second->shape.dims[1] * taps,
+                  allowed = 9 * (int64_t) f->caps->fused_depthwise;
+    return taps <= 25 && repeats <= allowed &&
+           repeats * nn_shape_count(&first->shape) <= allowed * SMALL_TENSOR;
 }
 
-/* As squeeze-and-excite ends: a stored tensor times a small one. */
-static bool is_channel_scale(const Fusion *f, const NnNode *node)
+/* A stored tensor times a small one, as squeeze-and-excite ends and attention starts. */
+static bool is_scaling(const Fusion *f, NnValue value)
 {
+    const NnNode *node = f->graph->nodes[value];
     if (!nn_node_is(node, NN_MUL))
         return false;
     const NnNode *a = nn_graph_operand(f->graph, node, 0), *b = nn_graph_operand(f->graph, node, 1);
-    return a->op != NN_OP_CONSTANT && b->op != NN_OP_CONSTANT &&
-           nn_shape_count(&a->shape) != nn_shape_count(&b->shape);
+    /* A constant factor after a kernel is better off in its epilogue. */
+    const bool constant = a->op == NN_OP_CONSTANT || b->op == NN_OP_CONSTANT;
+    return nn_shape_count(&a->shape) != nn_shape_count(&b->shape) &&
+           (!constant || f->root[value] == NN_NONE);
 }
 
 static bool keeps_texels(const Fusion *f, NnValue value, const NnUse *use)
 {
     const NnNode *kernel = use->kernel == NN_NONE ? NULL : f->graph->nodes[use->kernel];
     const int lanes = f->places[value].lanes;
-    const bool transposed = kernel && kernel->op == NN_OP_MATMUL && kernel->inputs[1] == value &&
-                            lanes == kernel->shape.rank - 2;
+    const bool transposed = kernel && kernel->op == NN_OP_MATMUL &&
+                            lanes == kernel->shape.rank - 2 &&
+                            nn_shape_equal(&f->graph->nodes[value]->shape,
+                                           &nn_graph_operand(f->graph, kernel, 1)->shape);
     return f->wanted[value] < 0 || lanes == f->wanted[value] || transposed;
 }
 
@@ -72,9 +83,10 @@ static bool inlines(void *data, NnValue value, const NnUse *use)
     switch (node->op) {
     case NN_OP_RESHAPE:
     case NN_OP_VIEW:
-    case NN_OP_PAD:
         /* Short of whole texels, each load is four. */
         return use->reuse <= 8 || keeps_texels(f, value, use);
+    case NN_OP_PAD:
+        return true;
     case NN_OP_CONCAT:
         return !use->shared && (use->reuse <= 3 || (one_tap && keeps_texels(f, value, use)));
     case NN_OP_GATHER:
@@ -88,7 +100,7 @@ static bool inlines(void *data, NnValue value, const NnUse *use)
     case NN_OP_POINTWISE:
     case NN_OP_CAST:
         return !use->shared && (use->reuse <= 1 || joins_pointwise_conv(f, value, use) ||
-                                (one_tap && is_channel_scale(f, node)));
+                                (one_tap && is_scaling(f, value)));
     default:
         return !use->shared && joins_pointwise_conv(f, value, use);
     }

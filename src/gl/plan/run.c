@@ -73,13 +73,11 @@ static bool feed_inputs(NnGlPlan *plan, NnGlState *state, const NnFeed *feeds, G
 
 static void replay(const NnGlPlan *plan, NnGlState *state, double *step_ns)
 {
-    for (guint i = 0; i < plan->passes->len; i++) {
-        const NnGlPass *pass = &g_array_index(plan->passes, NnGlPass, i);
-        if (step_ns)
-            step_ns[i] += nn_gl_pass_time(state, pass, 1);
-        else
-            nn_gl_pass_run(state, pass);
-    }
+    const NnGlPass *passes = (const NnGlPass *) plan->passes->data;
+    if (step_ns)
+        nn_gl_passes_time(state, passes, (int) plan->passes->len, step_ns);
+    for (guint i = 0; !step_ns && i < plan->passes->len; i++)
+        nn_gl_pass_run(state, &passes[i]);
 }
 
 static void read_drawn_outputs(NnGlPlan *plan)
@@ -118,15 +116,17 @@ static bool submit(void *data, GError **error)
            (!run->blocking || nn_gl_batch_wait(job->batch, error));
 }
 
-static NnTensor *output_tensor(const NnGlPlan *plan, NnGlBatch *batch, int run, int index,
-                               GError **error)
+static NnTensor *output_tensor(const Job *job, int run, int index, GError **error)
 {
+    const NnGlPlan *plan = job->plan;
     const NnGlOutput *output = &plan->outputs[index];
     const NnNode *node = plan->graph->nodes[plan->graph->outputs[index].value];
     if (output->picture.texels)
         return nn_tensor_new_texture(node->type, &node->shape, output->picture.name, error);
-    return nn_gl_batch_tensor(batch, run * plan->exports.range_size + 4 * output->first_word,
-                              node->type, &node->shape, error);
+    const size_t offset = run * plan->exports.range_size + 4 * output->first_word;
+    const bool lent = job->run->borrowing && nn_types[node->type].size == 4;
+    return (lent ? nn_gl_batch_lend : nn_gl_batch_tensor)(job->batch, offset, node->type,
+                                                          &node->shape, error);
 }
 
 bool nn_gl_run(NnExecutable *executable, const NnRun *run, GError **error)
@@ -141,7 +141,7 @@ bool nn_gl_run(NnExecutable *executable, const NnRun *run, GError **error)
     for (int i = 0; i < run->count * n_outputs; i++) {
         if (plan->graph->outputs[i % n_outputs].feeds >= 0)
             continue;
-        run->outputs[i] = output_tensor(plan, job.batch, i / n_outputs, i % n_outputs, error);
+        run->outputs[i] = output_tensor(&job, i / n_outputs, i % n_outputs, error);
         if (!run->outputs[i])
             return false;
     }

@@ -125,7 +125,7 @@ NnGlExpr nn_gl_offset(NnGlShader *sh, const NnGlPlace *place)
     return nn_gl_text(sh, "offsets[%u].%c", i / 4, "xyzw"[i % 4]);
 }
 
-static NnGlExpr add_base(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel)
+NnGlExpr nn_gl_address(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel)
 {
     /* A typed texture holds one tensor at a time. */
     if (place->storage->format != NN_GL_BITS)
@@ -152,8 +152,13 @@ static NnGlExpr fetch_texel(NnGlShader *sh, const NnGlStorage *storage, NnGlExpr
 
 NnGlExpr nn_gl_fetch(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel)
 {
+    return nn_gl_fetch_at(sh, place, nn_gl_address(sh, place, texel));
+}
+
+NnGlExpr nn_gl_fetch_at(NnGlShader *sh, const NnGlPlace *place, NnGlExpr at)
+{
     const NnGlStorage *storage = place->storage;
-    NnGlExpr at = add_base(sh, place, texel), raw;
+    NnGlExpr raw;
     if (storage->is_buffer)
         raw = nn_gl_text(sh, "%s[%s]", array(sh, storage, "readonly", element_type(place->format)),
                          at);
@@ -174,7 +179,7 @@ void nn_gl_put(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel, NnGlExpr 
                   storage->format == NN_GL_BITS ? nn_gl_to_bits(sh, place->format, value) : value);
         return;
     }
-    NnGlExpr at = add_base(sh, place, texel);
+    NnGlExpr at = nn_gl_address(sh, place, texel);
     if (storage->is_buffer)
         nn_gl_line(sh, "%s[%s] = %s;", array(sh, storage, "writeonly", element_type(place->format)),
                    at, nn_gl_to_bits(sh, place->format, value));
@@ -190,7 +195,7 @@ void nn_gl_put_word(NnGlShader *sh, const NnGlPlace *place, NnGlExpr word, NnGlE
                   nn_gl_text(sh, "vec4((uvec4(%s) >> uvec4(0, 8, 16, 24)) & 255u) / 255.0", value));
         return;
     }
-    NnGlExpr at = add_base(sh, place, word);
+    NnGlExpr at = nn_gl_address(sh, place, word);
     nn_gl_line(sh, "%s[%s] = %s;", array(sh, place->storage, "writeonly", "uint"), at, value);
 }
 

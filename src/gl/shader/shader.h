@@ -105,6 +105,9 @@ NnGlExpr nn_gl_from_bits(NnGlShader *sh, NnGlFormat format, NnGlExpr bits);
 NnGlExpr nn_gl_offset(NnGlShader *sh, const NnGlPlace *place);
 
 NnGlExpr nn_gl_fetch(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel);
+/* The same in two steps, so that code can choose between places of one storage and format. */
+NnGlExpr nn_gl_address(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel);
+NnGlExpr nn_gl_fetch_at(NnGlShader *sh, const NnGlPlace *place, NnGlExpr at);
 void nn_gl_put(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel, NnGlExpr value);
 /* Writes a uint into a buffer of them, or an NN_GL_WORD texture. */
 void nn_gl_put_word(NnGlShader *sh, const NnGlPlace *place, NnGlExpr word, NnGlExpr value);
