@@ -2,6 +2,7 @@
 #include "gstnnresultsmeta.h"
 
 #include <gst/video/video.h>
+#include <math.h>
 
 #include "stored/stored.h"
 
@@ -34,6 +35,11 @@ static void meta_free(GstMeta *meta, GstBuffer *buffer)
     gst_nn_details_free(self->details);
 }
 
+static gdouble display_aspect(const GstVideoInfo *info)
+{
+    return (gdouble) info->width * info->par_n / info->height / info->par_d;
+}
+
 static gboolean meta_transform(GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type,
                                gpointer data)
 {
@@ -54,8 +60,10 @@ static gboolean meta_transform(GstBuffer *to, GstMeta *meta, GstBuffer *from, GQ
     gst_nn_details_merge(copy->details, self->details);
 
     if (scales) {
-        const GstVideoInfo *frame = ((GstVideoMetaTransform *) data)->out_info;
-        gst_nn_results_meta_scale(copy, frame->width, frame->height);
+        const GstVideoMetaTransform *scaling = data;
+        gst_nn_results_meta_scale(copy, scaling->out_info->width, scaling->out_info->height);
+        if (fabs(display_aspect(scaling->out_info) / display_aspect(scaling->in_info) - 1) > 0.02)
+            GST_WARNING("The picture's proportions changed; if it got borders, results are off");
     }
     return TRUE;
 }

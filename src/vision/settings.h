@@ -128,6 +128,10 @@ bool nn_settings_read_labels(NnSettings *settings, const char *path, NnSource so
  * user's NN_SETTING_INPUTS comes first. It never changes, so it can be bound. */
 NnTensor *nn_settings_feed(const NnSettings *settings, const NnPort *input, int width, int height);
 
+/* The shape of the image input at that size. */
+NnShape nn_settings_image_shape(const NnSettings *settings, const NnPort *image, int width,
+                                int height);
+
 /* "resize-mode=letterbox (family)", a line for each setting that has a value. */
 char *nn_settings_describe(const NnSettings *settings);
 

@@ -34,6 +34,7 @@ typedef struct Track {
     double time; /* of its last sighting, which the filters describe */
     Filter filters[AXES];
     bool confirmed; /* seen more than once */
+    bool lost;      /* missed by the update before this one */
     bool taken;     /* seen in this update, or between updates in the last */
 } Track;
 
@@ -128,12 +129,18 @@ static NnBox predicted_box(const Track *track, double now)
 }
 
 typedef struct Stage {
-    bool strong_only, confirmed_only;
+    bool strong_only, confirmed_only, recent_only;
     float growth; /* of both boxes, to reach what moved further than its own size */
 } Stage;
 
+/* A new track has no speed yet, so it would take whoever walks behind its object: it comes last. */
 static const Stage stages[] = {
-    {true, true, 1}, {false, true, 1}, {false, false, 1}, {false, false, 2}};
+    {.strong_only = true, .confirmed_only = true, .growth = 1},
+    {.confirmed_only = true, .growth = 1},
+    {.confirmed_only = true, .recent_only = true, .growth = 2},
+    {.growth = 1},
+    {.growth = 2},
+};
 
 typedef struct Pair {
     int track, sighting;
@@ -156,7 +163,8 @@ static GArray *find_pairs(const NnTracker *tracker, const NnTrackerParams *param
         boxes[i] = grow(predicted_box(&tracks[i], now), stage->growth);
     g_autoptr(NnGrid) grid = nn_grid_new(boxes, n_tracks, params->width, params->height);
     for (int i = 0; i < n_tracks; i++) {
-        if (!tracks[i].taken && (tracks[i].confirmed || !stage->confirmed_only))
+        if (!tracks[i].taken && (tracks[i].confirmed || !stage->confirmed_only) &&
+            !(tracks[i].lost && stage->recent_only))
             nn_grid_add(grid, i);
     }
 
@@ -213,9 +221,9 @@ static void expire(NnTracker *tracker, const NnTrackerParams *params, double now
     guint first = tracker->tracks->len;
     for (guint i = tracker->tracks->len; i-- > 0;) {
         Track track = g_array_index(tracker->tracks, Track, i);
-        const bool lost = !track.taken;
+        track.lost = !track.taken;
         track.taken = false;
-        if (!lost || (fabs(now - track.time) <= params->max_lost_time && room-- > 0))
+        if (!track.lost || (fabs(now - track.time) <= params->max_lost_time && room-- > 0))
             g_array_index(tracker->tracks, Track, --first) = track;
     }
     if (first)

@@ -15,3 +15,11 @@ test('vision-elements',
   env: plugin_env,
   depends: plugin,
 )
+
+test('vision-stock-models', python,
+  args: ['-B', files('stock_models.py'), shared_folder],
+  env: plugin_env,
+  depends: plugin,
+  suite: 'shared',
+  timeout: 900,
+)

@@ -4,6 +4,8 @@
 import json
 import sys
 import unittest
+from collections import defaultdict
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -41,7 +43,7 @@ class Detectors(unittest.TestCase):
             for wanted in result["detections"]:
                 box = np.clip(np.multiply(wanted["box"], scale * 2), 0, image.size * 2)
                 rivals = [found for found in objects if found.get("label", wanted["label"]) == wanted["label"]]
-                if wanted.get("score", 1) >= CONFIDENT + 0.1 * ("fastest" in model):
+                if wanted.get("score", 1) >= CONFIDENT:
                     overlaps.append(max((iou(box, corners(found)) for found in rivals), default=0))
             print(f"{self.id()} {model} {result['picture']}: {len(objects)} for {len(result['detections'])},"
                   f" least IoU {min(overlaps):.3f}")
@@ -60,10 +62,14 @@ class Detectors(unittest.TestCase):
             self.check(model, result, picture(result["picture"]), "glupload ! glcolorconvert ! " + stage(model, "gl"))
 
     def test_larger(self):
-        for model, _, result in detectors():
+        for model, about, result in detectors():
             image = picture(result["picture"])
-            larger = image.resize((image.width * 2, image.height * 2), Image.BICUBIC)
-            self.check(model, result, larger, stage(model), (2, 2))
+            size = image.width * 2, image.height * 2
+            if "multiple of" in about["preprocessing"]:
+                # Its input follows the frame, so only a wider view shows it the same faces.
+                self.check(model, result, image.crop((0, 0, *size)), stage(model))
+            else:
+                self.check(model, result, image.resize(size, Image.BICUBIC), stage(model), (2, 2))
 
     def test_portrait(self):
         """Made so that the model sees much the same: stretched if it stretches, and else cut."""
@@ -117,6 +123,36 @@ class Others(unittest.TestCase):
             (face,) = run_picture(image, line)["objects"]
             self.assertEqual(len(face["keypoints"]), count)
             np.testing.assert_allclose(face["keypoints"][tip][:2], nose[:2], atol=5)
+
+
+class Tracks(unittest.TestCase):
+    """In street.webm, people are hidden only by a sign in the middle and by the building's corner."""
+
+    HIDING_PLACES = ((340, 150, 470, 290), (255, 30, 320, 100))
+
+    def in_plain_view(self, frame, found):
+        x1, y1, x2, y2 = corners(found)
+        x, y = (x1 + x2) / 2, (y1 + y2) / 2
+        hidden = any(left < x < right and top < y < bottom for left, top, right, bottom in self.HIDING_PLACES)
+        return not hidden and 0 < frame["frame"] < 99 and x2 < frame["width"] - 5
+
+    def test_people_keep_their_ids(self):
+        video = f"filesrc location={quoted(SHARED / 'media' / 'street.webm')} ! decodebin"
+        for interval in 1, 2:
+            line = stage("yolox_nano", filter_options=f"inference-interval={interval}")
+            tracks = defaultdict(list)
+            for frame in run(f"{video} ! {line} ! nntrack"):
+                for found in frame["objects"]:
+                    if found["label"] == "person":
+                        tracks[found["track"]].append((frame, found))
+
+            self.assertGreaterEqual(sum(len(track) > 50 for track in tracks.values()), 6)
+            for number, track in tracks.items():
+                self.assertFalse(self.in_plain_view(*track[0]), f"track {number} starts in plain view")
+                self.assertFalse(self.in_plain_view(*track[-1]), f"track {number} ends in plain view")
+                for before, after in pairwise(track):
+                    if self.in_plain_view(*before) and self.in_plain_view(*after):
+                        self.assertGreater(iou(corners(before[1]), corners(after[1])), 0.3, f"track {number} jumps")
 
 
 if __name__ == "__main__":

@@ -12,23 +12,6 @@ static const NnPort *image_port(const NnNetwork *network)
     return &nn_model_inputs(network->model, &count)[network->settings->image_input];
 }
 
-static NnShape image_shape(const NnNetwork *network, NnSize size)
-{
-    const NnSettings *settings = network->settings;
-    const int64_t planar[] = {settings->channels, size.height, size.width};
-    const int64_t packed[] = {size.height, size.width, settings->channels};
-    const int declared = image_port(network)->shape.rank;
-
-    NnShape shape = {.rank = declared < 3 ? 4 : declared};
-    for (int i = 0; i < shape.rank; i++) {
-        const int axis = i - (shape.rank - 3);
-        shape.dims[i] = axis < 0                           ? 1
-                        : settings->layout == NN_IMAGE_CHW ? planar[axis]
-                                                           : packed[axis];
-    }
-    return shape;
-}
-
 static const NnStateLink *find_state(const NnNetwork *network, const char *name)
 {
     for (guint i = 0; i < network->states->len; i++) {
@@ -103,7 +86,8 @@ NnGraph *nn_network_build(const NnNetwork *network, NnSize size, GError **error)
     for (int i = 0; ok && i < count; i++) {
         bindings[i].name = ports[i].name;
         if (i == network->settings->image_input) {
-            shapes[i] = image_shape(network, size);
+            shapes[i] =
+                nn_settings_image_shape(network->settings, &ports[i], size.width, size.height);
             bindings[i].shape = &shapes[i];
             bindings[i].image = network->settings->layout;
         } else {

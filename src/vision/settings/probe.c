@@ -25,18 +25,13 @@ static NnActivation ending_of(const NnGraph *graph, NnValue value)
 /* The image has the signature's size; any other size that is free is 1. */
 static NnShape shape_for(const NnSignature *signature, const NnPort *input)
 {
+    if (input == signature->model->image)
+        return nn_settings_image_shape(signature->settings, input, signature->width,
+                                       signature->height);
+
     NnShape shape = input->shape;
     for (int i = 0; i < shape.rank; i++)
         shape.dims[i] = shape.dims[i] < 0 ? 1 : shape.dims[i];
-
-    if (input == signature->model->image) {
-        const NnSettings *settings = signature->settings;
-        const bool planar = settings->layout == NN_IMAGE_CHW;
-        int64_t *dims = &shape.dims[shape.rank - 3];
-        dims[planar ? 0 : 2] = settings->channels;
-        dims[planar ? 1 : 0] = signature->height;
-        dims[planar ? 2 : 1] = signature->width;
-    }
     return shape;
 }
 

@@ -31,6 +31,19 @@ static Image as_image(const NnShape *shape)
     return batched && first < 0 ? (Image){NN_IMAGE_CHW, 3, 1} : (Image){0};
 }
 
+NnShape nn_settings_image_shape(const NnSettings *settings, const NnPort *image, int width,
+                                int height)
+{
+    const int64_t planar[] = {settings->channels, height, width};
+    const int64_t packed[] = {height, width, settings->channels};
+    NnShape shape = {.rank = image->shape.rank};
+    for (int i = 0; i < shape.rank; i++) {
+        const int axis = i - (shape.rank - 3);
+        shape.dims[i] = axis < 0 ? 1 : (settings->layout == NN_IMAGE_CHW ? planar : packed)[axis];
+    }
+    return shape;
+}
+
 static bool is_state(const NnSettings *settings, const char *input)
 {
     g_autofree char *pairs = g_strconcat(settings->text[NN_SETTING_STATE], ",", NULL);
