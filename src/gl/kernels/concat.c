@@ -59,10 +59,10 @@ static bool add_part(NnGlCode *code, NnValue value, NnGlIndex at, int64_t start,
         return false;
     at.at[at.lanes] = nn_gl_int(sh, "%s + (%" PRId64 ")", at.at[at.lanes], at.shift / 4);
     choice->place = place;
-    choice->texel =
-        choose(sh, choice, start,
-               nn_gl_address(sh, place, nn_gl_texel_of(sh, &code->graph->nodes[value]->shape, &at)),
-               choice->texel);
+    choice->texel = choose(
+        sh, choice, start,
+        nn_gl_address(sh, place, nn_gl_texel_of(sh, place, &code->graph->nodes[value]->shape, &at)),
+        choice->texel);
     choice->low = choose(sh, choice, start, nn_gl_text(sh, "%" PRId64, low), choice->low);
     choice->high = choose(sh, choice, start, nn_gl_text(sh, "%" PRId64, low + size), choice->high);
     return true;

@@ -92,22 +92,6 @@ static void declare_winner(Tuner *tuner, const Contest *contest, int entry)
                                 (int[]){t->pixels, t->slices, t->row, t->split}, 4);
 }
 
-<<<<<<< Updated upstream
-    GLuint offsets = 0;
-    NnGlState state = {plan->device, .max_work = plan->caps.max_work};
-    const bool ok = nn_gl_passes_build(plan->device, passes, count, false, NULL, &offsets, error);
-    double best = INFINITY;
-    for (int i = 0; ok && i < count; i++) {
-        const NnGlTiling *t = &tilings[i];
-        const double ns = best_time(&state, &passes[i]);
-        g_debug("tuning %s: %d %d %d %d takes %.0f ns", key, t->pixels, t->slices, t->row, t->split,
-                ns);
-        /* A later candidate must win by more than noise. */
-        if (ns < 0.98 * best) {
-            best = ns;
-            g_key_file_set_integer_list(winners, GROUP, key,
-                                        (int[]){t->pixels, t->slices, t->row, t->split}, 4);
-=======
 static void add_contest(Tuner *tuner, int task, const NnGlProduct *product)
 {
     NnGlPlan *plan = tuner->plan;
@@ -121,7 +105,6 @@ static void add_contest(Tuner *tuner, int task, const NnGlProduct *product)
             const NnGlTiling *other = &g_array_index(tuner->tilings, NnGlTiling, k);
             alike +=
                 other->pixels == t.pixels && other->slices == t.slices && other->split == t.split;
->>>>>>> Stashed changes
         }
         NnGlPass pass;
         if (alike >= 2 || !nn_gl_write_pass(plan, &task, 1, &pass, NULL))
@@ -166,7 +149,7 @@ static void hold_contest(Tuner *tuner, NnGlState *state, const Contest *contest,
 static bool hold_contests(Tuner *tuner, const NnCompileOptions *options, GError **error)
 {
     NnGlPlan *plan = tuner->plan;
-    NnGlState state = {plan->device};
+    NnGlState state = {plan->device, .max_work = plan->caps.max_work};
     GLuint offsets = 0;
     bool ok = nn_gl_passes_build(plan->device, (NnGlPass *) tuner->passes->data,
                                  (int) tuner->passes->len, false, options, &offsets, error);
