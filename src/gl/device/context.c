@@ -3,6 +3,7 @@
 #include "gl/gl.h"
 
 #if GST_GL_HAVE_PLATFORM_EGL
+#include <gst/gl/egl/gstgldisplay_egl.h>
 #include <gst/gl/egl/gstgldisplay_egl_device.h>
 #endif
 
@@ -37,10 +38,10 @@ static Merit try_display(GstGLDisplay *display)
     return merit;
 }
 
-static GstGLDisplay *best_headless_display(void)
+#if GST_GL_HAVE_PLATFORM_EGL
+static GstGLDisplay *best_device(void)
 {
     GstGLDisplay *best = NULL;
-#if GST_GL_HAVE_PLATFORM_EGL
     Merit best_merit = UNUSABLE;
     for (guint i = 0; best_merit < HARDWARE; i++) {
         g_autoptr(GstGLDisplay) display = (GstGLDisplay *) gst_gl_display_egl_device_new(i);
@@ -52,17 +53,42 @@ static GstGLDisplay *best_headless_display(void)
             gst_object_replace((GstObject **) &best, GST_OBJECT(display));
         }
     }
-#endif
     return best;
 }
 
+/* EGL has one display for a device, and terminating it ends every context in the process, those of
+ * other pipelines too. So the device is opened once, for good, and each caller borrows it. */
+static GstGLDisplay *best_headless_display(void)
+{
+    static GstGLDisplayEGL *opened;
+    static gsize tried;
+    if (g_once_init_enter(&tried)) {
+        g_autoptr(GstGLDisplay) device = best_device();
+        opened = device ? gst_gl_display_egl_from_gl_display(device) : NULL;
+        if (opened)
+            GST_OBJECT_FLAG_SET(opened, GST_OBJECT_FLAG_MAY_BE_LEAKED);
+        g_once_init_leave(&tried, 1);
+    }
+    if (!opened)
+        return NULL;
+    const guintptr handle = gst_gl_display_get_handle(GST_GL_DISPLAY(opened));
+    return GST_GL_DISPLAY(gst_gl_display_egl_new_with_egl_display((gpointer) handle));
+}
+#else
+static GstGLDisplay *best_headless_display(void)
+{
+    return NULL;
+}
+#endif
+
 GstGLDisplay *nn_gl_display_new(GError **error)
 {
-    if (g_getenv("GST_GL_WINDOW"))
+    const char *window = g_getenv("GST_GL_WINDOW");
+    if (window && !g_str_equal(window, "egl-device"))
         return gst_gl_display_new();
 
     /* Without a window system gst-gl would take a DRM card, and with it the console. */
-    if (g_getenv("DISPLAY") || g_getenv("WAYLAND_DISPLAY")) {
+    if (!window && (g_getenv("DISPLAY") || g_getenv("WAYLAND_DISPLAY"))) {
         g_autoptr(GstGLDisplay) display = gst_gl_display_new();
         if (try_display(display) != UNUSABLE)
             return g_steal_pointer(&display);
