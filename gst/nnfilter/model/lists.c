@@ -40,6 +40,20 @@ static char *list_ports(const NnModel *model, PortsFunc ports_of)
     return g_string_free(names, FALSE);
 }
 
+char **nn_list_parse_outputs(const char *text, const NnModel *model, GError **error)
+{
+    g_auto(GStrv) names = nn_list_split(text);
+    for (char **name = names; *name; name++) {
+        if (find_port(model, nn_model_outputs, *name))
+            continue;
+        g_autofree char *outputs = list_ports(model, nn_model_outputs);
+        g_set_error(error, NN_ERROR, NN_ERROR_INPUT,
+                    "outputs: there is no '%s'; the outputs are %s", *name, outputs);
+        return NULL;
+    }
+    return g_steal_pointer(&names);
+}
+
 /* Names can hold colons themselves, so the model decides where the pair splits. */
 static bool parse_link(const char *pair, const NnModel *model, NnStateLink *link, GError **error)
 {

@@ -8,6 +8,9 @@
 /* Splits at commas and semicolons, trims, and leaves out what is empty. */
 char **nn_list_split(const char *text);
 
+/* As nn_list_split(), but each must be an output of the model. */
+char **nn_list_parse_outputs(const char *text, const NnModel *model, GError **error);
+
 /* Of NnStateLink, whose names belong to the model. */
 GArray *nn_list_parse_states(const char *text, const NnModel *model, GError **error);
 

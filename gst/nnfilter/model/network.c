@@ -108,10 +108,13 @@ NnGraph *nn_network_build(const NnNetwork *network, NnSize size, GError **error)
     return graph;
 }
 
-static char **choose_outputs(const NnNetwork *network)
+static char **choose_outputs(const NnNetwork *network, GError **error)
 {
     const GValue *values = network->properties.values;
-    g_auto(GStrv) chosen = nn_list_split(g_value_get_string(&values[NN_PROP_OUTPUTS]));
+    g_auto(GStrv) chosen =
+        nn_list_parse_outputs(g_value_get_string(&values[NN_PROP_OUTPUTS]), network->model, error);
+    if (!chosen)
+        return NULL;
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     g_strv_builder_addv(names, (const char **) chosen);
 
@@ -145,12 +148,14 @@ static NnNetwork *network_new(const NnProperties *properties, NnModel *model, GE
         return NULL;
 
     const char *image = image_port(network)->name;
-    if (find_state(network, image) || g_hash_table_contains(network->inputs, image)) {
+    if (g_hash_table_contains(network->inputs, image)) {
         g_set_error(error, NN_ERROR, NN_ERROR_INPUT,
-                    "input '%s' takes the frame, so state and inputs cannot name it", image);
+                    "input '%s' takes the frame, so inputs cannot give it a value", image);
         return NULL;
     }
-    network->outputs = choose_outputs(network);
+    network->outputs = choose_outputs(network, error);
+    if (!network->outputs)
+        return NULL;
     network->info = gst_nn_model_info_new(nn_properties_model_name(properties),
                                           gst_nn_decoding_new(network->settings));
     return g_steal_pointer(&network);

@@ -109,7 +109,7 @@ static void start_job(GstNnElement *self, const NnProperties *properties, GstBuf
 static GstFlowReturn finish_job(GstNnElement *self)
 {
     g_autoptr(NnJob) job = nn_worker_collect(&self->loader);
-    if (!job || g_cancellable_is_cancelled(job->cancellable))
+    if (!job || g_error_matches(job->error, NN_ERROR, NN_ERROR_CANCELLED))
         return GST_FLOW_OK;
 
     if (job->program) {
