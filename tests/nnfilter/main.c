@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Usage: nnfilter-test CASE. The plugin is linked in, so that tests can count its GL objects. */
+#include "support/rig.h"
+
+GST_PLUGIN_STATIC_DECLARE(nnfilter);
+
+static const struct {
+    const char *name;
+    void (*add_tests)(TCase *tcase);
+} cases[] = {
+    {"frames", add_frame_tests},        {"geometry", add_geometry_tests},
+    {"properties", add_property_tests}, {"meta", add_meta_tests},
+    {"contexts", add_context_tests},    {"errors", add_error_tests},
+    {"live", add_live_tests},           {"cascade", add_cascade_tests},
+    {"swap", add_swap_tests},           {"state", add_state_tests},
+    {"stress", add_stress_tests},       {"soak", add_soak_tests},
+};
+
+int main(int argc, char **argv)
+{
+    /* GL contexts do not survive a fork. */
+    g_setenv("CK_FORK", "no", TRUE);
+    gst_check_init(&argc, &argv);
+    GST_PLUGIN_STATIC_REGISTER(nnfilter);
+
+    for (size_t i = 0; argc == 2 && i < G_N_ELEMENTS(cases); i++) {
+        if (!g_str_equal(argv[1], cases[i].name))
+            continue;
+        Suite *suite = suite_create("nnfilter");
+        TCase *tcase = tcase_create(cases[i].name);
+        suite_add_tcase(suite, tcase);
+        cases[i].add_tests(tcase);
+
+        /* Some drivers cannot end a context once exit() has begun. */
+        const int failures = gst_check_run_suite(suite, cases[i].name, __FILE__);
+        shared_context_release();
+        scratch_remove();
+        return failures != 0;
+    }
+    g_printerr("usage: %s CASE\n", argv[0]);
+    return 2;
+}

@@ -1,0 +1,58 @@
+test_models = custom_target(output: 'models', input: 'support/make_models.py',
+  command: [python, '@INPUT@', '@OUTPUT@'],
+)
+
+nnfilter_test = executable('nnfilter-test',
+  'cascade.c',
+  'contexts.c',
+  'errors.c',
+  'frames.c',
+  'geometry.c',
+  'live.c',
+  'main.c',
+  'meta.c',
+  'properties.c',
+  'soak.c',
+  'state.c',
+  'stress.c',
+  'support/census.c',
+  'support/models.c',
+  'support/oracle.c',
+  'support/rig.c',
+  'swap.c',
+  c_args: '-DMODEL_FOLDER="@0@"'.format(test_models.full_path()),
+  link_depends: test_models,
+  objects: plugin.extract_all_objects(recursive: false),
+  dependencies: [plugin_deps, dependency('gstreamer-check-1.0')],
+)
+
+foreach name : ['cascade', 'errors', 'frames', 'geometry', 'live', 'meta', 'properties', 'state']
+  test('nnfilter-' + name, nnfilter_test, args: name, suite: 'nnfilter', timeout: 60)
+endforeach
+foreach name : ['stress', 'swap']
+  test('nnfilter-' + name, nnfilter_test, args: name, suite: 'nnfilter', timeout: 120,
+    env: {'GST_TRACERS': 'leaks'},
+  )
+endforeach
+test('nnfilter-contexts', nnfilter_test, args: 'contexts', suite: 'nnfilter', timeout: 60,
+  env: plugin_env,
+  depends: plugin,
+)
+# It reads the C library's heap, which the sanitizers replace.
+test('nnfilter-soak', nnfilter_test, args: 'soak', suite: ['nnfilter', 'nosan'], timeout: 60)
+
+test('nnfilter-examples', python,
+  args: ['-B', files('examples.py'), meson.project_build_root(), test_models],
+  env: plugin_env,
+  depends: [plugin, swap_example],
+  suite: ['nnfilter', 'nosan'],
+)
+
+footage_env = plugin_env
+footage_env.set('PYTHONPATH', meson.current_source_dir() / '..' / 'vision')
+test('nnfilter-footage', python, args: ['-B', files('footage.py'), shared_folder],
+  env: footage_env,
+  depends: plugin,
+  suite: 'shared',
+  timeout: 300,
+)
