@@ -115,14 +115,18 @@ static bool is_still_wanted(void *cancellable, const char *stage, int done, int 
     return !g_cancellable_is_cancelled(cancellable);
 }
 
-static NnPlan *compile(NneSession *self, const Request *request, GError **error)
+static NnGraph *build(NneSession *self, const Request *request, GError **error)
+{
+    return nn_model_build_for(self->model->model, request->inputs, request->n_inputs,
+                              (const char *const *) request->outputs, error);
+}
+
+static NnPlan *compile(NneSession *self, NnGraph *graph, const Request *request, GError **error)
 {
     NnPlanParams params = {self->compile, (const char *const *) request->outputs};
     params.compile.progress = is_still_wanted;
     params.compile.progress_data = request->cancellable;
-    g_autoptr(NnGraph) graph = nn_model_build_for(self->model->model, request->inputs,
-                                                  request->n_inputs, params.outputs, error);
-    NnPlan *plan = graph ? nn_plan_new(graph, self->choice.backend, &params, error) : NULL;
+    NnPlan *plan = nn_plan_new(graph, self->choice.backend, &params, error);
     if (!plan)
         return NULL;
 
@@ -143,7 +147,8 @@ static NnPlan *find_plan(NneSession *self, const Request *request, GError **erro
             return ((Compiled *) link->data)->plan;
         }
     }
-    return compile(self, request, error);
+    g_autoptr(NnGraph) graph = build(self, request, error);
+    return graph ? compile(self, graph, request, error) : NULL;
 }
 
 static GPtrArray *serve(const Request *request, GError **error)
@@ -228,6 +233,20 @@ static bool check_options(const NneOptions *options, GError **error)
     return true;
 }
 
+/* Free sizes wait for the first run. So does a CPU tail, which the inputs' values may shorten. */
+static bool compile_early(NneSession *self, GError **error)
+{
+    const Request no_inputs = {0};
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(NnGraph) graph = build(self, &no_inputs, &failure);
+    if (graph)
+        return graph->tail || compile(self, graph, &no_inputs, error);
+    if (g_error_matches(failure, NN_ERROR, NN_ERROR_INPUT))
+        return true;
+    g_propagate_error(error, g_steal_pointer(&failure));
+    return false;
+}
+
 NneSession *nne_model_compile(NneModel *model, const NneOptions *options, GError **error)
 {
     static const NneOptions defaults;
@@ -248,13 +267,7 @@ NneSession *nne_model_compile(NneModel *model, const NneOptions *options, GError
     if (!check_options(options, error) || !nn_choose_backend(&self->choice, &backend, error))
         return NULL;
 
-    /* What only the inputs can tell is left to the first run. */
-    g_autoptr(GError) failure = NULL;
-    if (compile(self, &(Request){0}, &failure) ||
-        g_error_matches(failure, NN_ERROR, NN_ERROR_INPUT))
-        return g_steal_pointer(&self);
-    g_propagate_error(error, g_steal_pointer(&failure));
-    return NULL;
+    return compile_early(self, error) ? g_steal_pointer(&self) : NULL;
 }
 
 NneSession *nne_session_ref(NneSession *session)

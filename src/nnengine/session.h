@@ -68,7 +68,7 @@ typedef struct {
     NneTensor *tensor;
 } NneInput;
 
-/* `options` may be NULL. Where a model leaves sizes free, compiling waits for the first run. */
+/* `options` may be NULL. Where sizes depend on the inputs, compiling waits for the first run. */
 NNE_API NneSession *nne_model_compile(NneModel *model, const NneOptions *options, GError **error);
 
 NNE_API NneSession *nne_session_ref(NneSession *session);

@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <gst/gl/gl.h>
+
 #include "support.h"
 
 #define ONNX_TESTS "/usr/share/libonnx-testdata/data/node/"
@@ -11,7 +13,7 @@ typedef struct Fixture {
 static const NneOptions *options;
 
 /* "difference" is a - b, and "scaled" is a times a constant. */
-static void set_up(Fixture *f, const void *data)
+static void set_up(Fixture *f, const void *own_options)
 {
     float factors[] = {10, 100};
     g_autoptr(NneBuilder) builder = nne_builder_new();
@@ -22,7 +24,7 @@ static void set_up(Fixture *f, const void *data)
     const NneOutput outputs[] = {{"difference", nne_sub(builder, a, b)},
                                  {"scaled", nne_mul(builder, a, factor)}};
     g_autoptr(NneModel) model = nne_builder_build(builder, outputs, 2, NULL);
-    f->session = nne_model_compile(model, options, NULL);
+    f->session = nne_model_compile(model, own_options ? own_options : options, NULL);
     f->a = new_floats(NNE_LIST(2), FLOATS(5, 7));
     f->b = new_floats(NNE_LIST(2), FLOATS(1, 2));
     g_assert_cmpint(nne_session_get_backend(f->session), ==, options->backend);
@@ -89,7 +91,7 @@ static void keep_result(GObject *source, GAsyncResult *result, void *slot)
 static GPtrArray *finish(NneSession *session, GAsyncResult **slot, GError **error)
 {
     while (!*slot)
-        g_main_context_iteration(NULL, true);
+        g_main_context_iteration(g_main_context_get_thread_default(), true);
     g_autoptr(GAsyncResult) result = *slot;
     return nne_session_run_finish(session, result, error);
 }
@@ -141,6 +143,7 @@ static void test_compiles_again(void)
     g_assert_no_error(error);
     float values[24] = {1, 2, 3};
     g_autoptr(NneTensor) x = new_floats(inputs[0].shape, values, sizeof values);
+    nne_session_start_profiling(session);
     static const gint64 heights[] = {1, 2, 1, 3, 4, 6, 8, 2, 8};
     for (size_t i = 0; i < G_N_ELEMENTS(heights); i++) {
         const gint64 dims[] = {heights[i], 24 / heights[i]};
@@ -150,6 +153,37 @@ static void test_compiles_again(void)
         g_assert_no_error(error);
         assert_floats(outputs->pdata[0], (NneList){2, dims}, values, sizeof values);
     }
+    g_autofree char *trace = nne_session_stop_profiling(session);
+    g_assert_null(strstr(trace, "\"tail\""));
+}
+
+/* On the GL thread, where the context is current as an application's own would be. */
+static void use_wrapped_context(GstGLContext *real, void *data)
+{
+    g_autoptr(GstGLContext) wrapped = gst_gl_context_new_wrapped(
+        real->display, gst_gl_context_get_gl_context(real), gst_gl_context_get_gl_platform(real),
+        gst_gl_context_get_gl_api(real));
+    g_assert_true(gst_gl_context_activate(wrapped, true) &&
+                  gst_gl_context_fill_info(wrapped, NULL));
+    g_autoptr(GMainContext) loop = g_main_context_new();
+    g_main_context_push_thread_default(loop);
+
+    Fixture f;
+    GAsyncResult *result = NULL;
+    set_up(&f, &(NneOptions){NNE_BACKEND_GL, .gl_context = wrapped});
+    nne_session_run_async(f.session, (NneInput[]){{"a", f.a}, {"b", f.b}}, 2, NULL, NULL,
+                          keep_result, &result);
+    g_autoptr(GPtrArray) outputs = finish(f.session, &result, NULL);
+    assert_floats(outputs->pdata[0], NNE_LIST(2), FLOATS(4, 5));
+    tear_down(&f, NULL);
+
+    g_main_context_pop_thread_default(loop);
+    gst_gl_context_activate(wrapped, false);
+}
+
+static void test_wrapped_context(void)
+{
+    gst_gl_context_thread_add(options->gl_context, use_wrapped_context, NULL);
 }
 
 static void test_missing_file(void)
@@ -169,5 +203,7 @@ int main(int argc, char **argv)
     g_test_add("/session/profiling", Fixture, NULL, set_up, test_profiling, tear_down);
     g_test_add_func("/session/compiles-again", test_compiles_again);
     g_test_add_func("/session/missing-file", test_missing_file);
+    if (options->gl_context)
+        g_test_add_func("/session/wrapped-context", test_wrapped_context);
     return g_test_run();
 }

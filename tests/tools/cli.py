@@ -10,6 +10,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
+from onnx import TensorProto, helper
 
 TOOL, DETECTOR = sys.argv[1:3]
 NODES = Path("/usr/share/libonnx-testdata/data/node")
@@ -114,7 +115,6 @@ class Commands(unittest.TestCase):
         self.assertEqual(report("inspect", NODES / "test_det_2d/model.onnx", status=1)["unsupported"], ["Det"])
         text = call("inspect", NODES / "test_nonzero_example/model.onnx", "--backend", "gl").stdout
         self.assertIn("sizes depend on the data", text)
-        self.assertIn("--input", call("inspect", NODES / "test_reshape_one_dim/model.onnx").stdout)
         self.assertIn("absent.onnx", call("inspect", self.folder / "absent.onnx", status=1).stderr)
 
     def test_check(self):
@@ -122,6 +122,32 @@ class Commands(unittest.TestCase):
         result = report("check", model)
         self.assertEqual((result["backend"], result["passed"]), ("gl", True))
         self.assertTrue(result["steps"])
+
+    def test_check_names_the_step(self):
+        # Powers this large differ in their last bits, which a tolerance of 0 does not allow.
+        large = self.save("x.npy", np.linspace(60, 80, 60, dtype=np.float32).reshape(3, 4, 5))
+        check = ["check", NODES / "test_exp/model.onnx", "--input", large]
+        call(*check)
+        self.assertRegex(call(*check, "--tolerance", 0, status=1).stderr, "step 0, .*EXP.* is the first to differ")
+
+    def test_free_sizes_and_awkward_names(self):
+        name = 'a=b "c" \\ &lt; \u00e9\n'
+        port = helper.make_tensor_value_info
+        nodes = [helper.make_node("Relu", [name], ["y"], name), helper.make_node("Neg", [name], ["z"])]
+        outputs = [port(output, TensorProto.FLOAT, None) for output in "yz"]
+        graph = helper.make_graph(nodes, "g", [port(name, TensorProto.FLOAT, [1, "n"])], outputs)
+        model = self.folder / "m.onnx"
+        model.write_bytes(helper.make_model(graph).SerializeToString())
+
+        self.assertEqual(report("inspect", model)["inputs"], [{"name": name, "type": "float32", "shape": [1, None]}])
+        self.assertIn("give --shape", call("inspect", model).stdout)
+        self.assertEqual(report("inspect", model, "--shape", f"{name}=1x5")["outputs"][0]["shape"], [1, 5])
+        dot = call("inspect", model, "--shape", "1x5", "--dot").stdout
+        self.assertIn('a=b \\"c\\" \\\\ &amp;lt; \u00e9\\\\x0a', dot)
+
+        x = self.save("x.npy", np.float32([[1, -2]]))
+        call("run", model, "--input", f"{name}={x}", "--output", "z", "--output-dir", self.folder)
+        self.assertEqual(np.load(self.folder / "output_0.npy").tolist(), [[-1, 2]])
 
     def test_bench(self):
         trace = self.folder / "trace.json"

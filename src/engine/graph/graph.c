@@ -50,6 +50,19 @@ int nn_graph_find_input(const NnGraph *graph, const char *name)
     return -1;
 }
 
+int nn_graph_require_input(const NnGraph *graph, const char *name, GError **error)
+{
+    const int index = nn_graph_find_input(graph, name);
+    if (index >= 0)
+        return index;
+    g_autoptr(GString) names = g_string_new(graph->n_inputs ? "" : "none");
+    for (int i = 0; i < graph->n_inputs; i++)
+        g_string_append_printf(names, "%s'%s'", i ? ", " : "", graph->inputs[i].name);
+    g_set_error(error, NN_ERROR, NN_ERROR_INPUT, "the model has no input '%s'; it has %s", name,
+                names->str);
+    return -1;
+}
+
 int nn_graph_find_output(const NnGraph *graph, const char *name)
 {
     for (int i = 0; i < graph->n_outputs; i++) {

@@ -50,6 +50,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnGraph, nn_graph_unref)
 /* An index, or -1. */
 int nn_graph_find_input(const NnGraph *graph, const char *name);
 int nn_graph_find_output(const NnGraph *graph, const char *name);
+/* The same, with an error that lists the inputs. */
+int nn_graph_require_input(const NnGraph *graph, const char *name, GError **error);
 
 static inline const NnNode *nn_graph_operand(const NnGraph *graph, const NnNode *node, int i)
 {

@@ -191,14 +191,9 @@ static bool feed_by_name(const NnGraph *graph, const NnNamedTensor *inputs, int 
                          NnFeed *feeds, GError **error)
 {
     for (int i = 0; i < count; i++) {
-        const int index = nn_graph_find_input(graph, inputs[i].name);
-        if (index < 0) {
-            g_autoptr(GString) names = g_string_new(graph->n_inputs ? "" : "none");
-            for (int k = 0; k < graph->n_inputs; k++)
-                g_string_append_printf(names, "%s'%s'", k ? ", " : "", graph->inputs[k].name);
-            return nn_fail(error, NN_ERROR_INPUT, "the model has no input '%s'; it has %s",
-                           inputs[i].name, names->str);
-        }
+        const int index = nn_graph_require_input(graph, inputs[i].name, error);
+        if (index < 0)
+            return false;
         if (feeds[index].tensor)
             return nn_fail(error, NN_ERROR_INPUT, "input '%s' is given twice", inputs[i].name);
         feeds[index].tensor = inputs[i].tensor;

@@ -4,14 +4,9 @@
 
 static bool bind_input(NnGraph *graph, const NnBinding *binding, GError **error)
 {
-    const int index = nn_graph_find_input(graph, binding->name);
-    if (index < 0) {
-        g_autoptr(GString) names = g_string_new(graph->n_inputs ? "" : "none");
-        for (int i = 0; i < graph->n_inputs; i++)
-            g_string_append_printf(names, "%s'%s'", i ? ", " : "", graph->inputs[i].name);
-        return nn_fail(error, NN_ERROR_INPUT, "the model has no input '%s'; it has %s",
-                       binding->name, names->str);
-    }
+    const int index = nn_graph_require_input(graph, binding->name, error);
+    if (index < 0)
+        return false;
 
     NnGraphInput *input = &graph->inputs[index];
     const NnNode *node = graph->nodes[input->value];
