@@ -138,6 +138,23 @@ GST_START_TEST(tracked_objects_keep_their_results)
 }
 GST_END_TEST
 
+/* They come in the opposite order, and a pixel further on. */
+GST_START_TEST(a_crowd_is_recognised_by_overlap)
+{
+    g_autoptr(Rig) rig = cascade_rig(BACKEND, "inference-interval=2");
+    GstBuffer *before = noise_frame(&rig->info, FALSE), *after = noise_frame(&rig->info, FALSE);
+    for (int i = 0; i < 60; i++) {
+        add_region(before, "face", (Box){i % 10 * 15, i / 10 * 15, 12, 12});
+        add_region(after, "face", (Box){(59 - i) % 10 * 15 + 1, (59 - i) / 10 * 15, 12, 12});
+    }
+    g_autoptr(GstBuffer) earlier = rig_process(rig, before);
+    g_autoptr(GstBuffer) later = rig_process(rig, after);
+    for (guint i = 0; i < 60; i++)
+        assert_equals_uint64(gst_buffer_get_nn_tensor_meta(later, 59 - i)->sequence,
+                             gst_buffer_get_nn_tensor_meta(earlier, i)->sequence);
+}
+GST_END_TEST
+
 static GstBuffer *process_one_region(Rig *rig, Box box)
 {
     GstBuffer *frame = noise_frame(&rig->info, FALSE);
@@ -165,5 +182,6 @@ void add_cascade_tests(TCase *tcase)
     add_test_on_backends(tcase, margins_and_edges);
     add_test_on_backends(tcase, class_and_roi_choose_objects);
     add_test_on_backends(tcase, tracked_objects_keep_their_results);
+    add_test_on_backends(tcase, a_crowd_is_recognised_by_overlap);
     add_test_on_backends(tcase, async_follows_untracked_objects_by_overlap);
 }

@@ -90,6 +90,8 @@ GST_START_TEST(latency_covers_the_inference)
     gst_harness_set_upstream_latency(rig->harness, GST_SECOND);
     assert_equals_uint64(gst_harness_query_latency(rig->harness), GST_SECOND);
     await_new_result(rig);
+    assert_equals_uint64(gst_harness_query_latency(rig->harness), GST_SECOND);
+    await_new_result(rig);
 
     g_autoptr(GstMessage) changed = gst_bus_pop_filtered(rig->bus, GST_MESSAGE_LATENCY);
     g_autoptr(GstStructure) stats = NULL;
@@ -187,6 +189,20 @@ GST_START_TEST(async_drops_a_result_from_before_a_seek)
 }
 GST_END_TEST
 
+GST_START_TEST(async_gives_its_frame_back_on_a_drain)
+{
+    g_autoptr(Rig) rig = live_rig("", BACKEND, "async=true");
+    await_new_result(rig);
+    for (int i = 0; i < 10; i++) {
+        g_autoptr(GstBuffer) out =
+            rig_process(rig, gst_buffer_new_wrapped(g_malloc0(rig->info.size), rig->info.size));
+        g_autoptr(GstQuery) drain = gst_query_new_drain();
+        gst_pad_peer_query(rig->harness->srcpad, drain);
+        fail_unless(gst_buffer_is_writable(out));
+    }
+}
+GST_END_TEST
+
 GST_START_TEST(async_reads_textures)
 {
     g_autoptr(Rig) rig = live_rig("glupload !", BACKEND, "async=true");
@@ -219,6 +235,7 @@ void add_live_tests(TCase *tcase)
     add_test_on_backends(tcase, latency_covers_the_inference);
     add_test_on_backends(tcase, async_never_holds_a_frame_back);
     add_test_on_backends(tcase, async_drops_a_result_from_before_a_seek);
+    add_test_on_backends(tcase, async_gives_its_frame_back_on_a_drain);
     add_test_on_backends(tcase, async_reads_textures);
     tcase_add_test(tcase, async_and_its_swap_leave_the_gl_thread_alone);
 }

@@ -288,6 +288,16 @@ static gboolean src_event(GstBaseTransform *transform, GstEvent *event)
     return gst_pad_push_event(transform->sinkpad, event);
 }
 
+/* A camera or a decoder drains when it needs all of its buffers back. */
+static gboolean answer_query(GstBaseTransform *transform, GstPadDirection direction,
+                             GstQuery *query)
+{
+    NnWorker *worker = &GST_NN_FILTER(transform)->worker;
+    if (GST_QUERY_TYPE(query) == GST_QUERY_DRAIN && direction == GST_PAD_SINK && worker->task)
+        nn_worker_wait(worker);
+    return PARENT->query(transform, direction, query);
+}
+
 /* Downstream answers. Under `async` the model keeps one more of the pool's frames. */
 static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decided, GstQuery *query)
 {
@@ -382,6 +392,7 @@ static void gst_nn_filter_class_init(GstNnFilterClass *klass)
     transform_class->start = start;
     transform_class->stop = stop;
     transform_class->src_event = src_event;
+    transform_class->query = answer_query;
     transform_class->propose_allocation = propose_allocation;
     transform_class->transform_ip = transform_ip;
 

@@ -21,46 +21,82 @@ void nn_subject_unref(NnSubject *subject)
         g_atomic_rc_box_release_full(subject, clear_result);
 }
 
-/* From a track to its subject's place in the array. */
-static GHashTable *index_tracks(GPtrArray *subjects)
+/* Where an earlier subject is kept, in an order that can be searched. */
+typedef struct Place {
+    guint64 track;
+    int left;
+    gpointer *subject; /* NULL there once it is taken */
+} Place;
+
+static bool is_untracked_object(const NnRegion *region)
 {
-    GHashTable *places = g_hash_table_new(g_int64_hash, g_int64_equal);
-    for (guint i = 0; i < subjects->len; i++) {
-        NnSubject *subject = subjects->pdata[i];
-        if (subject->region.track)
-            g_hash_table_insert(places, &subject->region.track, &subjects->pdata[i]);
+    return !region->track && region->id != GST_NN_NO_PARENT;
+}
+
+static int compare_places(gconstpointer first, gconstpointer second)
+{
+    const Place *a = first, *b = second;
+    return a->track != b->track ? (a->track > b->track) - (a->track < b->track) : a->left - b->left;
+}
+
+static GArray *sort_places(GPtrArray *subjects)
+{
+    GArray *places = g_array_new(FALSE, FALSE, sizeof(Place));
+    for (guint i = 0; subjects && i < subjects->len; i++) {
+        const NnRegion *region = &((const NnSubject *) subjects->pdata[i])->region;
+        const bool by_overlap = is_untracked_object(region);
+        const Place place = {region->track, by_overlap ? region->box.x : 0, &subjects->pdata[i]};
+        g_array_append_val(places, place);
     }
+    g_array_sort(places, compare_places);
     return places;
 }
 
-static gpointer *find_untracked(GPtrArray *subjects, const NnRegion *region)
+static guint first_from(const GArray *places, Place start)
 {
+    guint low = 0, high = places->len;
+    while (low < high) {
+        const guint middle = low + (high - low) / 2;
+        if (compare_places(&g_array_index(places, Place, middle), &start) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static NnSubject *take_match(const GArray *places, const NnRegion *region)
+{
+    /* A box that overlaps by half starts less than this one's width away. */
+    const bool by_overlap = is_untracked_object(region);
+    const Place first = {region->track, by_overlap ? region->box.x - region->box.width : 0};
+    const Place last = {region->track, by_overlap ? region->box.x + region->box.width : 0};
+
     gpointer *best = NULL;
     double most = MIN_OVERLAP;
-    for (guint i = 0; i < subjects->len; i++) {
-        const NnSubject *subject = subjects->pdata[i];
-        if (!subject || subject->region.track || subject->region.label != region->label)
+    for (guint i = first_from(places, first); i < places->len; i++) {
+        const Place *place = &g_array_index(places, Place, i);
+        if (compare_places(place, &last) > 0)
+            break;
+        const NnSubject *subject = *place->subject;
+        if (!subject || (by_overlap && subject->region.label != region->label))
             continue;
-        const double overlap =
-            region->id == GST_NN_NO_PARENT ? 1 : nn_rect_overlap(subject->region.box, region->box);
+        const double overlap = by_overlap ? nn_rect_overlap(subject->region.box, region->box) : 1;
         if (overlap >= most) {
             most = overlap;
-            best = &subjects->pdata[i];
+            best = place->subject;
         }
     }
-    return best;
+    return best ? g_steal_pointer(best) : NULL;
 }
 
 GPtrArray *nn_subjects_follow(GPtrArray *earlier, const GArray *regions)
 {
-    g_autoptr(GHashTable) tracks = earlier ? index_tracks(earlier) : NULL;
+    g_autoptr(GArray) places = sort_places(earlier);
     GPtrArray *subjects = g_ptr_array_new_full(regions->len, (GDestroyNotify) nn_subject_unref);
     for (guint i = 0; i < regions->len; i++) {
         const NnRegion *region = &g_array_index(regions, NnRegion, i);
-        gpointer *place = !earlier        ? NULL
-                          : region->track ? g_hash_table_lookup(tracks, &region->track)
-                                          : find_untracked(earlier, region);
-        NnSubject *subject = place ? g_steal_pointer(place) : NULL;
+        NnSubject *subject = take_match(places, region);
         if (!subject) {
             subject = g_atomic_rc_box_new0(NnSubject);
             subject->age = G_MAXUINT64;

@@ -83,8 +83,10 @@ bool nn_stats_add_time(NnStats *stats, GstClockTime time)
     struct NnCounts *counts = &stats->counts;
     counts->times[counts->timed++ % NN_STATS_WINDOW] = time;
 
-    /* Each change makes the sinks skip or stall once, so it rises in steps and ignores outliers. */
-    const GstClockTime usual = time > counts->latency ? percentile(counts, 90) : 0;
+    /* Each change makes the sinks skip or stall once, so it rises in steps, and ignores outliers
+     * such as the first frame. */
+    const bool suspect = counts->timed == 2 || (counts->timed > 2 && time > counts->latency);
+    const GstClockTime usual = suspect ? percentile(counts, 90) : 0;
     if (usual <= counts->latency)
         return false;
     counts->latency = usual + usual / 4;
