@@ -41,7 +41,11 @@
 
 /* For functions whose constant arguments must shape the code. */
 #define INLINE static inline __attribute__((always_inline))
+#ifdef __SANITIZE_ADDRESS__
+#define UNROLL /* GCC would take minutes to instrument the unrolled loops. */
+#else
 #define UNROLL _Pragma("GCC unroll 64")
+#endif
 
 typedef float Vec __attribute__((vector_size(4 * LANES)));
 typedef int32_t Ints __attribute__((vector_size(4 * LANES)));
