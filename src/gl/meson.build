@@ -1,5 +1,7 @@
 gl_sources = files(
   'backend.c',
+  'blocks/load.c',
+  'blocks/product.c',
   'device/canvas.c',
   'device/caps.c',
   'device/context.c',
@@ -23,6 +25,7 @@ gl_sources = files(
   'lower/lower.c',
   'lower/refuse.c',
   'plan/compile.c',
+  'plan/draws.c',
   'plan/fusion.c',
   'plan/lanes.c',
   'plan/memory.c',

@@ -19,3 +19,9 @@ test('gl-plan', executable('gl-plan', 'plan.c', dependencies: gl_fixture_dep),
   suite: 'gl',
   timeout: 300,
 )
+
+test('gl-layouts', executable('gl-layouts', 'layouts.c', dependencies: gl_fixture_dep),
+  protocol: 'tap',
+  suite: 'gl',
+  timeout: 300,
+)

@@ -38,7 +38,9 @@
     X(buffer_weights)  /* else textures */                                                        \
     X(buffer_activations)                                                                         \
     /* For tests: memory is filled with NaN before each run. */                                   \
-    X(poison)
+    X(poison)                                                                                     \
+    /* For tests: the fragment path takes all tensors from the host in blocks. */                 \
+    X(inputs_in_blocks)
 
 typedef struct NnGlCaps {
 #define X(name) int name;

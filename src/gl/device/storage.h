@@ -34,10 +34,14 @@ typedef struct NnGlStorage {
 typedef struct NnGlPlace {
     NnGlStorage *storage;
     NnGlFormat format;
-    int lanes;       /* -1 for a scalar */
+    int lanes;       /* -1 for a scalar; or NN_GL_BLOCKS */
     int base;        /* in texels of `format` */
-    int layer_shift; /* that of its storage; P is rounded up to a multiple of the layers */
+    int layer_shift; /* that of its storage; P, or a row of blocks, is padded to fill them */
 } NnGlPlace;
+
+/* In place of an axis: a texel holds a 2x2 block of the last two axes, row by row, with zeros past
+ * odd edges. Blocks lie in row-major order. A vector is one row. */
+#define NN_GL_BLOCKS (-2)
 
 static inline NnGlFormat nn_gl_format_of(NnType type)
 {
@@ -49,7 +53,7 @@ static inline int nn_gl_texel_bytes(NnGlFormat format)
     return NN_GL_TEXEL_BYTES / (format == NN_GL_WORD ? 4 : format == NN_GL_HALF ? 2 : 1);
 }
 
-/* A shape with its axis `lanes` counted in slices. */
+/* A shape with its axis `lanes` counted in slices, or its last two in blocks. */
 NnShape nn_gl_texel_shape(const NnShape *shape, int lanes);
 int64_t nn_gl_texel_count(const NnShape *shape, int lanes);
 

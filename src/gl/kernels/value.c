@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "gl/blocks/blocks.h"
+
 /* An axis of one element needs no coordinate and has no use for lanes. */
 static NnGlIndex normalised(const NnShape *shape, const NnGlIndex *index)
 {
@@ -75,6 +77,9 @@ static NnGlExpr load(NnGlCode *code, NnValue value, const NnGlPlace *place, cons
 {
     NnGlShader *sh = code->sh;
     const NnShape *shape = &code->graph->nodes[value]->shape;
+    if (place->lanes == NN_GL_BLOCKS &&
+        (index->lanes < 0 || nn_gl_lies_in_two_blocks(shape, index)))
+        return nn_gl_load_from_blocks(sh, place, shape, index);
     if (index->lanes < 0)
         return load_element(sh, shape, place, index);
     if (index->lanes != place->lanes)
@@ -172,23 +177,35 @@ static bool fits_halves(NnGlCode *code, NnValue value)
     return *nn_gl_recall(code->sh, key);
 }
 
+NnGlFormat nn_gl_weight_format(NnGlCode *code, NnValue value)
+{
+    const bool is_constant = code->graph->nodes[value]->op == NN_OP_CONSTANT;
+    return code->half_weights && is_constant && fits_halves(code, value) ? NN_GL_HALF : NN_GL_FLOAT;
+}
+
 NnGlExpr nn_gl_weights(NnGlCode *code, NnValue value, const NnGlIndex *given)
 {
     const NnNode *node = code->graph->nodes[value];
-    if (!code->half_weights || node->op != NN_OP_CONSTANT || !fits_halves(code, value))
+    if (nn_gl_weight_format(code, value) != NN_GL_HALF)
         return nn_gl_value(code, value, given);
     const NnGlIndex index = normalised(&node->shape, given);
     return constant(code, value, &index, NN_GL_HALF);
 }
 
-void nn_gl_store_result(NnGlCode *code, const NnGlIndex *index, NnValue anchor, NnGlExpr value)
+NnGlExpr nn_gl_result(NnGlCode *code, const NnGlIndex *index, NnValue anchor, NnGlExpr value)
 {
     const NnShape *shape = &code->graph->nodes[code->result]->shape;
     if (anchor != NN_NONE) {
         const NnGlIndex at = normalised(shape, index);
         nn_gl_remember(code->sh, key_of(code, anchor, &at), value);
     }
-    NnGlExpr result = nn_gl_value(code, code->result, index);
+    return nn_gl_value(code, code->result, index);
+}
+
+void nn_gl_store_result(NnGlCode *code, const NnGlIndex *index, NnValue anchor, NnGlExpr value)
+{
+    const NnShape *shape = &code->graph->nodes[code->result]->shape;
+    NnGlExpr result = nn_gl_result(code, index, anchor, value);
     const NnGlPlace *place = &code->places[code->result];
     nn_gl_put(code->sh, place, nn_gl_texel_of(code->sh, place, shape, index), result);
 }

@@ -29,8 +29,10 @@ NnGlExpr nn_gl_value(NnGlCode *code, NnValue value, const NnGlIndex *index);
 
 /* The same for a kernel's weights, which may be kept as halves. */
 NnGlExpr nn_gl_weights(NnGlCode *code, NnValue value, const NnGlIndex *index);
+NnGlFormat nn_gl_weight_format(NnGlCode *code, NnValue value);
 
-/* Stores the result at `index`, given its anchor's value there, if it has an anchor. */
+/* The result at `index`, given its anchor's value there, if it has an anchor; and storing that. */
+NnGlExpr nn_gl_result(NnGlCode *code, const NnGlIndex *index, NnValue anchor, NnGlExpr value);
 void nn_gl_store_result(NnGlCode *code, const NnGlIndex *index, NnValue anchor, NnGlExpr value);
 
 /* --- Indices (index.c) --- */

@@ -45,34 +45,6 @@ static void choose_formats(NnGlPlan *plan)
     }
 }
 
-/* A fragment shader stores only what can be drawn to, but fills several layers at once. */
-static bool fit_to_draws(NnGlPlan *plan, GError **error)
-{
-    const NnGraph *graph = plan->graph;
-    const NnGlCaps *caps = &plan->caps;
-    for (NnValue v = 0; v < graph->n_nodes; v++) {
-        NnGlPlace *place = &plan->places[v];
-        if (place->format == NN_GL_FLOAT && nn_gl_has_only_halves(caps))
-            place->format = NN_GL_HALF;
-        const int producer = plan->schedule->producer[v];
-        if (producer < 0)
-            continue;
-        if (place->format == NN_GL_INT && !caps->integer_targets)
-            return nn_fail(error, NN_ERROR_UNSUPPORTED,
-                           "node '%s': this GPU cannot store integers; use the CPU back end",
-                           graph->nodes[v]->name);
-        const NnValue anchor = plan->schedule->tasks[producer].anchor;
-        if (anchor == NN_NONE || graph->nodes[anchor]->op != NN_OP_CONV ||
-            !nn_gl_is_product(graph, graph->nodes[anchor]))
-            continue;
-        const int64_t pixels =
-            nn_shape_count(&graph->nodes[v]->shape) / graph->nodes[v]->shape.dims[1];
-        place->layer_shift =
-            (int) g_bit_storage(MIN(pixels, MIN(caps->max_tile, NN_GL_MAX_LAYERS))) - 1;
-    }
-    return true;
-}
-
 /* The texture that a value needs, but for its size. */
 static NnGlStorage texture_for(const NnGlPlan *plan, const NnGlPlace *place)
 {
@@ -177,7 +149,7 @@ static int64_t lay_out(NnGlPlan *plan, bool in_buffer)
 bool nn_gl_plan_memory(NnGlPlan *plan, GError **error)
 {
     choose_formats(plan);
-    if (!plan->caps.compute && !fit_to_draws(plan, error))
+    if (!plan->caps.compute && !nn_gl_lay_out_for_draws(plan, error))
         return false;
     const bool in_buffer = plan->caps.buffer_activations &&
                            lay_out(plan, true) <= nn_gl_storage_capacity(&plan->caps, true);

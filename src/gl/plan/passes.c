@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Turns tasks into passes. Tasks that do not depend on each other share a dispatch where they fit,
  * and need no barrier where they do not. */
+#include "gl/blocks/blocks.h"
 #include "gl/kernels/kernels.h"
 #include "gl/plan/plan.h"
 
@@ -70,6 +71,8 @@ static void write_task(NnGlPlan *plan, NnGlShader *sh, int index)
     NnGlProduct product;
     if (task->output >= 0)
         write_output(plan, &code, task);
+    else if (plan->places[task->result].lanes == NN_GL_BLOCKS)
+        nn_gl_block_product_kernel(&code, task->anchor);
     else if (nn_gl_task_product(plan, index, &product))
         nn_gl_product_kernel(&code, task->anchor, &product, &plan->tasks[index].tiling);
     else if (op == NN_OP_REDUCE || op == NN_OP_SOFTMAX || op == NN_OP_NORMALIZE)

@@ -63,6 +63,10 @@ void nn_gl_choose_lanes(const NnGraph *graph, const NnSchedule *schedule, NnGlPl
 /* fusion.c */
 NnSchedule *nn_gl_schedule(const NnGraph *graph, const NnGlCaps *caps, bool unfused);
 
+/* draws.c: for fragment shaders, changes the layouts and formats of places that have no storage
+ * yet. */
+bool nn_gl_lay_out_for_draws(NnGlPlan *plan, GError **error);
+
 /* memory.c: gives every stored value its place. */
 bool nn_gl_plan_memory(NnGlPlan *plan, GError **error);
 
