@@ -16,6 +16,7 @@ engine_sources += files(
   'operators/activation.c',
   'operators/arithmetic.c',
   'operators/attention.c',
+  'operators/bits.c',
   'operators/constant.c',
   'operators/dynamic.c',
   'operators/fused.c',

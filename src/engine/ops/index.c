@@ -3,6 +3,13 @@
 
 #include "engine/ops/layout.h"
 
+NnValue nn_narrow_indices(NnBuilder *b, NnValue indices)
+{
+    return nn_type_of(b, indices) == NN_INT64 && !nn_constant_of(b, indices)
+               ? nn_cast(b, indices, NN_INT32)
+               : indices;
+}
+
 /* As int32 from 0 to size - 1. Constants are checked by a gather; others are clamped as it would.
  */
 static NnValue coordinates(NnBuilder *b, NnValue indices, int64_t size)
@@ -77,6 +84,7 @@ static NnValue row_numbers(NnBuilder *b, NnValue x, NnValue indices, int batch_a
     NN_REQUIRE(
         b, batch_axes >= 0 && batch_axes <= last && batch_axes + picks->dims[last] <= shape->rank,
         "indices %s do not fit %s", NN_SHAPE_TEXT(picks), NN_SHAPE_TEXT(shape));
+    indices = nn_narrow_indices(b, indices);
     NnShape tuples = *picks;
     tuples.rank = last;
     NnValue rows = nn_scalar(b, NN_INT32, 0);

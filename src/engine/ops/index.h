@@ -4,6 +4,9 @@
 
 #include "engine/ops/basic.h"
 
+/* Indices fit 32 bits, and shaders hold no more. Constants stay as they are, to be checked. */
+NnValue nn_narrow_indices(NnBuilder *b, NnValue indices);
+
 /* The result has the shape of `indices`, each of which replaces its own coordinate on `axis`. */
 NnValue nn_gather_elements(NnBuilder *b, NnValue x, NnValue indices, int axis);
 NnValue nn_scatter_elements(NnBuilder *b, NnValue x, NnValue indices, NnValue updates, int axis,

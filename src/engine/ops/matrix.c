@@ -24,11 +24,11 @@ NnValue nn_matrix_transpose(NnBuilder *b, NnValue x)
 
 NnValue nn_gemm(NnBuilder *b, NnValue left, NnValue right, NnValue addend, const NnGemm *gemm)
 {
-    NN_REQUIRE(b, nn_rank_of(b, left) == 2 && nn_rank_of(b, right) == 2,
-               "%s and %s must be matrices", NN_SHAPE_TEXT_OF(b, left), NN_SHAPE_TEXT_OF(b, right));
+    NN_REQUIRE(b, nn_rank_of(b, right) == 2, "%s must be a matrix", NN_SHAPE_TEXT_OF(b, right));
     const NnType type = nn_type_of(b, left);
-    NnValue y = nn_matmul(b, gemm->transpose_left ? nn_matrix_transpose(b, left) : left,
-                          gemm->transpose_right ? nn_matrix_transpose(b, right) : right);
+    NnValue y = nn_matrix_product(
+        b, gemm->transpose_left && nn_rank_of(b, left) > 1 ? nn_matrix_transpose(b, left) : left,
+        gemm->transpose_right ? nn_matrix_transpose(b, right) : right);
     const NnShape *shape = nn_shape_of(b, y);
     if (!nn_type_is_float(type) && (gemm->alpha != 1 || gemm->beta != 1))
         y = nn_cast(b, y, NN_FLOAT64);

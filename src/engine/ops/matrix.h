@@ -14,5 +14,5 @@ typedef struct NnGemm {
     bool transpose_left, transpose_right;
 } NnGemm;
 
-/* alpha * left * right + beta * addend, which may be NN_NONE. */
+/* alpha * left * right + beta * addend, which may be NN_NONE. `left` may have any rank. */
 NnValue nn_gemm(NnBuilder *b, NnValue left, NnValue right, NnValue addend, const NnGemm *gemm);

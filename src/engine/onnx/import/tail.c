@@ -2,6 +2,7 @@
 /* The tail imports its steps again at each run, with their operands as constants. So the builder's
  * folding evaluates them, at whatever sizes the data gives. */
 #include "engine/onnx/import/import.h"
+#include "engine/ops/basic.h"
 
 typedef struct Operand {
     OnnxId id;
@@ -74,29 +75,32 @@ static GArray *survey(Tail *tail, const OnnxImport *import)
     return values;
 }
 
-/* Runs on zeros, so that refusals come at load and the results' types are known. Other failures
- * may be the fault of the zeros, and are left to the real data. */
-static void rehearse(Tail *tail, NnBuilder *b, const GArray *values)
+/* Runs on made-up data, so that refusals come at load and the results' types are known. Other
+ * failures may be the fault of that data, and give false. */
+static bool rehearse(Tail *tail, NnBuilder *b, const GArray *values, double fill)
 {
-    g_autoptr(GPtrArray) operands =
-        g_ptr_array_new_with_free_func((GDestroyNotify) nn_tensor_unref);
-    g_autoptr(GError) error = NULL;
-    for (guint i = 0; i < values->len && !error; i++) {
+    g_autofree NnTensor **operands = g_new0(NnTensor *, values->len + 1);
+    for (guint i = 0; i < values->len; i++) {
         const NnNode *node = nn_builder_node(b, g_array_index(values, NnValue, i));
-        g_ptr_array_add(operands, node->op == NN_OP_CONSTANT
-                                      ? nn_tensor_ref(node->constant)
-                                      : nn_tensor_new(node->type, &node->shape, &error));
+        operands[i] = node->op == NN_OP_CONSTANT
+                          ? node->constant
+                          : nn_constant_of(b, nn_full(b, node->type, &node->shape, fill));
     }
+    if (nn_builder_error(b))
+        return false;
 
     const int count = tail->public.n_results;
     g_autofree NnTensor **results = g_new0(NnTensor *, count);
-    if (!error && run(&tail->public, (NnTensor **) operands->pdata, results, &error)) {
-        for (int i = 0; i < count; i++)
-            tail->types[i] = results[i]->type;
-        nn_tensors_clear(results, count);
-    } else if (error->code != NN_ERROR_INVALID) {
-        nn_builder_take_error(b, g_steal_pointer(&error));
+    g_autoptr(GError) error = NULL;
+    if (!run(&tail->public, operands, results, &error)) {
+        if (error->code == NN_ERROR_UNSUPPORTED)
+            nn_builder_take_error(b, g_steal_pointer(&error));
+        return false;
     }
+    for (int i = 0; i < count; i++)
+        tail->types[i] = results[i]->type;
+    nn_tensors_clear(results, count);
+    return true;
 }
 
 void onnx_import_tail(OnnxImport *import, NnBackend *reference, const OnnxId *results,
@@ -115,7 +119,8 @@ void onnx_import_tail(OnnxImport *import, NnBackend *reference, const OnnxId *re
     tail->public = (NnTail){count, tail->types, (const char **) tail->descriptions, run, clear};
 
     g_autoptr(GArray) values = survey(tail, import);
-    rehearse(tail, import->b, values);
+    if (!rehearse(tail, import->b, values, 0))
+        rehearse(tail, import->b, values, 1);
     nn_builder_set_tail(import->b, &tail->public, (NnValue *) values->data, (int) values->len);
     g_atomic_rc_box_release_full(tail, clear);
 }

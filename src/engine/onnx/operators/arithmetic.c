@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <math.h>
 
 #include "engine/onnx/operators/operators.h"
 
@@ -67,18 +66,23 @@ static NnValue modulo(OnnxCall *c)
     return nn_select(b, nn_binary_scalar(b, NN_LESS, signs, 0), nn_add(b, rest, y), rest);
 }
 
-static NnValue bitwise_not(OnnxCall *c)
+/* Near 0, the plain formulas cancel most of their digits, and the hyperbolic ones do not. */
+static NnValue expm1_or_log1p(OnnxCall *c)
 {
-    const NnValue x = onnx_input(c, 0);
-    return nn_binary(c->b, NN_XOR, x,
-                     nn_cast(c->b, nn_scalar(c->b, NN_INT64, -1), nn_type_of(c->b, x)));
-}
-
-static NnValue bit_shift(OnnxCall *c)
-{
-    const bool right = onnx_choice(c, "direction", "LEFT", "RIGHT");
-    return nn_binary(c->b, right ? NN_SHIFT_RIGHT : NN_SHIFT_LEFT, onnx_input(c, 0),
-                     onnx_input(c, 1));
+    NnBuilder *b = c->b;
+    const NnValue x = nn_widen(b, onnx_input(c, 0));
+    NnValue near, far;
+    if (c->variant == NN_EXP) {
+        const NnValue half = nn_linear(b, x, 0.5, 0);
+        near = nn_mul(b, nn_unary(b, NN_EXP, half), nn_unary(b, NN_SINH, half));
+        far = nn_linear(b, nn_unary(b, NN_EXP, x), 1, -1);
+    } else {
+        near = nn_unary(b, NN_ATANH, nn_div(b, x, nn_linear(b, x, 1, 2)));
+        far = nn_unary(b, NN_LOG, nn_linear(b, x, 1, 1));
+    }
+    const NnValue small = nn_binary_scalar(b, NN_LESS, nn_unary(b, NN_ABS, x), 0.5);
+    return nn_cast(b, nn_select(b, small, nn_linear(b, near, 2, 0), far),
+                   onnx_input_type(c, 0).type);
 }
 
 static NnValue is_inf(OnnxCall *c)
@@ -137,9 +141,7 @@ const OnnxOperator onnx_arithmetic_operators[] = {
     {"Asinh", 9, unary, NN_ASINH},
     {"Atan", 7, unary, NN_ATAN},
     {"Atanh", 9, unary, NN_ATANH},
-    {"BitShift", 11, bit_shift},
     {"BitwiseAnd", 18, binary, NN_AND},
-    {"BitwiseNot", 18, bitwise_not},
     {"BitwiseOr", 18, binary, NN_OR},
     {"BitwiseXor", 18, binary, NN_XOR},
     {"Cast", 6, cast},
@@ -151,6 +153,7 @@ const OnnxOperator onnx_arithmetic_operators[] = {
     {"Equal", 1, binary, NN_EQUAL},
     {"Erf", 9, unary, NN_ERF},
     {"Exp", 1, unary, NN_EXP},
+    {"Expm1", 29, expm1_or_log1p, NN_EXP},
     {"Floor", 1, unary, NN_FLOOR},
     {"Greater", 1, mirrored, NN_LESS},
     {"GreaterOrEqual", 12, mirrored, NN_LESS_EQUAL},
@@ -159,6 +162,7 @@ const OnnxOperator onnx_arithmetic_operators[] = {
     {"Less", 1, binary, NN_LESS},
     {"LessOrEqual", 12, binary, NN_LESS_EQUAL},
     {"Log", 1, unary, NN_LOG},
+    {"Log1p", 29, expm1_or_log1p, NN_LOG},
     {"Max", 1, variadic, NN_MAX},
     {"Mean", 1, mean, NN_ADD},
     {"Min", 1, variadic, NN_MIN},

@@ -109,6 +109,74 @@ static NnValue attention(OnnxCall *c)
                       nn_cast(b, nn_matmul(b, nn_cast(b, stages[3], nn_type_of(b, v)), v), type));
 }
 
+/* Input `index` as [T, B, heads, size, 1], with its `own` heads repeated to make `heads`. */
+static NnValue timeline(OnnxCall *c, int index, int64_t own, int64_t heads)
+{
+    NnBuilder *b = c->b;
+    NN_REQUIRE(b, nn_rank_of(b, onnx_input(c, index)) == 3 && own > 0 && heads % own == 0,
+               "input %d does not fit the heads", index);
+    const NnValue x =
+        nn_repeat(b, nn_split_axis(b, nn_widen(b, onnx_input(c, index)), 2, own), 2, heads / own);
+    return nn_unsqueeze(b, nn_move_axis(b, x, 1, 0), NN_AXIS(4));
+}
+
+/* Reads the state [B, heads, key size, value size] with a column for each head. */
+static NnValue recall(NnBuilder *b, NnValue state, NnValue column)
+{
+    return nn_reduce(b, nn_mul(b, state, column), NN_REDUCE_SUM, NN_AXIS(2));
+}
+
+static NnValue linear_attention(OnnxCall *c)
+{
+    NnBuilder *b = c->b;
+    const int rule = onnx_choice(c, "update_rule", "gated_delta", "gated", "delta", "linear");
+    const int64_t q_heads = onnx_size(c, "q_num_heads", 0),
+                  k_heads = onnx_size(c, "kv_num_heads", 0);
+    const int64_t heads = onnx_int(c, "v_num_heads", 0) ? onnx_size(c, "v_num_heads", 0) : k_heads;
+    const int64_t readers = MAX(q_heads, heads);
+    const NnValue q = timeline(c, 0, q_heads, readers), k = timeline(c, 1, k_heads, heads);
+    const NnValue v = nn_matrix_transpose(b, timeline(c, 2, heads, heads));
+    const NnValue decay = rule < 2 ? nn_unary(b, NN_EXP, timeline(c, 4, heads, heads)) : NN_NONE;
+    const NnValue rate =
+        rule % 2 == 0 ? timeline(c, 5, nn_dim_of(b, onnx_input(c, 5), 2), heads) : NN_NONE;
+    const NnShape shape =
+        NN_SHAPE(nn_dim_of(b, k, 1), heads, nn_dim_of(b, k, 3), nn_dim_of(b, v, 4));
+    NnValue state = onnx_has_input(c, 3) ? nn_widen(b, onnx_input(c, 3))
+                                         : nn_full(b, nn_type_of(b, q), &shape, 0);
+    const NnType state_type = onnx_input_type(c, onnx_has_input(c, 3) ? 3 : 0).type;
+    onnx_ignore(c, "chunk_size");
+
+    g_autoptr(GArray) outputs = g_array_new(false, false, sizeof(NnValue));
+    g_autoptr(GArray) states = g_array_new(false, false, sizeof(NnValue));
+    g_array_append_vals(outputs,
+                        &(NnValue){nn_full(b, nn_type_of(b, q),
+                                           &NN_SHAPE(shape.dims[0], readers, 0, shape.dims[3]), 0)},
+                        1);
+    g_array_append_vals(states,
+                        &(NnValue){nn_slice(b, nn_unsqueeze(b, state, NN_AXIS(1)), 1, 0, 0, 1)}, 1);
+    for (int64_t t = 0; t < nn_dim_of(b, q, 0) && !nn_builder_error(b); t++) {
+        NnValue key = nn_pick(b, k, 0, t), value = nn_pick(b, v, 0, t);
+        if (decay != NN_NONE)
+            state = nn_mul(b, state, nn_pick(b, decay, 0, t));
+        if (rate != NN_NONE)
+            value = nn_mul(b, nn_pick(b, rate, 0, t), nn_sub(b, value, recall(b, state, key)));
+        state = nn_affine(b, key, value, state);
+        g_array_append_vals(
+            outputs,
+            &(NnValue){recall(b, nn_repeat(b, state, 1, readers / heads), nn_pick(b, q, 0, t))}, 1);
+        g_array_append_vals(states, &(NnValue){nn_unsqueeze(b, state, NN_AXIS(1))}, 1);
+    }
+    onnx_set_output(c, 1, nn_cast(b, state, state_type));
+    if (onnx_wants_output(c, 2))
+        onnx_set_output(
+            c, 2,
+            nn_cast(b, nn_concat(b, (NnValue *) states->data, (int) states->len, 1), state_type));
+    const double scale = onnx_real(c, "scale", 0);
+    const NnValue y = nn_linear(b, nn_concat(b, (NnValue *) outputs->data, (int) outputs->len, 2),
+                                scale != 0 ? scale : 1 / sqrt((double) shape.dims[2]), 0);
+    return nn_cast(b, join_heads(c, y), onnx_input_type(c, 0).type);
+}
+
 static NnValue rotary_embedding(OnnxCall *c)
 {
     NnBuilder *b = c->b;
@@ -152,6 +220,7 @@ static NnValue tensor_scatter(OnnxCall *c)
 
 const OnnxOperator onnx_attention_operators[] = {
     {"Attention", 23, attention},
+    {"LinearAttention", 27, linear_attention},
     {"RotaryEmbedding", 23, rotary_embedding},
     {"TensorScatter", 24, tensor_scatter},
     {NULL},

@@ -9,11 +9,8 @@ static int data_axis(OnnxCall *c)
 
 static NnValue gather(OnnxCall *c)
 {
-    NnValue indices = onnx_input(c, 1);
-    /* Indices fit 32 bits, and shaders hold no more. */
-    if (nn_type_of(c->b, indices) == NN_INT64 && !nn_constant_of(c->b, indices))
-        indices = nn_cast(c->b, indices, NN_INT32);
-    return nn_gather(c->b, onnx_input(c, 0), indices, data_axis(c));
+    return nn_gather(c->b, onnx_input(c, 0), nn_narrow_indices(c->b, onnx_input(c, 1)),
+                     data_axis(c));
 }
 
 static NnValue gather_elements(OnnxCall *c)
@@ -28,22 +25,36 @@ static NnValue gather_nd(OnnxCall *c)
                         (int) CLAMP(batch_axes, -1, NN_MAX_RANK));
 }
 
-static NnReduction reduction(OnnxCall *c)
+static NnValue scatter_into(OnnxCall *c, NnValue x, NnValue updates, NnReduction reduction)
+{
+    const NnValue indices = onnx_input(c, 1);
+    return c->variant ? nn_scatter_nd(c->b, x, indices, updates, reduction)
+                      : nn_scatter_elements(c->b, x, indices, updates, data_axis(c), reduction);
+}
+
+static NnValue scatter(OnnxCall *c)
 {
     static const NnReduction kinds[] = {NN_REDUCE_REPLACE, NN_REDUCE_SUM, NN_REDUCE_PRODUCT,
                                         NN_REDUCE_MAX, NN_REDUCE_MIN};
-    return kinds[onnx_choice(c, "reduction", "none", "add", "mul", "max", "min")];
-}
+    NnBuilder *b = c->b;
+    const size_t kind = onnx_choice(c, "reduction", "none", "add", "mul", "max", "min", "mean");
+    const NnValue x = onnx_input(c, 0), updates = onnx_input(c, 2);
+    if (kind < G_N_ELEMENTS(kinds))
+        return scatter_into(c, x, updates, kinds[kind]);
 
-static NnValue scatter_elements(OnnxCall *c)
-{
-    return nn_scatter_elements(c->b, onnx_input(c, 0), onnx_input(c, 1), onnx_input(c, 2),
-                               data_axis(c), reduction(c));
-}
-
-static NnValue scatter_nd(OnnxCall *c)
-{
-    return nn_scatter_nd(c->b, onnx_input(c, 0), onnx_input(c, 1), onnx_input(c, 2), reduction(c));
+    const NnType type = nn_type_of(b, x);
+    const NnType wide = nn_types[type].size >= 4 ? type
+                        : nn_type_is_float(type) ? NN_FLOAT32
+                                                 : NN_INT32;
+    const NnValue sums =
+        scatter_into(c, nn_cast(b, x, wide), nn_cast(b, updates, wide), NN_REDUCE_SUM);
+    const NnValue counts =
+        scatter_into(c, nn_full(b, wide, nn_shape_of(b, x), 1),
+                     nn_full(b, wide, nn_shape_of(b, updates), 1), NN_REDUCE_SUM);
+    /* Integers round down. */
+    const NnValue whole =
+        nn_type_is_float(type) ? sums : nn_sub(b, sums, nn_binary(b, NN_MOD, sums, counts));
+    return nn_cast(b, nn_div(b, whole, counts), type);
 }
 
 static NnValue one_hot(OnnxCall *c)
@@ -86,9 +97,9 @@ const OnnxOperator onnx_index_operators[] = {
     {"GatherND", 11, gather_nd},
     {"OneHot", 9, one_hot},
     {"ReverseSequence", 10, reverse_sequence},
-    {"Scatter", 9, scatter_elements, .note = "Retired"},
-    {"ScatterElements", 11, scatter_elements},
-    {"ScatterND", 11, scatter_nd},
+    {"Scatter", 9, scatter, false, .note = "Retired"},
+    {"ScatterElements", 11, scatter, false},
+    {"ScatterND", 11, scatter, true},
     {"Trilu", 14, trilu},
     {NULL},
 };

@@ -141,13 +141,14 @@ static NnValue lp_norm(OnnxCall *c)
 static NnValue local_response_norm(OnnxCall *c)
 {
     NnBuilder *b = c->b;
-    const NnValue x = onnx_input(c, 0);
+    const NnValue x = nn_widen(b, onnx_input(c, 0));
     const int64_t size = onnx_size(c, "size", 0);
     const NnSliding channels = {2, {{size, 1, 1, (size - 1) / 2, size / 2}, {1, 1, 1}}};
     NnValue y = nn_unsqueeze(b, nn_merge_axes(b, nn_mul(b, x, x), 2, nn_rank_of(b, x)), NN_AXIS(1));
     y = nn_reshape(b, nn_average_pool(b, y, &channels, true), nn_shape_of(b, x));
     y = nn_linear(b, y, onnx_real(c, "alpha", 1e-4f), onnx_real(c, "bias", 1));
-    return nn_mul(b, x, nn_binary_scalar(b, NN_POW, y, -onnx_real(c, "beta", 0.75f)));
+    y = nn_mul(b, x, nn_binary_scalar(b, NN_POW, y, -onnx_real(c, "beta", 0.75f)));
+    return nn_cast(b, y, onnx_input_type(c, 0).type);
 }
 
 const OnnxOperator onnx_norm_operators[] = {

@@ -74,6 +74,27 @@ static NnValue conv(OnnxCall *c)
     return nn_convolve(c->b, x, weights, onnx_optional(c, 2), &sliding, onnx_size(c, "group", 1));
 }
 
+static NnValue causal_conv(OnnxCall *c)
+{
+    NnBuilder *b = c->b;
+    const NnValue x = onnx_input(c, 0), weights = onnx_input(c, 1);
+    const NnSliding sliding = {1, {{nn_dim_of(b, weights, 2), 1, onnx_size(c, "dilation", 1)}}};
+    const NnActivation activation = {onnx_choice(c, "activation", "none", "silu", "swish")
+                                         ? NN_ACTIVATION_SWISH
+                                         : NN_ACTIVATION_NONE,
+                                     1};
+    const int64_t length = nn_dim_of(b, x, 2), history = nn_slide_span(&sliding.axes[0]) - 1;
+    const NnValue all = onnx_has_input(c, 3) ? nn_concat(b, (NnValue[]){onnx_input(c, 3), x}, 2, 2)
+                                             : nn_pad_axis(b, x, 2, history, 0, 0);
+    const NnValue bias = onnx_optional(c, 2);
+    NN_REQUIRE(b, nn_dim_of(b, all, 2) == history + length, "the state does not fit weights %s",
+               NN_SHAPE_TEXT_OF(b, weights));
+    onnx_set_output(c, 1, nn_slice(b, all, 2, length, history, 1));
+    return length ? nn_activate(b, nn_convolve(b, all, weights, bias, &sliding, nn_dim_of(b, x, 1)),
+                                &activation)
+                  : x;
+}
+
 static NnValue conv_transpose(OnnxCall *c)
 {
     const NnValue x = onnx_input(c, 0), weights = onnx_input(c, 1);
@@ -91,7 +112,8 @@ static NnValue conv_transpose(OnnxCall *c)
                 sizes.count ? sizes.at[sizes.count - sliding.rank + k] : size * s->stride;
             const int64_t total = (size - 1) * s->stride + nn_slide_span(s) + extra.at[k] - wanted;
             s->before = (MAX(total, 0) + (mode != PAD_SAME_UPPER)) / 2;
-            s->after = total - s->before;
+            /* As in ONNX Runtime, only a stated size grows the result. */
+            s->after = (sizes.count ? total : MAX(total, 0)) - s->before;
         } else if (mode == PAD_VALID) {
             s->before = s->after = 0;
         }
@@ -149,8 +171,9 @@ static NnValue max_unpool(OnnxCall *c)
     }
     const NnValue zeros = nn_along_axis(b, nn_full(b, nn_type_of(b, x), &shape, 0), 0, 1);
     return nn_reshape(b,
-                      nn_scatter_elements(b, zeros, nn_along_axis(b, onnx_input(c, 1), 0, 1),
-                                          nn_along_axis(b, x, 0, 1), 0, NN_REDUCE_REPLACE),
+                      nn_scatter_elements(
+                          b, zeros, nn_along_axis(b, nn_narrow_indices(b, onnx_input(c, 1)), 0, 1),
+                          nn_along_axis(b, x, 0, 1), 0, NN_REDUCE_REPLACE),
                       &shape);
 }
 
@@ -219,6 +242,7 @@ static NnValue global_lp_pool(OnnxCall *c)
 
 const OnnxOperator onnx_window_operators[] = {
     {"AveragePool", 1, average_pool},
+    {"CausalConvWithState", 27, causal_conv},
     {"Col2Im", 18, col2im},
     {"Conv", 1, conv},
     {"ConvTranspose", 1, conv_transpose},
