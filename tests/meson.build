@@ -1,6 +1,7 @@
 shared_folder = meson.project_source_root() / '..' / 'shared'
 
 # Each folder has a meson.build of its own.
+subdir('common')
 subdir('engine')
 subdir('cpu')
 
@@ -14,6 +15,8 @@ subdir('video')
 subdir('gl')
 subdir('install')
 subdir('nnengine')
+subdir('onnx')
+subdir('fuzz')
 subdir('runtime')
 subdir('tools')
 subdir('vision')

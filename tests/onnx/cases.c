@@ -1,0 +1,106 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "cases.h"
+
+#include <stddef.h>
+
+#define X "input x float32 4; output y;"
+#define PICTURE "input x float32 1,1,2,2; output y;"
+#define BRANCHES(no)                                \
+    "graph a; Neg x p; output p; end; graph b; " no \
+    "; output q; end; If c y then_branch=$a else_branch=$b"
+#define BY_DATA                                                                                  \
+    "input x float32 100; output y; weight one int64 1 1; ArgMax x k; weight n int64 1 97; Sub " \
+    "k,n m;"
+
+const Case cases[] = {
+    {"file/out-of-order", X "Neg a y; Add x,x a", "float32 [4] -0 -2 -4 -6;"},
+    {"file/weights-as-inputs", X "input w float32 1; weight w float32 1 5; Add x,w y",
+     "float32 [4] 5 6 7 8;"},
+    {"file/wrong-declared-output", "input x float32 2; output y int8 7,7; Abs x y",
+     "float32 [2] 0 1;"},
+    {"file/listed-storage",
+     "weight a float16 2 1.5,-2 listed; weight b int8 2 -3,4 listed; weight c uint32 2 "
+     "4000000000,1 listed;"
+     "weight d float64 1 0.25 listed; weight e int64 1 -7 listed; weight f bool 2 1,0 listed; "
+     "weight g float32 1 3 listed;"
+     "output a; output b; output c; output d; output e; output f; output g",
+     "float16 [2] 1.5 -2;int8 [2] -3 4;uint32 [2] 4e+09 1;float64 [1] 0.25;int64 [1] -7;bool [2] 1 "
+     "0;float32 [1] 3;"},
+    {"file/names-in-other-encodings", X "Neg x \xb0; Abs x \xb1; Sub \xb1,\xb0 y",
+     "float32 [4] 0 2 4 6;"},
+    {"file/unneeded-unsupported-node", X "Det x z; Abs x y", "float32 [4] 0 1 2 3;"},
+    {"file/rank-8", "input x int32 1,1,1,1,1,1,2,2; output y; Transpose x y",
+     "int32 [2,2,1,1,1,1,1,1] 0 2 1 3;"},
+    {"file/empty-tensor", X "weight e float32 0 -; Concat e,x y axis=0", "float32 [4] 0 1 2 3;"},
+    {"file/function",
+     X "function my.Leak a b slope=0.5; Neg a n; LeakyRelu n b alpha=@slope; end; my.Leak x y; "
+       "my.Leak x z slope=2.0; output z",
+     "float32 [4] -0 -0.5 -1 -1.5;float32 [4] -0 -2 -4 -6;"},
+    {"retired/image-scaler", PICTURE "opset 7; ImageScaler x y scale=2.0 bias=1.0,",
+     "float32 [1,1,2,2] 1 3 5 7;"},
+    {"retired/crop", PICTURE "opset 7; Crop x y border=1,0,0,0", "float32 [1,1,2,1] 1 3;"},
+    {"retired/affine", X "opset 7; Affine x y alpha=2.0 beta=-1.0", "float32 [4] -1 1 3 5;"},
+    {"retired/upsample", PICTURE "opset 7; Upsample x y scales=1.0,1.0,1.0,2.0 mode=linear",
+     "float32 [1,1,2,4] 0 0.5 1 1 2 2.5 3 3;"},
+    {"fused/conv",
+     PICTURE "weight w float32 1,1,1,1 2; com.microsoft.FusedConv x,w,,x y activation=Clip "
+             "activation_params=1.0,7.0",
+     "float32 [1,1,2,2] 1 3 6 7;"},
+    {"fused/gemm",
+     "input x float32 1,2; output y; weight w float32 2,2 1,1,-4,4; com.microsoft.FusedGemm x,w y "
+     "activation=LeakyRelu activation_alpha=0.5",
+     "float32 [1,2] -2 4;"},
+    {"quantized/sum-beyond-a-float",
+     "input x float32 1; output y; weight a uint8 1,1001 255; weight b uint8 1001,1 255; "
+     "MatMulInteger a,b s;"
+     "weight n int32 - 65090020; Sub s,n y",
+     "int32 [1,1] 5;"},
+    {"quantized/four-bits",
+     X "opset 21; weight s float32 - 0.25; QuantizeLinear x,s y output_dtype=22",
+     "int8 [4] 0 4 7 7;"},
+    {"shape/bound-input",
+     "input x float32 3; input k int64 1; output y; weight n int64 1 2; Add k,n m; TopK x,m y,i",
+     "float32 [2] 2 1; bound k;"},
+    {"shape/from-data", BY_DATA "TopK x,m y,i", "float32 [2] 99 98; 1 late;"},
+    {"tail/only-what-follows",
+     X "Relu x r; NonZero r n; Cast n f to=1; Add x,x d; ReduceSum d s; Mul f,s y",
+     "float32 [1,3] 12 24 36; 3 late;"},
+    {"tail/empty-for-zeros", X "NonZero x n; weight i int64 - 2; Gather n,i y axis=1",
+     "int64 [1] 3; 2 late;"},
+    {"if/constant", X "weight c bool - 1;" BRANCHES("Abs x q"), "float32 [4] -0 -1 -2 -3;"},
+    {"if/selects", X "ReduceMin x m; Cast m c to=9;" BRANCHES("Add x,x q"), "float32 [4] 0 2 4 6;"},
+    {"if/shapes-differ", BY_DATA "Greater one,m c;" BRANCHES("ReduceMax x q"),
+     "float32 [1] 99; 1 late;"},
+
+    {"refused/all-operators", X "Det x a; my.Thing a b; Unique b y",
+     "!Det, Unique, my.Thing (first at node 'a')"},
+    {"refused/future-opset", X "opset 99; Abs x y", "!Abs at opset 99"},
+    {"refused/attribute", X "Relu x y slope=1.0",
+     "!node 'y' (Relu): attribute 'slope' is not supported"},
+    {"refused/attribute-type", X "Elu x y alpha=1", "!attribute 'alpha' has the wrong type"},
+    {"refused/attribute-in-tail", X "NonZero x n; Abs n y slope=1.0", "!(Abs): attribute 'slope'"},
+    {"refused/attribute-after-a-failed-rehearsal",
+     X "NonZero x n; weight i int64 - 2; Gather n,i g axis=1; Abs g y slope=1.0",
+     "!(Abs): attribute 'slope'"},
+    {"refused/input", X "Relu x,x y", "!input 1 is not supported"},
+    {"refused/output", X "Relu x y,z", "!output 1 is not supported"},
+    {"refused/mode", X "weight p int64 2 1; Pad x,p y mode=mirror",
+     "!mode 'mirror' is not supported"},
+    {"refused/layout", X "com.microsoft.nchwc.Conv x y", "!NCHWc"},
+    {"refused/type", "input x 16 4; output x", "!input 'x' type bfloat16"},
+    {"refused/cycle", X "Add x,b y; Abs y b", "!cycle"},
+    {"refused/missing-value", X "Add x,b y", "!'y' needs 'b'"},
+    {"refused/two-writers", X "Abs x y; Neg x y", "!two values are named 'y'"},
+    {"refused/short-weight", X "weight w float32 4 -; Add x,w y",
+     "!tensor 'w': float32 [4] takes 16 bytes"},
+    {"refused/shapes", X "weight w float32 3 1; Add x,w y", "!node 'y' (Add): shapes [4] and [3]"},
+    {"refused/free-size", "input x float32 ?,3,?,?; output y; SpaceToDepth x y blocksize=64",
+     "!works with 'x' as [1,3,256,256]"},
+    {"limit/rank", "input x float32 1,1,1,1,1,1,1,1,1; output x", "!limit of 8"},
+    {"limit/tensor", "weight s int64 2 40000; ConstantOfShape s y; output y",
+     "!GST_NN_MAX_TENSOR_BYTES"},
+    {"limit/folding", "weight s int64 2 2000; ConstantOfShape s m; MatMul m,m y; output y",
+     "!GST_NN_MAX_FOLDING_WORK"},
+    {"limit/recursion", X "function my.F a b; my.F a b; end; my.F x y", "!GST_NN_MAX_NESTING"},
+    {NULL},
+};

@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Files as they come, and what is said about those that we refuse. */
+#include <glib/gstdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cases.h"
+#include "common/onnx-text.h"
+#include "cpu/reference/reference.h"
+#include "engine/model.h"
+#include "engine/plan/plan.h"
+
+#define MAX_INPUTS 4
+
+static void describe(GString *text, const NnGraph *graph, const GPtrArray *outputs)
+{
+    for (guint i = 0; i < outputs->len; i++) {
+        const NnTensor *output = outputs->pdata[i];
+        g_string_append_printf(text, "%s %s", nn_types[output->type].name,
+                               NN_SHAPE_TEXT(&output->shape));
+        for (int64_t k = 0; k < nn_tensor_count(output); k++)
+            g_string_append_printf(text, " %g", nn_tensor_real(output, k));
+        g_string_append_c(text, ';');
+    }
+    for (int i = 0; i < graph->n_inputs; i++) {
+        if (graph->inputs[i].bound)
+            g_string_append_printf(text, " bound %s;", graph->inputs[i].name);
+    }
+    if (graph->tail)
+        g_string_append_printf(text, " %u late;", g_strv_length((char **) graph->tail->steps));
+}
+
+/* Gives what a Case expects. Takes ownership of both arguments, of which one is NULL. */
+static char *outcome(NnModel *loaded, GError **load_error)
+{
+    g_autoptr(NnModel) model = loaded;
+    g_autoptr(GError) error = g_steal_pointer(load_error);
+    g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func((GDestroyNotify) nn_tensor_unref);
+    NnBinding bindings[MAX_INPUTS];
+    NnNamedTensor feeds[MAX_INPUTS];
+    int count = 0;
+    const NnPort *ports = model ? nn_model_inputs(model, &count) : NULL;
+    for (int i = 0; i < count; i++) {
+        NnTensor *value = nn_tensor_new(ports[i].type, &ports[i].shape, NULL);
+        for (int64_t k = 0; value && k < nn_tensor_count(value); k++)
+            nn_store_integer(value->type, value->data, k, k);
+        g_ptr_array_add(values, value);
+        bindings[i] = (NnBinding){ports[i].name, .value = value};
+        feeds[i] = (NnNamedTensor){ports[i].name, value};
+    }
+
+    const NnModelParams params = {bindings, count, NULL, nn_reference_backend()};
+    g_autoptr(NnGraph) graph = model ? nn_model_build(model, &params, &error) : NULL;
+    if (!graph)
+        return g_strconcat("!", error->message, NULL);
+    g_autoptr(NnPlan) plan = nn_plan_new(graph, nn_reference_backend(), NULL, &error);
+    g_autoptr(GPtrArray) outputs = plan ? nn_plan_run_named(plan, feeds, count, &error) : NULL;
+    g_assert_no_error(error);
+    GString *text = g_string_new(NULL);
+    describe(text, graph, outputs);
+    return g_string_free(text, false);
+}
+
+static void expect(NnModel *model, GError **error, const char *expected)
+{
+    g_autofree char *text = outcome(model, error);
+    if (*expected != '!' || *text != '!' || !strstr(text, expected + 1))
+        g_assert_cmpstr(text, ==, expected);
+}
+
+static void expect_of_bytes(GBytes *bytes, const char *expected)
+{
+    GError *error = NULL;
+    expect(nn_model_new_from_bytes(bytes, NULL, &error), &error, expected);
+    g_bytes_unref(bytes);
+}
+
+static void expect_of_file(const char *path, const char *expected)
+{
+    GError *error = NULL;
+    expect(nn_model_new_from_file(path, &error), &error, expected);
+}
+
+static void test_case(const void *data)
+{
+    const Case *c = data;
+    expect_of_bytes(onnx_from_text(c->model), c->expected);
+}
+
+static void enter_new_folder(void)
+{
+    g_assert_cmpint(g_mkdir_with_parents(g_get_user_data_dir(), 0700), ==, 0);
+    g_assert_cmpint(g_chdir(g_get_user_data_dir()), ==, 0);
+}
+
+static void test_wrong_files(void)
+{
+    static const char *const files[][2] = {
+        {"", "!is empty"},
+        {"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "!Git LFS pointer"},
+        {"\n<!DOCTYPE html><html></html>", "!HTML page"},
+        {"PK\x03\x04 archive/data.pkl", "!zip archive or a PyTorch checkpoint"},
+        {"\x1c\1\1\1TFL3\1\1", "!TFLite"},
+        {"\x1c\1\1\1ORTM\1\1", "!damaged .ort"},
+        {"hello", "!not an ONNX model"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
+        expect_of_bytes(g_bytes_new_static(files[i][0], strlen(files[i][0])), files[i][1]);
+
+    g_autoptr(GBytes) whole = onnx_from_text(cases[0].model);
+    for (size_t size = 1; size < g_bytes_get_size(whole); size++)
+        expect_of_bytes(g_bytes_new_from_bytes(whole, 0, size), "!truncated");
+
+    enter_new_folder();
+    g_assert_cmpint(mkfifo("pipe", 0600), ==, 0);
+    expect_of_file("pipe", "!not a regular file");
+    expect_of_file(".", "!directory");
+    expect_of_file("absent.onnx", "!No such file");
+}
+
+static void expect_of_location(const char *path, const char *where, const char *expected)
+{
+    g_autofree char *text = g_strdup_printf("weight w uint8 2 location=%s; output w", where);
+    onnx_text_save(text, path);
+    expect_of_file(path, expected);
+}
+
+static void test_external_data(void)
+{
+    enter_new_folder();
+    g_assert_true(g_mkdir("model", 0700) == 0 && g_mkdir("model-blobs", 0700) == 0);
+    g_assert_true(g_file_set_contents("model/data", "\1\2\3", 3, NULL));
+    g_assert_true(g_file_set_contents("model-blobs/data", "\4\5", 2, NULL));
+    g_assert_true(symlink("../model-blobs/data", "model/link") == 0 &&
+                  symlink("../model-blobs/m", "model/cached") == 0);
+    g_autofree char *absolute = g_canonicalize_filename("model/data", NULL);
+
+    expect_of_location("model/m", "data offset=1 length=2", "uint8 [2] 2 3;");
+    expect_of_location("model/m", "data offset=2", "!'data': it is too short");
+    expect_of_location("model/m", "data length=3", "!takes 2 bytes");
+    expect_of_location("model/m", "data offset=-1", "!no whole number");
+    expect_of_location("model/m", "other", "!'other': it is missing");
+    expect_of_location("model/m", "../model-blobs/data",
+                       "!'../model-blobs/data': a location outside");
+    expect_of_location("model/m", absolute, "!a location outside");
+    expect_of_location("model/m", "link", "!'link': a link that leads outside");
+    onnx_text_save("weight w uint8 2 location=link; output w", "model-blobs/m");
+    expect_of_file("model/cached", "uint8 [2] 4 5;");
+    expect_of_bytes(onnx_from_text("weight w uint8 2 location=data; output w"), "!no folder");
+}
+
+static void test_limits_can_be_set(void)
+{
+    static const char *const variables[] = {"GST_NN_MAX_FILE_BYTES", "GST_NN_MAX_NODES",
+                                            "GST_NN_MAX_TENSOR_BYTES", "GST_NN_MAX_TOTAL_BYTES"};
+    for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
+        g_autofree char *expected =
+            g_strconcat("!limit of 1; to raise it, set ", variables[i], NULL);
+        g_setenv(variables[i], "1", true);
+        expect_of_bytes(onnx_from_text(cases[0].model), expected);
+        g_unsetenv(variables[i]);
+    }
+}
+
+/* Each function calls the last twice. */
+static void test_function_bomb(void)
+{
+    g_autoptr(GString) text =
+        g_string_new("input x float32 1; output y; my.F30 x y; function my.F0 a b; Abs a b; end");
+    for (int i = 0; i < 30; i++)
+        g_string_append_printf(text, "; function my.F%d a b; my.F%d a t; my.F%d t b; end", i + 1, i,
+                               i);
+    expect_of_bytes(onnx_from_text(text->str), "!GST_NN_MAX_NODES");
+}
+
+/* Backwards, so that sorting goes as deep as it can. Quadratic work would not end in time. */
+static void test_long_chain(void)
+{
+    const int length = 100000;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "input v0 float32 2; output v%d", length);
+    for (int i = length; i > 0; i--)
+        g_string_append_printf(text, "; Neg v%d v%d", i - 1, i);
+    expect_of_bytes(onnx_from_text(text->str), "float32 [2] 0 1;");
+}
+
+/* against_runtime.py makes the file. */
+static void test_ort(void)
+{
+    char *data;
+    size_t size;
+    g_assert_true(g_file_get_contents(g_test_get_filename(G_TEST_DIST, "small.ort", NULL), &data,
+                                      &size, NULL));
+    g_autoptr(GBytes) whole = g_bytes_new_take(data, size);
+    expect_of_bytes(g_bytes_ref(whole), "float32 [1,1,2,2] 3 1 -0.5 -1.5;");
+    expect_of_bytes(g_bytes_new_from_bytes(whole, 0, size / 2), "!damaged .ort");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    for (const Case *c = cases; c->name; c++) {
+        g_autofree char *path = g_strconcat("/", c->name, NULL);
+        g_test_add_data_func(path, c, test_case);
+    }
+    g_test_add_func("/file/ort", test_ort);
+    g_test_add_func("/file/long-chain", test_long_chain);
+    g_test_add_func("/file/external-data", test_external_data);
+    g_test_add_func("/refused/wrong-files", test_wrong_files);
+    g_test_add_func("/limit/variables", test_limits_can_be_set);
+    g_test_add_func("/limit/function-bomb", test_function_bomb);
+    return g_test_run();
+}
