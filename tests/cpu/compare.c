@@ -1,18 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "compare.h"
 
-#include <math.h>
-
 #include "cpu/fast/fast.h"
 #include "cpu/reference/reference.h"
-
-NnTensor *random_tensor(GRand *rand, NnType type, const NnShape *shape, double low, double high)
-{
-    NnTensor *tensor = nn_tensor_new(type, shape, NULL);
-    for (int64_t i = 0, count = nn_tensor_count(tensor); i < count; i++)
-        nn_store_real(type, tensor->data, i, g_rand_double_range(rand, low, high));
-    return tensor;
-}
 
 /* A second run, which keeps the inputs, finds memory that the first has dirtied. */
 static GPtrArray *run(NnGraph *graph, NnBackend *backend, const NnFeed *feeds, int runs)
@@ -27,19 +17,6 @@ static GPtrArray *run(NnGraph *graph, NnBackend *backend, const NnFeed *feeds, i
     nn_plan_run(plan, &(NnRun){runs, all, (NnTensor **) outputs->pdata}, &error);
     g_assert_no_error(error);
     return outputs;
-}
-
-static int64_t find_difference(const NnTensor *got, const NnTensor *expected, double relative,
-                               double absolute)
-{
-    g_assert_true(got->type == expected->type && nn_shape_equal(&got->shape, &expected->shape));
-    for (int64_t i = 0, count = nn_tensor_count(got); i < count; i++) {
-        const double a = nn_tensor_real(got, i), b = nn_tensor_real(expected, i);
-        if (a != b && !(isnan(a) && isnan(b)) &&
-            !(isfinite(b) && fabs(a - b) <= absolute + relative * fabs(b)))
-            return i;
-    }
-    return -1;
 }
 
 void assert_like_reference(NnBuilder *b, const NnFeed *feeds, double relative, double absolute)

@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "engine/graph/builder.h"
-#include "engine/plan/plan.h"
-
-/* Values that the type can hold, between `low` and `high`. */
-NnTensor *random_tensor(GRand *rand, NnType type, const NnShape *shape, double low, double high);
+#include "harness.h"
 
 /* Runs the builder's graph with each instruction set, on one thread and on three. Each element must
  * be within `absolute + relative * |expected|` of the reference's. */

@@ -79,9 +79,15 @@ static void check_round(const Format *format, int round)
                                      planar ? NN_IMAGE_CHW : NN_IMAGE_HWC);
     /* The input takes the order of axes that its user wants. */
     const int orders[2][4] = {{0, 2, 3, 1}, {0, 3, 1, 2}};
-    nn_output(b, format->name, nn_transpose(b, x, orders[g_rand_boolean(rand)]));
+    nn_output(b, format->name,
+              nn_cast(b, nn_transpose(b, x, orders[g_rand_boolean(rand)]), NN_FLOAT32));
 
-    /* A value beside a tie may round either way. */
+    /* A value beside a tie may round either way, but it must be rounded. */
+    if (!nn_type_is_float(type)) {
+        const NnValue real = nn_cast(b, x, NN_FLOAT32);
+        const NnValue rest = nn_binary(b, NN_SUB, real, nn_unary(b, NN_FLOOR, real));
+        nn_output(b, "fraction", nn_binary_scalar(b, NN_MUL, rest, 1e6));
+    }
     assert_like_reference(b, &(NnFeed){.frame = &frame, .packing = &packing},
                           type == NN_FLOAT16 ? 1e-3 : 0, nn_type_is_float(type) ? 2e-4 : 1);
     nn_tensors_clear(planes, NN_MAX_PLANES);
