@@ -1,7 +1,10 @@
+# Without the rest of its library, which brings the back ends and takes minutes to instrument.
+npy_dep = declare_dependency(sources: files('../../src/runtime/npy.c'), dependencies: engine_dep)
+
 # tests/fuzz/run links these with libFuzzer. In other builds they are only there for the linters.
 fuzz_targets = {
-  'model': cpu_dep,
-  'npy': runtime_dep,
+  'model': reference_dep,
+  'npy': npy_dep,
 }
 
 foreach name, dep : fuzz_targets
@@ -13,6 +16,6 @@ foreach name, dep : fuzz_targets
 endforeach
 
 executable('fuzz-seeds', 'seeds.c', onnx_cases,
-  dependencies: [onnx_text_dep, runtime_dep],
+  dependencies: [onnx_text_dep, npy_dep, reference_dep],
   build_by_default: false,
 )

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* From the bytes of a model, in either format, through a compiled plan to one run. */
+/* From the bytes of a model, in any format, through a compiled plan to one run. */
 #include "engine/model.h"
 #include "cpu/reference/reference.h"
 #include "engine/plan/plan.h"

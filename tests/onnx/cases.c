@@ -96,6 +96,8 @@ const Case cases[] = {
     {"refused/shapes", X "weight w float32 3 1; Add x,w y", "!node 'y' (Add): shapes [4] and [3]"},
     {"refused/free-size", "input x float32 ?,3,?,?; output y; SpaceToDepth x y blocksize=64",
      "!works with 'x' as [1,3,256,256]"},
+    {"refused/free-size-channels-last", "input x uint8 1,?,?,3; output x",
+     "!works with 'x' as [1,224,224,3]"},
     {"limit/rank", "input x float32 1,1,1,1,1,1,1,1,1; output x", "!limit of 8"},
     {"limit/tensor", "weight s int64 2 40000; ConstantOfShape s y; output y",
      "!GST_NN_MAX_TENSOR_BYTES"},

@@ -6,6 +6,9 @@
 #include "engine/onnx/import/inputs.h"
 #include "engine/onnx/import/table.h"
 
+/* A size up to this is taken for a picture's channels. */
+#define MAX_CHANNELS 4
+
 typedef struct Job {
     OnnxProgram *program;
     NnBackend *reference;
@@ -129,15 +132,15 @@ static char *round_free_sizes(GArray *inputs, int64_t multiple)
     for (guint i = 0; i < inputs->len; i++) {
         OnnxInput *input = &g_array_index(inputs, OnnxInput, i);
         const NnShape before = input->shape, *declared = &input->port->shape;
+        const bool planar =
+            before.rank == 4 && (before.dims[3] < 0 || before.dims[3] > MAX_CHANNELS);
         for (int k = 1; k < before.rank && !input->binding.fixed; k++) {
             const bool is_free = declared->rank < 0 || declared->dims[k] < 0;
-            const int64_t size = before.dims[k] >= 0          ? before.dims[k]
-                                 : k == 1 && before.rank == 4 ? 3
-                                                              : 224;
-            /* Small sizes are channels. */
+            const int64_t size = before.dims[k] >= 0 ? before.dims[k] : k == 1 && planar ? 3 : 224;
+
             if (is_free)
                 input->shape.dims[k] =
-                    size > 4 && size < INT32_MAX ? nn_round_up(size, multiple) : size;
+                    size > MAX_CHANNELS && size < INT32_MAX ? nn_round_up(size, multiple) : size;
         }
         if (nn_shape_equal(&before, &input->shape))
             continue;
