@@ -54,6 +54,8 @@ Fake *fake_new(const char *ports, const char *metadata, const NnSettingsParams *
     g_auto(GStrv) entries = g_strsplit(metadata ? metadata : "", "|", -1);
     for (char **entry = entries; *entry; entry++) {
         char *value = strchr(*entry, '=');
+        if (!value)
+            continue;
         *value = '\0';
         g_hash_table_insert(table, *entry, value + 1);
     }

@@ -22,6 +22,10 @@ char *nn_read_text(const char *path, GError **error)
         return NULL;
     }
 
+    /* The kernel's files have no size, and may have no end. */
+    if (!status.st_size)
+        return g_strdup("");
+
     g_autofree char *contents = NULL;
     gsize size;
     if (!nn_limit_check(NN_LIMIT_TEXT_BYTES, status.st_size, error) ||
