@@ -30,6 +30,38 @@ static void append_offsets(GArray *offsets, const NnGlPass *pass)
     }
 }
 
+static void fix_offsets(NnGlPass *pass)
+{
+    const guint vectors = (pass->offsets->len + 3) / 4;
+    const int32_t *at = (int32_t *) g_array_set_size(pass->offsets, 4 * vectors)->data;
+    GString *source = g_string_new_len(pass->program.source, (gssize) pass->offsets_text[0]);
+    g_string_append_printf(source, "const ivec4 offsets[%u] = ivec4[](", vectors);
+    for (guint i = 0; i < vectors; i++, at += 4)
+        g_string_append_printf(source, "%sivec4(%d, %d, %d, %d)", i ? ", " : "", at[0], at[1],
+                               at[2], at[3]);
+    g_string_append_printf(source, ");\n%s", pass->program.source + pass->offsets_text[1]);
+    g_free(pass->program.source);
+    pass->program.source = g_string_free(source, false);
+    g_array_set_size(pass->offsets, 0);
+}
+
+void nn_gl_passes_fix_offsets(NnGlPass *passes, int count)
+{
+    g_autofree bool *shared = g_new0(bool, count + 1);
+    g_autoptr(GHashTable) first = g_hash_table_new(g_str_hash, g_str_equal);
+    for (int i = 0; i < count; i++) {
+        bool *twin = g_hash_table_lookup(first, passes[i].program.source);
+        if (twin)
+            *twin = shared[i] = true;
+        else
+            g_hash_table_insert(first, passes[i].program.source, &shared[i]);
+    }
+    for (int i = 0; i < count; i++) {
+        if (!shared[i] && !passes[i].part && passes[i].offsets->len)
+            fix_offsets(&passes[i]);
+    }
+}
+
 bool nn_gl_passes_build(NnGlDevice *device, NnGlPass *passes, int count, bool lasting,
                         const NnCompileOptions *options, GLuint *offsets_buffer, GError **error)
 {
@@ -132,6 +164,16 @@ static void dispatch_parts(NnGlState *state, const NnGlPass *pass)
     }
 }
 
+static GLbitfield barrier_bits(const NnGlPass *pass)
+{
+    GLbitfield bits = GL_SHADER_STORAGE_BARRIER_BIT;
+    for (guint i = 0; i < pass->bindings->len; i++) {
+        if (g_array_index(pass->bindings, NnGlBinding, i).access != NN_GL_BLOCK)
+            bits |= GL_TEXTURE_FETCH_BARRIER_BIT | GL_SHADER_IMAGE_ACCESS_BARRIER_BIT;
+    }
+    return bits;
+}
+
 static void dispatch(NnGlState *state, const NnGlPass *pass, bool barrier)
 {
     const NnGlFunctions *gl = &state->device->gl;
@@ -143,8 +185,7 @@ static void dispatch(NnGlState *state, const NnGlPass *pass, bool barrier)
     }
     (pass->target ? draw_parts : dispatch_parts)(state, pass);
     if (barrier && !pass->target)
-        gl->MemoryBarrier(GL_TEXTURE_FETCH_BARRIER_BIT | GL_SHADER_IMAGE_ACCESS_BARRIER_BIT |
-                          GL_SHADER_STORAGE_BARRIER_BIT);
+        gl->MemoryBarrier(barrier_bits(pass));
 }
 
 void nn_gl_pass_run(NnGlState *state, const NnGlPass *pass)

@@ -26,6 +26,7 @@ typedef struct NnGlPass {
     /* Of int32: where its tensors start. They are uniforms, so that equal layers share a program.
      */
     GArray *offsets;
+    size_t offsets_text[2]; /* where their declaration starts and ends in the source */
     GLuint offsets_buffer;
     size_t offsets_start;
     int64_t groups;    /* or fragments */
@@ -36,6 +37,10 @@ typedef struct NnGlPass {
     int target_width;          /* which fills rows this long */
     bool barrier;              /* the next pass reads what this or one before it wrote */
 } NnGlPass;
+
+/* Makes the offsets constants in each pass that would share its program with no other. That saves
+ * a GL call, and a cache miss before the shader's first load. */
+void nn_gl_passes_fix_offsets(NnGlPass *passes, int count);
 
 /* Builds the programs, and puts all offsets in a new buffer, which the caller deletes. */
 bool nn_gl_passes_build(NnGlDevice *device, NnGlPass *passes, int count, bool lasting,

@@ -11,27 +11,26 @@ typedef struct Candidate {
     double cost;
 } Candidate;
 
-/* In cycles. */
+/* In cycles. The factors are a least-squares fit to the times of 4,000 tilings of 130 layers on a
+ * Hopper GPU. They favour small tiles and many invocations, since at batch 1 latency rules. */
 static double estimate(const NnGlCaps *caps, const NnGlProduct *p, const NnGlTiling *t)
 {
-    const double tile = t->pixels * t->slices,
-                 column = (double) caps->group_size / t->row / t->split;
-    const double steps = ceil((double) p->rounds / t->split);
+    const double tile = t->pixels * t->slices, rounds = (double) p->rounds;
+    const double column = (double) caps->group_size / t->row / t->split;
     const double groups = ceil((double) nn_gl_product_groups(caps, p, t) / caps->cores);
     const double warps = groups * caps->group_size / WARP;
-    const double inputs = t->pixels * p->loads,
-                 weights = 4.0 * t->slices + (p->loads > 1 ? p->loads : 0);
-    const double finish =
-        t->split > 1 ? 8 * tile + ceil(tile / t->split) * (40 + 5 * t->split) : 40 * tile;
+    const double inputs = t->pixels * p->loads;
+    const double weights = 4.0 * t->slices + (p->loads > 1 ? p->loads : 0);
+    const double rows_a_warp = MAX(WARP / t->row, 1);
 
-    const double arithmetic =
-        warps * (steps * p->taps * (16 * tile + 8 * inputs + 2 * weights) + finish + 40) / 4;
-    const double cache =
-        warps * (steps * p->taps * (4 * inputs + 2.5 * weights) + (t->split > 1 ? 8 : 4) * tile);
-    const double memory = groups * (double) p->rounds *
-                          (t->row * t->pixels + p->taps * column * t->slices * 4) * 16 / 48;
-    const double latency = ceil(warps / 32) * steps * 150;
-    return sqrt(arithmetic * arithmetic + cache * cache + memory * memory) + latency;
+    const double tap = 4 * tile + 2.9 * inputs + (1.3 + 0.1 * rows_a_warp) * weights;
+    const double issue =
+        warps * (rounds / t->split * p->taps * tap + 15 + (t->split > 1 ? 11 * tile : 0));
+    const double traffic =
+        0.18 * groups * rounds * (t->row * t->pixels + p->taps * column * t->slices * 4);
+    const double latency = ceil(rounds / t->split) * (225 + 14 * p->taps * (inputs + weights)) +
+                           500 * ceil(tile / t->split);
+    return hypot(issue, traffic) + latency;
 }
 
 static bool fits(const NnGlCaps *caps, const NnGlProduct *p, const NnGlTiling *t)

@@ -14,6 +14,8 @@ typedef struct RowLimits {
  */
 static const RowLimits compute_rows = {32768, 1024, 32768}, fragment_rows = {256, 64, 0};
 
+#define WIDEST_SQUARE_POOL 6
+
 /* [all before `axis`, `axis`, all after it] */
 static NnShape around(const NnShape *shape, int axis)
 {
@@ -196,6 +198,23 @@ static NnValue scatter_as_gather(NnBuilder *b, const NnNode *node)
     return nn_gather(b, both, nn_reshape(b, sources, &NN_SHAPE(rows)), 0);
 }
 
+/* Rows, then columns. */
+static NnValue separate_pool(NnBuilder *b, const NnNode *node)
+{
+    const NnWindow *both = &node->pool.window;
+    NnValue x = node->inputs[0];
+    for (int i = 1; i >= 0; i--) {
+        NnPool pool = {NN_WINDOW_1X1, node->pool.reduction};
+        pool.window.size[i] = both->size[i];
+        pool.window.stride[i] = both->stride[i];
+        pool.window.dilation[i] = both->dilation[i];
+        pool.window.before[i] = both->before[i];
+        pool.window.after[i] = both->after[i];
+        x = nn_pool(b, x, &pool);
+    }
+    return x;
+}
+
 static NnValue lower(NnRewriter *rw, NnValue value, NnNode *node)
 {
     NnBuilder *b = rw->b;
@@ -206,6 +225,9 @@ static NnValue lower(NnRewriter *rw, NnValue value, NnNode *node)
                                          : spell_out_normalize(rw, node->inputs[0], &node->rows);
     if (node->op == NN_OP_REDUCE)
         return reduce_in_stages(rw, node->inputs[0], node->rows.reduction, node->rows.axes);
+    if (node->op == NN_OP_POOL &&
+        MIN(node->pool.window.size[0], node->pool.window.size[1]) > WIDEST_SQUARE_POOL)
+        return separate_pool(b, node);
     if (node->op == NN_OP_TOP_K)
         return lower_top_k(rw, node);
     if (node->op == NN_OP_SCATTER && node->scatter == NN_REDUCE_REPLACE &&

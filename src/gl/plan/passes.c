@@ -135,5 +135,7 @@ bool nn_gl_write_passes(NnGlPlan *plan, GError **error)
         g_array_append_val(plan->passes, pass);
         describe(plan, order + first, count, pass_of);
     }
+    if (plan->caps.buffer_activations)
+        nn_gl_passes_fix_offsets((NnGlPass *) plan->passes->data, (int) plan->passes->len);
     return true;
 }

@@ -74,7 +74,7 @@ static NnGlExpr work_of(NnGlShader *sh, bool in_parts)
     return nn_gl_text(sh, "int(gl_WorkGroupID.x) + %s", nn_gl_offset(sh, &(NnGlPlace){0}));
 }
 
-static char *assemble(NnGlShader *sh, bool in_parts)
+static char *assemble(NnGlShader *sh, bool in_parts, size_t offsets_text[2])
 {
     static const char *const versions[2][2] = {{"330", "300 es"}, {"430", "310 es"}};
     const bool compute = sh->caps->compute;
@@ -86,9 +86,11 @@ static char *assemble(NnGlShader *sh, bool in_parts)
     g_string_append(source, "precision highp float;\nprecision highp int;\n");
     if (compute)
         g_string_append_printf(source, "layout(local_size_x = %d) in;\n", sh->caps->group_size);
+    offsets_text[0] = source->len;
     if (sh->offsets->len)
         nn_gl_declare_uniforms(sh, source, NN_GL_OFFSETS_BINDING,
                                nn_gl_text(sh, " ivec4 offsets[%u]; ", (sh->offsets->len + 3) / 4));
+    offsets_text[1] = source->len;
     if (sh->scratch_texels)
         g_string_append_printf(source, "shared uvec4 scratch[%d];\n", sh->scratch_texels);
     g_string_append(source, sh->header->str);
@@ -109,7 +111,7 @@ bool nn_gl_shader_finish(NnGlShader *sh, NnGlPass *pass, GError **error)
         const double group_work = sh->most_statements * sh->caps->group_size;
         const int64_t part = part_for(sh, group_work);
         *pass = (NnGlPass){
-            .program = {assemble(sh, part > 0), .is_fragment = !sh->caps->compute},
+            .program = {.is_fragment = !sh->caps->compute},
             .bindings = g_array_ref(sh->bindings),
             .offsets = g_array_ref(sh->offsets),
             .groups = sh->groups,
@@ -119,6 +121,7 @@ bool nn_gl_shader_finish(NnGlShader *sh, NnGlPass *pass, GError **error)
             .target_width = sh->target_width,
             .barrier = true,
         };
+        pass->program.source = assemble(sh, part > 0, pass->offsets_text);
     } else {
         g_propagate_error(error, sh->error);
     }

@@ -100,7 +100,7 @@ static void matmul(Scene *s)
 static void pool(Scene *s)
 {
     const NnValue x = picture(s, pick(s, 1, 11));
-    const NnPool params = {random_window(s, pick(s, 2, 7)),
+    const NnPool params = {random_window(s, 2 + s->round % 6),
                            s->round % 2 ? NN_REDUCE_SUM : NN_REDUCE_MAX};
     output(s, nn_pool(s->b, x, &params));
 }
