@@ -23,6 +23,9 @@ NnBackend *nn_gl_backend_new(GstGLContext *context, GstGLContext *loader, GError
     NnGlDevice *device = nn_gl_device_get(context, error);
     if (!device)
         return NULL;
+    if (nn_gl_has_only_halves(&device->caps))
+        g_message("this GPU stores only float16: results lose precision, and values over 65504 "
+                  "overflow; the CPU back end has neither fault");
     NnGlBackend *self = g_atomic_rc_box_new0(NnGlBackend);
     *self = (NnGlBackend){
         .backend = {&funcs, "gl", device->renderer, .reads_textures = true},

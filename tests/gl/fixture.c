@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "fixture.h"
 
+#include "validator.h"
+
 static GstGLDisplay *display;
 static GstGLContext *context;
+static NnGlDevice *device;
 
 void fixture_init(int *argc, char ***argv)
 {
@@ -15,20 +18,29 @@ void fixture_init(int *argc, char ***argv)
     g_assert_no_error(error);
     context = nn_gl_context_new(display, NULL, &error);
     g_assert_no_error(error);
+    device = nn_gl_device_get(context, &error);
+    g_assert_no_error(error);
+    validator_watch(device);
 }
 
 int fixture_run(void)
 {
     const int status = g_test_run();
     g_assert_cmpint(nn_gl_objects_alive(), ==, 0);
+    nn_gl_device_unref(device);
     gst_object_unref(context);
     gst_object_unref(display);
-    return status;
+    return validator_finish() ? status : 1;
 }
 
 GstGLContext *fixture_context(void)
 {
     return context;
+}
+
+NnGlDevice *fixture_device(void)
+{
+    return device;
 }
 
 NnBackend *fixture_backend(const char *changes)

@@ -1,13 +1,30 @@
 gl_fixture_dep = declare_dependency(
-  link_with: static_library('gl-fixture', 'fixture.c', dependencies: [gl_dep, harness_dep]),
+  link_with: static_library('gl-fixture', 'fixture.c', 'validator.c',
+    dependencies: [gl_dep, harness_dep],
+  ),
   dependencies: [gl_dep, harness_dep],
 )
 
-gl_kernels = executable('gl-kernels', 'kernels.c', dependencies: gl_fixture_dep)
-foreach api : [['gles2', []], ['opengl3', ['-p', '/device']]]
-  test('gl-kernels-' + api[0], gl_kernels,
-    args: api[1],
-    env: {'GST_GL_API': api[0]},
+# The least that OpenGL ES 3.1 allows.
+gl_minimum_limits = ','.join(
+  'max_texture_size=2048', 'max_invocations=128', 'max_shared_bytes=16384', 'max_samplers=16',
+  'max_images=4', 'max_buffers=4', 'max_buffer_bytes=134217728',
+)
+gl_versions = {
+  'es': {'GST_GL_API': 'gles2'},
+  'es30': {'GST_GL_API': 'gles2', 'MESA_GLES_VERSION_OVERRIDE': '3.0'},
+  'desktop': {'GST_GL_API': 'opengl3'},
+  'desktop33': {'GST_GL_API': 'opengl3', 'MESA_GL_VERSION_OVERRIDE': '3.3'},
+}
+
+gl_kernels = executable('gl-kernels', 'kernels.c',
+  c_args: '-DMINIMUM_LIMITS="@0@"'.format(gl_minimum_limits),
+  dependencies: gl_fixture_dep,
+)
+foreach version, args : {'es': [], 'desktop': ['-p', '/device'], 'desktop33': ['-p', '/unfused']}
+  test('gl-kernels-' + version, gl_kernels,
+    args: args,
+    env: gl_versions[version],
     protocol: 'tap',
     suite: 'gl',
     timeout: 900,
@@ -25,3 +42,15 @@ test('gl-layouts', executable('gl-layouts', 'layouts.c', dependencies: gl_fixtur
   suite: 'gl',
   timeout: 300,
 )
+
+foreach name : ['devices', 'frames']
+  program = executable('gl-' + name, name + '.c', dependencies: gl_fixture_dep)
+  foreach version, env : gl_versions
+    test('gl-@0@-@1@'.format(name, version), program,
+      env: env,
+      protocol: 'tap',
+      suite: 'gl',
+      timeout: 300,
+    )
+  endforeach
+endforeach

@@ -14,3 +14,25 @@ foreach backend : ['cpu', 'gl']
     )
   endforeach
 endforeach
+
+# llvmpipe stands in for other devices: by its version, or by their limits and a real GPU's habits.
+simulated_gpus = {
+  'es30': gl_versions['es30'],
+  'desktop': gl_versions['desktop'],
+  'desktop33': gl_versions['desktop33'],
+  'minimum': {
+    'GST_GL_API': 'gles2',
+    'GST_NN_GL_CAPS': gl_minimum_limits
+      + ',group_size=128,max_split=8,max_merged=4,buffer_weights=1,max_work=50000000',
+  },
+}
+foreach gpu, env : simulated_gpus
+  foreach set : ['cases', 'models']
+    test('shared-@0@-@1@'.format(set, gpu), find_program('test-folders'),
+      args: [gst_nn, 'gl', shared_folder / set],
+      env: env,
+      suite: 'shared',
+      timeout: 600,
+    )
+  endforeach
+endforeach

@@ -174,7 +174,7 @@ static bool open_device(void *data, GError **error)
         gst_gl_context_get_proc_address(device->context, es ? "gl" #name suffix : "gl" #name);
     NN_GL_FUNCTIONS(X)
 #undef X
-    device->renderer = g_strdup((const char *) gl->GetString(GL_RENDERER));
+
     device->driver =
         g_strdup_printf("%s, %s", gl->GetString(GL_RENDERER), gl->GetString(GL_VERSION));
     NnGlCaps *caps = &device->caps;
@@ -184,7 +184,15 @@ static bool open_device(void *data, GError **error)
     caps->half_targets = nn_gl_can_draw_to(device, NN_GL_HALF);
     caps->integer_targets = nn_gl_can_draw_to(device, NN_GL_BITS);
     const char *changes = g_getenv("GST_NN_GL_CAPS");
-    return nn_gl_caps_change(caps, changes ? changes : "", error);
+    if (!nn_gl_caps_change(caps, changes ? changes : "", error))
+        return false;
+    if (nn_gl_has_only_halves(caps) && !caps->half_targets)
+        return nn_fail(error, NN_ERROR_UNSUPPORTED,
+                       "%s can draw to no float texture; use the CPU back end", device->driver);
+    device->renderer = g_strconcat((const char *) gl->GetString(GL_RENDERER),
+                                   caps->compute ? "" : ", fragment shaders",
+                                   nn_gl_has_only_halves(caps) ? ", float16 only" : "", NULL);
+    return true;
 }
 
 static void free_device(Device *device)

@@ -214,9 +214,10 @@ NnExecutable *nn_gl_compile(NnBackend *base, NnGraph *graph, const NnCompileOpti
         .storages = g_ptr_array_new_with_free_func(g_free),
         .constants = nn_gl_constants_new(&plan->caps),
         .passes = g_array_new(false, true, sizeof(NnGlPass)),
-        .packer = nn_gl_packer_new(backend->device, &plan->caps),
+
         .ring = nn_gl_ring_new(backend->device, backend->caps.persistent_maps),
     };
+    plan->packer = nn_gl_packer_new(plan->device, &plan->caps);
     if (prepare(plan, backend, graph, options, error) &&
         nn_gl_call(backend->loader, load, &(Load){plan, options}, error) &&
         (plan->caps.compute || nn_gl_call(plan->device->context, create_canvas, plan, error)))
