@@ -120,7 +120,9 @@ class Installation(unittest.TestCase):
         self.assertIn("Passes", run(find("gst-nn"), "inspect", self.model, "--backend", "cpu"))
         self.assertGreater(find("gst-nn.1*").stat().st_size, 0)
 
-    def test_size(self):
+
+class Size(unittest.TestCase):
+    def test_stripped_size(self):
         sizes = {}
         for name in ["libgstnnfilter.so", "libgstnn-1.0.so.0", "libnnengine-1.0.so.0"]:
             run("strip", "-o", WORK / "stripped", find(name))
