@@ -2,18 +2,15 @@
 #include "gstnnresultsmeta.h"
 
 #include <gst/video/video.h>
-#include <math.h>
 
+#include "following.h"
 #include "stored/stored.h"
 
 GType gst_nn_results_meta_api_get_type(void)
 {
     static GType type;
-    if (g_once_init_enter(&type)) {
-        static const gchar *tags[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
-                                      GST_META_TAG_VIDEO_ORIENTATION_STR, NULL};
-        g_once_init_leave(&type, gst_meta_api_type_register("GstNnResultsMetaAPI", tags));
-    }
+    if (g_once_init_enter(&type))
+        g_once_init_leave(&type, gst_nn_meta_api_register("GstNnResultsMetaAPI"));
     return type;
 }
 
@@ -33,11 +30,6 @@ static void meta_free(GstMeta *meta, GstBuffer *buffer)
     GstNnResultsMeta *self = (GstNnResultsMeta *) meta;
     g_ptr_array_unref(self->objects);
     gst_nn_details_free(self->details);
-}
-
-static gdouble display_aspect(const GstVideoInfo *info)
-{
-    return (gdouble) info->width * info->par_n / info->height / info->par_d;
 }
 
 static gboolean meta_transform(GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type,
@@ -60,10 +52,8 @@ static gboolean meta_transform(GstBuffer *to, GstMeta *meta, GstBuffer *from, GQ
     gst_nn_details_merge(copy->details, self->details);
 
     if (scales) {
-        const GstVideoMetaTransform *scaling = data;
-        gst_nn_results_meta_scale(copy, scaling->out_info->width, scaling->out_info->height);
-        if (fabs(display_aspect(scaling->out_info) / display_aspect(scaling->in_info) - 1) > 0.02)
-            GST_WARNING("The picture's proportions changed; if it got borders, results are off");
+        const GstVideoInfo *frame = gst_nn_meta_scaled_frame(data);
+        gst_nn_results_meta_scale(copy, frame->width, frame->height);
     }
     return TRUE;
 }

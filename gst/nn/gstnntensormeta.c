@@ -3,16 +3,14 @@
 
 #include <gst/video/video.h>
 
+#include "following.h"
 #include "stored/stored.h"
 
 GType gst_nn_tensor_meta_api_get_type(void)
 {
     static GType type;
-    if (g_once_init_enter(&type)) {
-        static const gchar *tags[] = {GST_META_TAG_VIDEO_STR, GST_META_TAG_VIDEO_SIZE_STR,
-                                      GST_META_TAG_VIDEO_ORIENTATION_STR, NULL};
-        g_once_init_leave(&type, gst_meta_api_type_register("GstNnTensorMetaAPI", tags));
-    }
+    if (g_once_init_enter(&type))
+        g_once_init_leave(&type, gst_nn_meta_api_register("GstNnTensorMetaAPI"));
     return type;
 }
 
@@ -58,7 +56,7 @@ static gboolean meta_transform(GstBuffer *to, GstMeta *meta, GstBuffer *from, GQ
 
     GstNnTensorMeta *copy = gst_buffer_add_nn_tensor_meta_copy(to, (GstNnTensorMeta *) meta);
     if (copy && scales)
-        scale_to(copy, ((GstVideoMetaTransform *) data)->out_info);
+        scale_to(copy, gst_nn_meta_scaled_frame(data));
     return copy != NULL;
 }
 

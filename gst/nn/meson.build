@@ -8,6 +8,7 @@ gstnn_headers = files(
   'nn.h',
 )
 gstnn_sources = files(
+  'following.c',
   'gstnnmodelinfo.c',
   'gstnnresults.c',
   'gstnnresultsmeta.c',

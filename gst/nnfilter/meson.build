@@ -12,6 +12,7 @@ plugin_sources = files(
   'decoding.c',
   'filter/batch.c',
   'filter/gstnnfilter.c',
+  'filter/options.c',
   'filter/qos.c',
   'filter/regions.c',
   'filter/subjects.c',

@@ -14,27 +14,14 @@
 #include "../elements.h"
 #include "../model/lists.h"
 #include "batch.h"
+#include "options.h"
 #include "qos.h"
-
-typedef enum InferenceRegion {
-    REGION_FRAME,
-    REGION_OBJECTS,
-} InferenceRegion;
-
-/* The element's own properties. */
-typedef struct Options {
-    guint interval;
-    bool async;
-    InferenceRegion region;
-    char *object_class, *roi;
-    bool changed;
-} Options;
 
 G_DECLARE_FINAL_TYPE(GstNnFilter, gst_nn_filter, GST, NN_FILTER, GstNnElement)
 
 struct _GstNnFilter {
     GstNnElement parent;
-    Options options; /* under the object lock */
+    NnOptions options; /* under the object lock */
     NnQos qos;
 
     /* The streaming thread's, from start to stop. */
@@ -53,35 +40,14 @@ GST_ELEMENT_REGISTER_DEFINE(nnfilter, "nnfilter", GST_RANK_NONE, gst_nn_filter_g
 #define GST_CAT_DEFAULT gst_nn_element_debug
 #define PARENT GST_BASE_TRANSFORM_CLASS(gst_nn_filter_parent_class)
 
-/* Ids below these are an NnProperty. */
-enum {
-    PROP_INFERENCE_INTERVAL = NN_PROP_COUNT,
-    PROP_ASYNC,
-    PROP_INFERENCE_REGION,
-    PROP_OBJECT_CLASS,
-    PROP_ROI,
-};
-
 static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec)
 {
     if (id < NN_PROP_COUNT) {
         gst_nn_element_set_model_property(GST_NN_ELEMENT(object), id, value);
         return;
     }
-    Options *options = &GST_NN_FILTER(object)->options;
     GST_OBJECT_LOCK(object);
-    if (id == PROP_INFERENCE_INTERVAL) {
-        options->interval = g_value_get_uint(value);
-    } else if (id == PROP_ASYNC) {
-        options->async = g_value_get_boolean(value);
-    } else if (id == PROP_INFERENCE_REGION) {
-        options->region = g_value_get_enum(value);
-    } else {
-        char **text = id == PROP_ROI ? &options->roi : &options->object_class;
-        g_free(*text);
-        *text = g_value_dup_string(value);
-    }
-    options->changed = true;
+    nn_options_set(&GST_NN_FILTER(object)->options, id, value);
     GST_OBJECT_UNLOCK(object);
 }
 
@@ -91,22 +57,14 @@ static void get_property(GObject *object, guint id, GValue *value, GParamSpec *s
         gst_nn_element_get_model_property(GST_NN_ELEMENT(object), id, value);
         return;
     }
-    const Options *options = &GST_NN_FILTER(object)->options;
     GST_OBJECT_LOCK(object);
-    if (id == PROP_INFERENCE_INTERVAL)
-        g_value_set_uint(value, options->interval);
-    else if (id == PROP_ASYNC)
-        g_value_set_boolean(value, options->async);
-    else if (id == PROP_INFERENCE_REGION)
-        g_value_set_enum(value, options->region);
-    else
-        g_value_set_string(value, id == PROP_ROI ? options->roi : options->object_class);
+    nn_options_get(&GST_NN_FILTER(object)->options, id, value);
     GST_OBJECT_UNLOCK(object);
 }
 
 static bool follow_options(GstNnFilter *self, GError **error)
 {
-    Options *options = &self->options;
+    NnOptions *options = &self->options;
     bool ok = true;
     GST_OBJECT_LOCK(self);
     if (options->changed) {
@@ -259,7 +217,7 @@ static gboolean start(GstBaseTransform *transform)
     GstNnFilter *self = GST_NN_FILTER(transform);
     GST_OBJECT_LOCK(self);
     self->parent.asynchronous = self->options.async;
-    self->on_objects = self->options.region == REGION_OBJECTS;
+    self->on_objects = self->options.region == NN_REGION_OBJECTS;
     self->options.changed = true;
     GST_OBJECT_UNLOCK(self);
 
@@ -317,56 +275,16 @@ static void finalize(GObject *object)
     GstNnFilter *self = GST_NN_FILTER(object);
     nn_worker_clear(&self->worker);
     g_strfreev(self->labels);
-    g_free(self->options.object_class);
-    g_free(self->options.roi);
+    nn_options_clear(&self->options);
     G_OBJECT_CLASS(gst_nn_filter_parent_class)->finalize(object);
 }
 
 static void gst_nn_filter_init(GstNnFilter *self)
 {
-    self->options.interval = 1;
+    nn_options_init(&self->options);
     nn_worker_init(&self->worker, "nn-infer", nn_batch_work);
     gst_base_transform_set_gap_aware(GST_BASE_TRANSFORM(self), TRUE);
     gst_base_transform_set_qos_enabled(GST_BASE_TRANSFORM(self), TRUE);
-}
-
-static void install_properties(GObjectClass *klass)
-{
-    static const GEnumValue regions[] = {
-        {REGION_FRAME, "The frame", "frame"},
-        {REGION_OBJECTS, "Each object that an element upstream found", "objects"},
-        {0},
-    };
-    const GType region_type = g_enum_register_static("GstNnInferenceRegion", regions);
-    gst_type_mark_as_plugin_api(region_type, 0);
-
-    const GParamFlags flags = G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS;
-    const GParamFlags playing = flags | GST_PARAM_MUTABLE_PLAYING,
-                      ready = flags | GST_PARAM_MUTABLE_READY;
-    GParamSpec *const specs[] = {
-        [NN_PROP_ATTACH_INPUT] = nn_property_spec(NN_PROP_ATTACH_INPUT),
-        [NN_PROP_OBJECT_MARGIN] = nn_property_spec(NN_PROP_OBJECT_MARGIN),
-        [PROP_INFERENCE_INTERVAL] =
-            g_param_spec_uint("inference-interval", "Inference interval",
-                              "Infer on one frame in this many; the others repeat its result", 1,
-                              G_MAXUINT, 1, playing),
-        [PROP_ASYNC] = g_param_spec_boolean(
-            "async", "Asynchronous", "Never hold a frame back; attach the newest finished result",
-            FALSE, ready),
-        [PROP_INFERENCE_REGION] =
-            g_param_spec_enum("inference-region", "Inference region", "What the model runs on",
-                              region_type, REGION_FRAME, ready),
-        [PROP_OBJECT_CLASS] = g_param_spec_string(
-            "object-class", "Object class",
-            "The labels of the objects to run on, as \"car,bus\" (default: all)", NULL, playing),
-        [PROP_ROI] = g_param_spec_string(
-            "roi", "Region of interest",
-            "Look only at this rectangle, as \"x,y,width,height\" in pixels", NULL, playing),
-    };
-    for (guint id = 0; id < G_N_ELEMENTS(specs); id++) {
-        if (specs[id])
-            g_object_class_install_property(klass, id, specs[id]);
-    }
 }
 
 static void gst_nn_filter_class_init(GstNnFilterClass *klass)
@@ -375,7 +293,7 @@ static void gst_nn_filter_class_init(GstNnFilterClass *klass)
     object_class->set_property = set_property;
     object_class->get_property = get_property;
     object_class->finalize = finalize;
-    install_properties(object_class);
+    nn_options_install(object_class);
 
     static GstStaticPadTemplate sink = GST_STATIC_PAD_TEMPLATE("sink", GST_PAD_SINK, GST_PAD_ALWAYS,
                                                                GST_STATIC_CAPS(NN_VIDEO_CAPS));

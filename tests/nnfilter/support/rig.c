@@ -42,17 +42,23 @@ Rig *rig_new_for_bin(GstElement *bin)
     return rig;
 }
 
+G_GNUC_PRINTF(2, 0) static GstElement *parse(gboolean as_bin, const char *format, va_list arguments)
+{
+    g_autofree char *description = g_strdup_vprintf(format, arguments);
+    g_autoptr(GError) error = NULL;
+    GstElement *element = as_bin ? gst_parse_bin_from_description(description, TRUE, &error)
+                                 : gst_parse_launch(description, &error);
+    g_assert_no_error(error);
+    give_display(gst_object_ref_sink(element), shared_context()->display);
+    return element;
+}
+
 Rig *rig_new(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *description = g_strdup_vprintf(format, arguments);
+    g_autoptr(GstElement) bin = parse(TRUE, format, arguments);
     va_end(arguments);
-
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GstElement) bin = gst_parse_bin_from_description(description, TRUE, &error);
-    g_assert_no_error(error);
-    give_display(gst_object_ref_sink(bin), shared_context()->display);
     return rig_new_for_bin(bin);
 }
 
@@ -146,13 +152,8 @@ GstElement *pipeline_new(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *description = g_strdup_vprintf(format, arguments);
+    GstElement *pipeline = parse(FALSE, format, arguments);
     va_end(arguments);
-
-    g_autoptr(GError) error = NULL;
-    GstElement *pipeline = gst_parse_launch(description, &error);
-    g_assert_no_error(error);
-    give_display(gst_object_ref_sink(pipeline), shared_context()->display);
     return pipeline;
 }
 
