@@ -128,6 +128,7 @@ int main(int argc, char **argv)
     fixture_init(&argc, &argv);
     g_test_add_data_func("/packing/device", "", test_packing);
     g_test_add_data_func("/packing/buffers", "buffer_weights=1,buffer_activations=1", test_packing);
+    g_test_add_data_func("/packing/in-parts", "max_work=9000", test_packing);
     g_test_add_data_func("/packing/fragment", "compute=0", test_packing);
     g_test_add_data_func("/packing/floats-as-bits", "compute=0,float_targets=0", test_packing);
     g_test_add_data_func("/pictures/device", "", test_pictures);

@@ -25,6 +25,7 @@ typedef struct Params {
 typedef struct Variant {
     const NnGlPlace *place;
     NnFrameFormat format;
+    int64_t taps; /* about how many pixels one element reads */
     NnGlPass pass;
     GLuint offsets;
 } Variant;
@@ -88,14 +89,16 @@ static NnGlExpr read_sample(NnGlPacker *packer, NnGlShader *sh, NnFrameMemory me
 }
 
 /* Both interpolations are the mean over a box: linear's is one pixel wide. */
-static void write_mean(NnGlPacker *packer, NnGlShader *sh, const NnFrameFormat *format)
+static void write_mean(NnGlPacker *packer, NnGlShader *sh, const Variant *variant)
 {
+    const NnFrameFormat *format = &variant->format;
     nn_gl_line(sh, "vec2 centre = clamp((vec2(at) + 0.5) * scale, radius, max(vec2(source.zw) - "
                    "radius, radius));");
     nn_gl_line(sh, "vec2 low = centre - radius, high = min(centre + radius, vec2(source.zw));");
     nn_gl_line(sh, "rgb = vec3(0);");
     nn_gl_open(sh, "for (int y = int(low.y); float(y) < high.y; y++)");
     nn_gl_open(sh, "for (int x = int(low.x); float(x) < high.x; x++)");
+    nn_gl_expect_repeats(sh, variant->taps);
     NnGlExpr samples[3];
     for (int i = 0; i < 3; i++)
         samples[i] = read_sample(packer, sh, format->memory, &format->components[i]);
@@ -107,14 +110,14 @@ static void write_mean(NnGlPacker *packer, NnGlShader *sh, const NnFrameFormat *
     nn_gl_close(sh);
 }
 
-static bool write_pass(NnGlPacker *packer, const NnGlPackTarget *target,
-                       const NnFrameFormat *format, NnGlPass *pass, GError **error)
+static bool write_pass(NnGlPacker *packer, const NnGlPackTarget *target, Variant *variant,
+                       GError **error)
 {
     const NnShape *shape = &target->node->shape;
     const NnType type = target->node->type;
     const int x_axis = shape->rank - (target->layout == NN_IMAGE_CHW ? 1 : 2);
     NnGlShader *sh = nn_gl_shader_new(packer->caps);
-    if (format->memory == NN_FRAME_TEXTURE_EXTERNAL && !packer->caps->external_textures)
+    if (variant->format.memory == NN_FRAME_TEXTURE_EXTERNAL && !packer->caps->external_textures)
         nn_gl_fail(sh, NN_ERROR_UNSUPPORTED,
                    "this driver cannot read external textures in such shaders; put glcolorconvert "
                    "in front");
@@ -128,7 +131,7 @@ static bool write_pass(NnGlPacker *packer, const NnGlPackTarget *target,
     nn_gl_line(sh, "ivec2 at = ivec2(%s, %s) - target.xy;", index.at[x_axis], index.at[x_axis - 1]);
     nn_gl_line(sh, "vec3 rgb = pad.rgb;");
     nn_gl_open(sh, "if (all(lessThan(uvec2(at), uvec2(target.zw))))");
-    write_mean(packer, sh, format);
+    write_mean(packer, sh, variant);
     nn_gl_close(sh);
 
     NnGlExpr value = nn_gl_let(sh, "vec4", "vec4(vec4(rgb, 1) * to_tensor, 0)");
@@ -136,21 +139,34 @@ static bool write_pass(NnGlPacker *packer, const NnGlPackTarget *target,
         value = nn_gl_apply(sh, NN_ROUND, NN_FLOAT32, &value);
     nn_gl_put(sh, target->place, texel, nn_gl_cast(sh, type, NN_FLOAT32, value));
     nn_gl_end_items(sh);
-    return nn_gl_shader_finish(sh, pass, error);
+    return nn_gl_shader_finish(sh, &variant->pass, error);
+}
+
+/* For the watchdog. It goes by the whole frame, in coarse steps, so that crops share a variant. */
+static int64_t count_taps(const NnGlPacker *packer, const NnGlPackTarget *target,
+                          const NnFeed *feed)
+{
+    int64_t taps = 4;
+    if (packer->caps->max_work && feed->packing->interpolation == NN_INTERPOLATION_AREA)
+        taps += (int64_t) feed->frame->width * feed->frame->height /
+                nn_gl_texel_count(&target->node->shape, target->place->lanes);
+    return INT64_C(1) << g_bit_storage(taps - 1);
 }
 
 static const NnGlPass *find_pass(NnGlPacker *packer, const NnGlPackTarget *target,
-                                 const NnFrameFormat *format, GError **error)
+                                 const NnFeed *feed, GError **error)
 {
+    const NnFrameFormat *format = &feed->frame->format;
+    const int64_t taps = count_taps(packer, target, feed);
     GArray *variants = packer->variants;
     for (guint i = 0; i < variants->len; i++) {
         const Variant *variant = &g_array_index(variants, Variant, i);
-        if (variant->place == target->place &&
+        if (variant->place == target->place && variant->taps >= taps &&
             memcmp(&variant->format, format, sizeof(*format)) == 0)
             return &variant->pass;
     }
-    Variant variant = {target->place, *format};
-    if (!write_pass(packer, target, format, &variant.pass, error) ||
+    Variant variant = {target->place, *format, taps};
+    if (!write_pass(packer, target, &variant, error) ||
         !nn_gl_passes_build(packer->device, &variant.pass, 1, true, NULL, &variant.offsets,
                             error)) {
         clear_variant(packer->device, &variant);
@@ -267,7 +283,7 @@ bool nn_gl_pack(NnGlPacker *packer, NnGlState *state, const NnGlPackTarget *targ
                 const NnFeed *feed, GError **error)
 {
     const NnGlPass *pass = take_frame(packer, state, feed->frame, error)
-                               ? find_pass(packer, target, &feed->frame->format, error)
+                               ? find_pass(packer, target, feed, error)
                                : NULL;
     if (!pass || !set_params(packer, feed->frame, feed->packing, error))
         return false;

@@ -221,13 +221,18 @@ void nn_gl_close(NnGlShader *sh)
     nn_gl_line(sh, "}");
 }
 
+void nn_gl_expect_repeats(NnGlShader *sh, int64_t count)
+{
+    innermost(sh)->repeats *= (double) count;
+}
+
 NnGlExpr nn_gl_for(NnGlShader *sh, int64_t count)
 {
     NnGlExpr i = nn_gl_text(sh, "i%d", sh->n_names++);
     nn_gl_open(sh, "for (int %s = 0; %s < %" PRId64 "; %s++)", i, i, count, i);
     /* The test that ends a loop counts as an iteration too. */
     sh->iterations += innermost(sh)->repeats * (double) (count + 1);
-    innermost(sh)->repeats *= (double) count;
+    nn_gl_expect_repeats(sh, count);
     if (sh->iterations > sh->caps->max_loops)
         nn_gl_fail(sh, NN_ERROR_UNSUPPORTED,
                    "its loops pass this GPU's limit of %d iterations; use the CPU back end",

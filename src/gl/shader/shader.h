@@ -76,6 +76,9 @@ void nn_gl_close(NnGlShader *sh);
 /* Opens a loop from 0 up to `count`, and gives its counter. */
 NnGlExpr nn_gl_for(NnGlShader *sh, int64_t count);
 
+/* Says about how often the innermost block runs, if its own head makes it a loop. */
+void nn_gl_expect_repeats(NnGlShader *sh, int64_t count);
+
 /* A loop that C unrolls or GLSL runs:
  *     for (NnGlLoop x = nn_gl_loop(sh, count, unrolled); nn_gl_next(&x);) ... x.i ... */
 typedef struct NnGlLoop {
