@@ -80,6 +80,9 @@ static NnGlExpr image(NnGlShader *sh, const NnGlStorage *storage)
 static void put_color(NnGlShader *sh, const NnGlStorage *storage, int width, NnGlExpr value)
 {
     const int layer = sh->n_colors++;
+    /* A GPU may cut a colour short instead, and that bias adds up from layer to layer. */
+    if (storage->format == NN_GL_HALF)
+        value = nn_gl_text(sh, "nn_round_to_half(%s)", value);
     sh->target = storage;
     sh->target_width = width;
     g_string_append_printf(sh->header, "layout(location = %d) out %svec4 color%d;\n", layer,
