@@ -179,7 +179,6 @@ static bool count_tuning(void *data, const char *stage, int done, int total)
 
 static void test_caches_are_kept_and_disposable(void)
 {
-
     g_autoptr(NnBackend) backend = fixture_backend("max_tile=1");
     static const int expected_tunings[] = {1, 0, 1};
     for (int round = 0; round < 3; round++) {
@@ -255,7 +254,6 @@ static void test_each_failure_is_one_clean_error(const void *for_good)
 
 int main(int argc, char **argv)
 {
-
     fixture_init(&argc, &argv);
     g_test_add_data_func("/fusion/shuffles", MERGING, test_shuffles_cost_no_pass);
     g_test_add_data_func("/fusion/shuffles-in-a-buffer", MERGING ",buffer_activations=1",

@@ -104,7 +104,6 @@ static void choose_tilings(NnGlPlan *plan, int forced)
         if (!nn_gl_task_product(plan, t, &product))
             continue;
         if (!plan->caps.compute) {
-
             const int layers = 1 << plan->places[plan->schedule->tasks[t].result].layer_shift;
             plan->tasks[t].tiling =
                 (NnGlTiling){.pixels = layers, .slices = 1, .row = 1, .split = 1};

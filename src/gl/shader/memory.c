@@ -114,7 +114,6 @@ static const char *element_type(NnGlFormat format)
 
 NnGlExpr nn_gl_offset(NnGlShader *sh, const NnGlPlace *place)
 {
-
     guint i = 0;
     for (; i < sh->offset_places->len; i++) {
         const NnGlPlace *other = &g_array_index(sh->offset_places, NnGlPlace, i);
