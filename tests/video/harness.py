@@ -11,6 +11,7 @@ from gi.repository import Gst  # noqa: E402
 Gst.init(None)
 
 TEXTURES = "video/x-raw(memory:GLMemory)"
+NEEDS_DOWNLOAD = int(Gst.MemoryFlags.LAST)  # GST_GL_BASE_MEMORY_TRANSFER_NEED_DOWNLOAD
 
 
 def save_model(path, shape, nodes, outputs=("y",), weights=None, inputs=()):
@@ -67,19 +68,20 @@ class Video:
             self.warnings += message.parse_warning()[0].message
 
     def push(self, rgb):
-        """Gives the output as an array, and keeps its sample."""
+        """Gives the output as an array, and notes its `caps` and whether it was `drawn_on_gpu`."""
         height, width = rgb.shape[:2]
         caps = Gst.Caps.from_string(f"video/x-raw,format=RGBA,width={width},height={height},framerate=30/1")
         buffer = Gst.Buffer.new_wrapped(np.dstack([rgb, np.full((height, width), 255)]).astype(np.uint8).tobytes())
         self.source.emit("push-sample", Gst.Sample.new(buffer, caps, None, None))
-        self.sample = None
-        while not self.sample:
+        sample = None
+        while not sample:
             self.read_bus()
-            self.sample = self.sink.emit("try-pull-sample", 50 * Gst.MSECOND)
+            sample = self.sink.emit("try-pull-sample", 50 * Gst.MSECOND)
 
-        self.caps = self.sample.get_caps()
+        self.caps = sample.get_caps()
         size = [self.caps.get_structure(0).get_value(name) for name in ("height", "width")]
-        data = self.sample.get_buffer().extract_dup(0, size[0] * size[1] * 4)
+        self.drawn_on_gpu = bool(sample.get_buffer().peek_memory(0).mini_object.flags & NEEDS_DOWNLOAD)
+        data = sample.get_buffer().extract_dup(0, size[0] * size[1] * 4)
         return np.frombuffer(data, np.uint8).reshape(*size, 4).astype(float)
 
 

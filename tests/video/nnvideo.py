@@ -53,6 +53,7 @@ class Pictures(Case):
                     for frame in (noise(21, 33), noise(40, 17)):
                         self.check(video.push(frame), enlarge(frame))
                     self.assertEqual(TEXTURES in video.caps.to_string(), after == TEXTURES)
+                    self.assertEqual(video.drawn_on_gpu, BACKEND == "gl")
 
     def test_luma_keeps_the_colour(self):
         save_enlarger(self.model, 1)
