@@ -2,6 +2,7 @@
 /* A video frame as a model's input, and how a back end packs it into a tensor. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -53,6 +54,20 @@ typedef struct NnFrame {
     void *acquire_data;
 } NnFrame;
 
+/* The bytes of a plane in host memory, up to its last sample: the last row may lack its padding. */
+static inline size_t nn_frame_plane_size(const NnFrame *frame, int plane)
+{
+    size_t size = 0;
+    for (int i = 0; i < 3; i++) {
+        const NnComponent *c = &frame->format.components[i];
+        const size_t last = ((frame->height - 1) >> c->y_shift) * frame->planes[plane].stride +
+                            (size_t) ((frame->width - 1) >> c->x_shift) * c->step + c->offset;
+        if (c->plane == plane && last >= size)
+            size = last + 1;
+    }
+    return size;
+}
+
 typedef struct NnRect {
     int x, y, width, height;
 } NnRect;
@@ -71,4 +86,5 @@ typedef struct NnPacking {
     NnInterpolation interpolation;
     float pad[3];            /* RGB, 0 to 255 */
     NnColorMatrix to_tensor; /* channel order, grey, mean and std; one channel takes row 0 */
+    bool extend;             /* repeat the target's edge pixels in place of `pad` */
 } NnPacking;

@@ -64,6 +64,7 @@ static void check_round(const Format *format, int round)
         .interpolation = g_rand_boolean(rand) ? NN_INTERPOLATION_AREA : NN_INTERPOLATION_LINEAR,
         .pad = {10, 114, 250},
         .to_tensor = {{{0.1f, 0.2f, 0.9f, -20}, {0, 1, 0, 0}, {0.5f, 0, 0, 3}}},
+        .extend = round % 5 == 1,
     };
     if (round % 4 == 0) {
         packing.source = (NnRect){0, 0, frame.width, frame.height};

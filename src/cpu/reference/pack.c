@@ -48,6 +48,10 @@ static double share(Interval interval, int pixel)
 static void sample(const NnFrame *frame, const NnPacking *packing, int x, int y, double rgb[3])
 {
     const NnRect *source = &packing->source, *target = &packing->target;
+    if (packing->extend) {
+        x = CLAMP(x, 0, target->width - 1);
+        y = CLAMP(y, 0, target->height - 1);
+    }
     const bool inside = x >= 0 && x < target->width && y >= 0 && y < target->height;
     for (int i = 0; i < 3; i++)
         rgb[i] = inside ? 0 : packing->pad[i];

@@ -88,20 +88,6 @@ bool nn_surface_upload(NnSurface *surface, NnSurfaceBytes *bytes, int unit, cons
     return true;
 }
 
-/* Up to the plane's last sample, as the buffer may end there. */
-static size_t plane_size(const NnFrame *frame, int plane)
-{
-    size_t size = 0;
-    for (int i = 0; i < 3; i++) {
-        const NnComponent *c = &frame->format.components[i];
-        const size_t end = ((frame->height - 1) >> c->y_shift) * frame->planes[c->plane].stride +
-                           (size_t) ((frame->width - 1) >> c->x_shift) * c->step + c->offset + 1;
-        if (c->plane == plane)
-            size = MAX(size, end);
-    }
-    return size;
-}
-
 bool nn_surface_load(NnSurface *surface, const NnFrame *frame, GError **error)
 {
     if (frame->acquire)
@@ -109,7 +95,7 @@ bool nn_surface_load(NnSurface *surface, const NnFrame *frame, GError **error)
     for (int i = 0; frame->format.memory == NN_FRAME_HOST && i < count_planes(&frame->format);
          i++) {
         if (!nn_surface_upload(surface, &surface->planes[i], 0, frame->planes[i].data,
-                               plane_size(frame, i), error))
+                               nn_frame_plane_size(frame, i), error))
             return false;
     }
     return true;

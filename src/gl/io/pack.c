@@ -9,7 +9,7 @@
 typedef struct Params {
     NnRect source, target;
     float scale[2], radius[2];
-    float pad[4];
+    float pad[4]; /* RGB, and whether to extend instead */
     NnColorMatrix to_rgb, to_tensor;
     int32_t starts[4], strides[4]; /* of each plane of a frame in memory, in bytes */
 } Params;
@@ -129,6 +129,7 @@ static bool write_pass(NnGlPacker *packer, const NnGlPackTarget *target, Variant
     NnGlExpr texel = nn_gl_begin_items(sh, nn_gl_texel_count(shape, target->place->lanes));
     const NnGlIndex index = nn_gl_index_of(sh, shape, target->place->lanes, texel);
     nn_gl_line(sh, "ivec2 at = ivec2(%s, %s) - target.xy;", index.at[x_axis], index.at[x_axis - 1]);
+    nn_gl_line(sh, "if (pad.a > 0.0) at = clamp(at, ivec2(0), target.zw - 1);");
     nn_gl_line(sh, "vec3 rgb = pad.rgb;");
     nn_gl_open(sh, "if (all(lessThan(uvec2(at), uvec2(target.zw))))");
     write_mean(packer, sh, variant);
@@ -176,20 +177,6 @@ static const NnGlPass *find_pass(NnGlPacker *packer, const NnGlPackTarget *targe
     return &g_array_index(variants, Variant, variants->len - 1).pass;
 }
 
-/* Up to its last sample: the last row need not have its padding. */
-static size_t plane_size(const NnFrame *frame, int plane)
-{
-    size_t size = 0;
-    for (int i = 0; i < 3; i++) {
-        const NnComponent *c = &frame->format.components[i];
-        if (c->plane == plane)
-            size = MAX(size, ((frame->height - 1) >> c->y_shift) * frame->planes[plane].stride +
-                                 (size_t) ((frame->width - 1) >> c->x_shift) * c->step + c->offset +
-                                 1);
-    }
-    return size;
-}
-
 static bool upload_frame(NnGlPacker *packer, const NnFrame *frame, GError **error)
 {
     NnGlStorage *bytes = &packer->bytes;
@@ -199,7 +186,7 @@ static bool upload_frame(NnGlPacker *packer, const NnFrame *frame, GError **erro
     int64_t texels = 0;
     for (int p = 0; p < NN_MAX_PLANES; p++) {
         packer->starts[p] = (int32_t) (texels * NN_GL_TEXEL_BYTES);
-        texels += nn_div_up((int64_t) plane_size(frame, p), NN_GL_TEXEL_BYTES);
+        texels += nn_div_up((int64_t) nn_frame_plane_size(frame, p), NN_GL_TEXEL_BYTES);
         if (texels > MIN(capacity, G_MAXINT / NN_GL_TEXEL_BYTES))
             return nn_fail(error, NN_ERROR_UNSUPPORTED,
                            "a frame of %dx%d is over this GPU's limit; scale it down first",
@@ -214,9 +201,9 @@ static bool upload_frame(NnGlPacker *packer, const NnFrame *frame, GError **erro
         }
     }
     for (int p = 0; p < NN_MAX_PLANES; p++) {
-        if (plane_size(frame, p))
+        if (nn_frame_plane_size(frame, p))
             nn_gl_storage_write(packer->device, bytes, packer->starts[p] / NN_GL_TEXEL_BYTES,
-                                frame->planes[p].data, plane_size(frame, p));
+                                frame->planes[p].data, nn_frame_plane_size(frame, p));
     }
     return true;
 }
@@ -249,7 +236,7 @@ static bool set_params(NnGlPacker *packer, const NnFrame *frame, const NnPacking
         .target = *target,
         .scale = {(float) source->width / (float) target->width,
                   (float) source->height / (float) target->height},
-        .pad = {packing->pad[0], packing->pad[1], packing->pad[2]},
+        .pad = {packing->pad[0], packing->pad[1], packing->pad[2], packing->extend},
         .to_rgb = frame->to_rgb,
         .to_tensor = packing->to_tensor,
     };

@@ -91,6 +91,17 @@ static void scale_across(NnFilter filter, Planes sums, Planes line, int64_t star
     }
 }
 
+static void extend_line(Planes line, const NnRect *target, int64_t width)
+{
+    const int64_t end = target->x + target->width;
+    for (int i = 0; i < 3; i++) {
+        for (int64_t x = 0; x < target->x; x++)
+            line.data[i][x] = line.data[i][target->x];
+        for (int64_t x = end; x < width; x++)
+            line.data[i][x] = line.data[i][end - 1];
+    }
+}
+
 /* From RGB to the values that the tensor's type can hold. */
 static void finish_line(const NnPackJob *job, Planes line)
 {
@@ -127,7 +138,9 @@ void ISA(pack)(const void *data, int64_t task, float *scratch)
             for (int64_t x = 0; x < tile.columns; x += LANES)
                 store(line.data[i] + x, splat(job->packing->pad[i]));
         }
-        const int64_t y = row - target->y;
+        int64_t y = row - target->y;
+        if (job->packing->extend)
+            y = CLAMP(y, 0, target->height - 1);
         if (y >= 0 && y < target->height) {
             memset(sums.data[0], 0, 3 * nn_pack_plane_size(source->width) * sizeof(float));
             for (int t = 0; t < down->taps; t++) {
@@ -137,6 +150,8 @@ void ISA(pack)(const void *data, int64_t task, float *scratch)
             }
             scale_across(job->filters[1], sums, line, target->x, target->width);
         }
+        if (job->packing->extend)
+            extend_line(line, target, tile.columns);
         finish_line(job, line);
 
         const Block to = {job->out + row * job->y_stride, job->x_stride, job->channel_stride};
