@@ -124,7 +124,8 @@ class Tiles(Case):
         for size in sizes:
             with self.subTest(size):
                 frame = noise(*size)
-                self.check(video.push(frame), enlarge(frame), tolerance=2)
+                extended = np.pad(frame, ((0, max(24 - size[0], 0)), (0, max(32 - size[1], 0)), (0, 0)), "edge")
+                self.check(video.push(frame), enlarge(extended)[: 2 * size[0], : 2 * size[1]], tolerance=2)
         self.assertEqual(video.element.get_property("stats").get_value("frames-inferred"), len(sizes))
 
     def test_of_a_free_size(self):
@@ -172,6 +173,7 @@ class Changes(Case):
         crop = [("MaxPool", ["x"], "y", {"kernel_shape": [3, 3]})]
         for shape, nodes, properties, words in [
             (FREE, [("Flatten", ["x"], "y", {})], {}, "model.onnx: no output is a picture"),
+            (FREE, [("MaxPool", ["x"], "y", {"kernel_shape": [18, 1]})], {}, "no output is a picture"),
             (FREE, IDENTITY, {"output_mode": "alpha"}, "one channel"),
             (FREE, IDENTITY, {"output_range": "1"}, "output-range"),
             (FREE, IDENTITY, {"after": "video/x-raw,width=7"}, "frames of 20x20"),

@@ -113,6 +113,8 @@ NnLayout *nn_layout_new(NnNetwork *network, NnSize frame, const NnLayoutOptions 
     }
     const NnRect whole = {0, 0, input.width, input.height};
     nn_geometry_pack(network->settings, whole, whole, 1, input, &layout->packing);
+    /* A plain border would be an edge for the model to ring on. */
+    layout->packing.extend = true;
     return g_steal_pointer(&layout);
 }
 

@@ -23,13 +23,23 @@ bool nn_picture_shape(const NnShape *shape, NnImageLayout preferred, NnPictureSh
            (has_layout(shape, preferred, picture) || has_layout(shape, other, picture));
 }
 
+/* A detector's table of candidates has a picture's rank, but nothing like the input's proportions.
+ */
+static bool resembles(const NnPictureShape *picture, const NnPictureShape *input)
+{
+    const int64_t wide = (int64_t) picture->width * input->height,
+                  high = (int64_t) picture->height * input->width;
+    return wide <= 2 * high && high <= 2 * wide;
+}
+
 /* The first output with from `fewest` to `most` channels, or -1. */
 static int find_picture(const NnRecipeParams *params, int fewest, int most, NnPictureShape *found)
 {
     for (int i = 0; i < params->n_outputs; i++) {
         NnPictureShape shape;
         if (nn_picture_shape(&params->shapes[i], params->input.layout, &shape) &&
-            shape.channels >= fewest && shape.channels <= most) {
+            resembles(&shape, &params->input) && shape.channels >= fewest &&
+            shape.channels <= most) {
             *found = shape;
             return i;
         }
