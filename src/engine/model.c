@@ -129,6 +129,18 @@ char **nn_model_unsupported(const NnModel *model)
     return model->stored ? g_new0(char *, 1) : onnx_list_unsupported(&model->program->main);
 }
 
+static bool loses_precision(const OnnxStep *step)
+{
+    OnnxType to = {NN_FLOAT32};
+    for (int i = 0; i < step->n_attributes; i++) {
+        const OnnxAttribute *attribute = &step->attributes[i];
+        if (attribute->kind == ONNX_INTEGER && g_str_equal(attribute->name, "to"))
+            onnx_type_from_number(attribute->integers[0], &to, NULL);
+    }
+    return to.type == NN_FLOAT16 || strstr(step->op, "uantize") || strstr(step->op, "QLinear") ||
+           strstr(step->op, "Integer");
+}
+
 bool nn_model_is_low_precision(const NnModel *model)
 {
     const OnnxProgram *program = model->program;
@@ -143,10 +155,8 @@ bool nn_model_is_low_precision(const NnModel *model)
         low |= model->outputs[i].type == NN_FLOAT16;
     for (guint i = 0; i < program->file->tensors->len; i++)
         low |= ((NnTensor *) program->file->tensors->pdata[i])->type == NN_FLOAT16;
-    for (int i = 0; i < program->main.n_steps; i++) {
-        const char *op = program->main.steps[i]->op;
-        low |= strstr(op, "uantize") || strstr(op, "QLinear") || strstr(op, "Integer");
-    }
+    for (int i = 0; i < program->main.n_steps; i++)
+        low |= loses_precision(program->main.steps[i]);
     return low;
 }
 

@@ -135,6 +135,8 @@ def quantized():
     x, out = triple(1, 4, 6, 6), triple()[1:]
     # With weights of 8 bits, ONNX Runtime's AVX2 kernels saturate.
     filters = [whole(np.int8, -63, 64, 3, 4, 3, 3), np.abs(real(3)) / 99, np.zeros(3, np.int8)]
+    ranges = [np.float32([0.01, 0.02]), np.uint8([128, 120])]
+    lstm = [real(4, 2, 3), triple(2, 3, 20)[0], triple(2, 5, 20)[0], real(2, 40), *[None] * 4, *ranges, *ranges]
     ms = "com.microsoft."
     return pick(
         [
@@ -147,6 +149,7 @@ def quantized():
             (ms + "QLinearConcat", 13, [*out, *x, *triple(1, 2, 6, 6)], 1, {"axis": 1}),
             (ms + "QGemm", 13, [*triple(2, 9), *triple(5, 9), whole(np.int32, -99, 99, 5), *out], 1, {"transB": 1}),
             (ms + "DynamicQuantizeMatMul", 13, [real(2, 3, 9), *triple(9, 5), real(5)], 1, {}),
+            (ms + "DynamicQuantizeLSTM", 13, lstm, 3, {"hidden_size": 5, "direction": "bidirectional"}),
             (ms + "FusedMatMul", 13, [real(2, 9, 3), real(2, 5, 9)], 1, {"transA": 1, "transB": 1, "alpha": 0.5}),
             (ms + "SkipLayerNormalization", 13, [real(1, 3, 8), real(1, 3, 8), real(8), real(8), real(8)], 1, {}),
         ]

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "engine/ops/quantize.h"
 
+#include "engine/ops/layout.h"
 #include "engine/ops/matrix.h"
 #include "engine/ops/reduction.h"
 
@@ -29,6 +30,21 @@ NnValue nn_requantize(NnBuilder *b, NnValue steps, NnValue zero, NnType type, in
     if (zero != NN_NONE)
         steps = nn_add(b, steps, nn_cast(b, zero, nn_type_of(b, steps)));
     return nn_cast(b, nn_clamp(b, steps, (double) low, (double) high), type);
+}
+
+NnQuantized nn_quantize_dynamically(NnBuilder *b, NnValue x)
+{
+    const NnAxes all = NN_AXES(0, nn_rank_of(b, x));
+    const NnValue low =
+        nn_binary_scalar(b, NN_MIN, nn_squeeze(b, nn_reduce(b, x, NN_REDUCE_MIN, all), all), 0);
+    const NnValue high =
+        nn_binary_scalar(b, NN_MAX, nn_squeeze(b, nn_reduce(b, x, NN_REDUCE_MAX, all), all), 0);
+    NnQuantized q;
+    q.scale = nn_where(b, nn_binary(b, NN_LESS, low, high),
+                       nn_binary_scalar(b, NN_DIV, nn_sub(b, high, low), 255), 1);
+    q.zero = nn_requantize(b, nn_unary(b, NN_NEG, nn_div(b, low, q.scale)), NN_NONE, NN_UINT8, 0);
+    q.values = nn_requantize(b, nn_div(b, x, q.scale), q.zero, NN_UINT8, 0);
+    return q;
 }
 
 typedef struct Product {
@@ -88,6 +104,13 @@ NnValue nn_integer_matmul(NnBuilder *b, NnValue x, NnValue x_zero, NnValue weigh
 {
     return exact_product(b, x, x_zero, weights, weights_zero,
                          &(Product){NN_AXIS(MAX(nn_rank_of(b, weights) - 2, 0))});
+}
+
+NnValue nn_dynamic_matmul(NnBuilder *b, NnValue x, const NnQuantized *weights)
+{
+    const NnQuantized q = nn_quantize_dynamically(b, x);
+    const NnValue sums = nn_integer_matmul(b, q.values, q.zero, weights->values, weights->zero);
+    return nn_dequantize(b, sums, nn_mul(b, q.scale, weights->scale), NN_NONE);
 }
 
 NnValue nn_integer_convolve(NnBuilder *b, NnValue x, NnValue x_zero, NnValue weights,

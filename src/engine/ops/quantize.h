@@ -10,6 +10,15 @@ NnValue nn_dequantize(NnBuilder *b, NnValue x, NnValue scale, NnValue zero);
 /* Rounds `steps` to even, adds the zero point, and saturates to `type`, or to `bits` if not 0. */
 NnValue nn_requantize(NnBuilder *b, NnValue steps, NnValue zero, NnType type, int bits);
 
+typedef struct NnQuantized {
+    NnValue values, scale, zero;
+} NnQuantized;
+
+/* To uint8, over the range of x and 0. */
+NnQuantized nn_quantize_dynamically(NnBuilder *b, NnValue x);
+/* Quantises x so, and gives the product as floats. */
+NnValue nn_dynamic_matmul(NnBuilder *b, NnValue x, const NnQuantized *weights);
+
 /* Exact int32 results from 8-bit operands less their zero points, by the float kernels. */
 NnValue nn_integer_matmul(NnBuilder *b, NnValue x, NnValue x_zero, NnValue weights,
                           NnValue weights_zero);

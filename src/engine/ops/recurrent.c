@@ -27,9 +27,17 @@ static NnValue activate(const Cell *c, int which, NnValue x)
                        &c->layer->activations[which]);
 }
 
+/* By the weights (0) or the recurrence (1). */
+static NnValue multiply(const Cell *c, NnValue x, NnValue matrix, int which)
+{
+    const NnQuantized *q = c->layer->quantized;
+    return q ? nn_dynamic_matmul(c->b, x, &(NnQuantized){matrix, q[which].scale, q[which].zero})
+             : nn_matrix_product(c->b, x, matrix);
+}
+
 static NnValue recur(const Cell *c, NnValue hidden, NnValue matrix, int first, int count)
 {
-    return nn_affine(c->b, nn_matmul(c->b, hidden, matrix), NN_NONE,
+    return nn_affine(c->b, multiply(c, hidden, matrix, 1), NN_NONE,
                      gates(c, c->layer->recurrent_bias, first, count));
 }
 
@@ -109,7 +117,7 @@ static NnValue unroll(Cell *c, NnValue x)
         c->new_recurrence = gates(c, c->recurrence, 2, 1);
     }
     const NnValue projected = nn_affine(
-        b, nn_matrix_product(b, x, nn_matrix_transpose(b, layer->weights)), NN_NONE, layer->bias);
+        b, multiply(c, x, nn_matrix_transpose(b, layer->weights), 0), NN_NONE, layer->bias);
 
     g_autoptr(NnTensor) room = nn_table_new(b, NN_INT32, &NN_SHAPE(steps));
     for (int32_t i = 0; i < steps; i++) {

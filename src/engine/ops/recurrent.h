@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/ops/activation.h"
+#include "engine/ops/quantize.h"
 
 /* The value is the number of gates, G. */
 typedef enum NnCell {
@@ -21,6 +22,9 @@ typedef struct NnRecurrent {
     NnValue hidden, memory;       /* [B,H], at the start */
     NnValue peepholes;            /* [3*H] */
     NnValue lengths;              /* [B] */
+
+    /* For an LSTM whose two matrices are integers. Their `values` are not used. */
+    const NnQuantized *quantized;
 
     NnActivation activations[3]; /* of the gates, the candidate, and an LSTM's output */
     double clip;                 /* of what gates and candidate take; 0 for none */

@@ -53,28 +53,9 @@ static NnValue dequantize(OnnxCall *c)
                    onnx_type(c, "output_dtype", onnx_input_type(c, 1)).type);
 }
 
-typedef struct Quantized {
-    NnValue values, scale, zero;
-} Quantized;
-
-static Quantized fit_range(NnBuilder *b, NnValue x)
-{
-    const NnAxes all = NN_AXES(0, nn_rank_of(b, x));
-    const NnValue low =
-        nn_binary_scalar(b, NN_MIN, nn_squeeze(b, nn_reduce(b, x, NN_REDUCE_MIN, all), all), 0);
-    const NnValue high =
-        nn_binary_scalar(b, NN_MAX, nn_squeeze(b, nn_reduce(b, x, NN_REDUCE_MAX, all), all), 0);
-    Quantized q;
-    q.scale = nn_where(b, nn_binary(b, NN_LESS, low, high),
-                       nn_binary_scalar(b, NN_DIV, nn_sub(b, high, low), 255), 1);
-    q.zero = nn_requantize(b, nn_unary(b, NN_NEG, nn_div(b, low, q.scale)), NN_NONE, NN_UINT8, 0);
-    q.values = nn_requantize(b, nn_div(b, x, q.scale), q.zero, NN_UINT8, 0);
-    return q;
-}
-
 static NnValue dynamic_quantize(OnnxCall *c)
 {
-    const Quantized q = fit_range(c->b, onnx_input(c, 0));
+    const NnQuantized q = nn_quantize_dynamically(c->b, onnx_input(c, 0));
     onnx_set_output(c, 1, q.scale);
     onnx_set_output(c, 2, q.zero);
     return q.values;
@@ -167,11 +148,9 @@ static NnValue matmul_to_float(OnnxCall *c)
 static NnValue dynamic_matmul(OnnxCall *c)
 {
     NnBuilder *b = c->b;
-    const Quantized q = fit_range(b, onnx_input(c, 0));
-    const NnValue sums =
-        nn_integer_matmul(b, q.values, q.zero, onnx_input(c, 1), onnx_optional(c, 3));
-    return nn_affine(b, nn_dequantize(b, sums, nn_mul(b, q.scale, onnx_input(c, 2)), NN_NONE),
-                     NN_NONE, onnx_optional(c, 4));
+    const NnQuantized weights = {onnx_input(c, 1), onnx_input(c, 2), onnx_optional(c, 3)};
+    return nn_affine(b, nn_dynamic_matmul(b, onnx_input(c, 0), &weights), NN_NONE,
+                     onnx_optional(c, 4));
 }
 
 /* The value, scale and zero point from input `index` on, as floats. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "engine/ops/recurrent.h"
 #include "engine/onnx/operators/operators.h"
+#include "engine/ops/matrix.h"
 
 /* The parameters' lists hold values only for the activations that take them. */
 static void read_activations(OnnxCall *c, NnRecurrent *layers, int directions)
@@ -52,6 +53,17 @@ static NnRecurrent read_layer(OnnxCall *c, int direction, bool batch_first)
     };
 }
 
+/* ONNX Runtime's quantised LSTM has its matrices transposed, and their scales as further inputs. */
+static void read_quantized(OnnxCall *c, int direction, NnRecurrent *layer, NnQuantized matrices[2])
+{
+    for (int i = 0; i < 2; i++)
+        matrices[i] = (NnQuantized){NN_NONE, nn_pick(c->b, onnx_input(c, 8 + 2 * i), 0, direction),
+                                    share(c, 9 + 2 * i, 0, direction)};
+    layer->weights = nn_matrix_transpose(c->b, layer->weights);
+    layer->recurrence = nn_matrix_transpose(c->b, layer->recurrence);
+    layer->quantized = matrices;
+}
+
 static NnValue recurrent(OnnxCall *c)
 {
     NnBuilder *b = c->b;
@@ -59,7 +71,9 @@ static NnValue recurrent(OnnxCall *c)
               directions = way == 2 ? 2 : 1;
     const bool batch_first = onnx_flag(c, "layout", false);
     const NnValue x = nn_move_axis(b, onnx_input(c, 0), batch_first, 0);
-    const int64_t units = nn_dim_of(b, onnx_input(c, 2), -1);
+    const bool quantized =
+        !nn_type_is_float(onnx_input_type(c, 1).type) && c->variant == NN_CELL_LSTM;
+    const int64_t units = nn_dim_of(b, onnx_input(c, 2), quantized ? 1 : 2);
     onnx_ignore(c, "output_sequence");
     NN_REQUIRE(b, onnx_int(c, "hidden_size", units) == units,
                "hidden_size does not fit the weights");
@@ -70,6 +84,9 @@ static NnValue recurrent(OnnxCall *c)
         layers[d] = read_layer(c, d, batch_first);
     read_activations(c, layers, directions);
     for (int d = 0; d < directions; d++) {
+        NnQuantized matrices[2];
+        if (quantized)
+            read_quantized(c, d, &layers[d], matrices);
         layers[d].backward = way == 1 || d == 1;
         const NnRecurrentResult result = nn_recurrent(b, x, &layers[d]);
         parts[0][d] = nn_unsqueeze(b, result.sequence, NN_AXIS(1));
@@ -85,5 +102,6 @@ const OnnxOperator onnx_recurrent_operators[] = {
     {"GRU", 3, recurrent, NN_CELL_GRU},
     {"LSTM", 1, recurrent, NN_CELL_LSTM},
     {"RNN", 1, recurrent, NN_CELL_PLAIN},
+    {"com.microsoft.DynamicQuantizeLSTM", 1, recurrent, NN_CELL_LSTM},
     {NULL},
 };
