@@ -82,7 +82,7 @@ void nn_lower_rows(NnLowering *l, NnValue value)
     NnAxes inner = nn_array_inner(&operand);
     const int64_t rows = nn_shape_product(shape, ~axes);
     int64_t stride = joint_stride(shape, inner, axes);
-    if (stride < lanes) {
+    if (stride == 0 || stride < lanes) {
         inner = length >= lanes || picks ? axes : ~axes;
         stride = inner == axes ? 1 : rows;
     }
