@@ -21,3 +21,11 @@ foreach backend : ['cpu', 'gl']
     priority: 1,
   )
 endforeach
+
+# In the suite that only CI runs, for its length.
+test('onnx-conformance-es30', python,
+  args: [files('conformance.py'), gst_nn, 'gl'],
+  env: gl_versions['es30'],
+  suite: 'shared',
+  timeout: 600,
+)
