@@ -42,8 +42,8 @@ GST_START_TEST(bad_models)
         {scratch_file("empty.onnx", "", 0), "empty"},
         {scratch_file("page.onnx", "<!DOCTYPE html><html></html>", -1), "HTML"},
         {scratch_file("half.onnx", bytes, (gssize) size / 2), "truncated"},
-        {model_unsupported(8), "NoSuchOperator"},
-        {model_unsupported(-1), "NoSuchOperator"},
+        {model_unsupported(false), "NoSuchOperator"},
+        {model_unsupported(true), "NoSuchOperator"},
         {model_summary(NN_FLOAT32, NN_SHAPE(1, 100)), "image"},
         {model_with_inputs(), "inputs property"},
     };

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""pipelines/swap and pipelines/recurrent. Usage: examples.py BUILD-FOLDER MODEL-FOLDER"""
+"""pipelines/swap and pipelines/recurrent. Usage: examples.py BUILD-FOLDER"""
 
 import os
 import shutil
@@ -10,11 +10,18 @@ import unittest
 from pathlib import Path
 
 import numpy as np
+import onnx.parser
 
 SCRIPTS = Path(__file__).resolve().parents[2] / "pipelines"
 DETECTOR = SCRIPTS.parent / "data/qr-detector.onnx"
 os.environ["NN_BUILD_DIR"] = sys.argv.pop(1)
-MODELS = Path(sys.argv.pop(1))
+SUM_OF_FRAMES = """
+<ir_version: 8, opset_import: ["" : 13]>
+sum (float[1,3,8,8] image, float[1,3,8,8] before) => (float[1,1,1,1] mean, float[1,3,8,8] after) {
+    after = Add(before, image)
+    mean = ReduceMean(after)
+}
+"""
 
 
 def record(path, frames):
@@ -31,10 +38,11 @@ class Examples(unittest.TestCase):
 
     def test_recurrent(self):
         subprocess.run(record(self.clip, 3), check=True)
-        command = [SCRIPTS / "recurrent", MODELS / "recurrent.onnx", "h:out:h:in", self.clip, self.folder]
+        onnx.save(onnx.parser.parse_model(SUM_OF_FRAMES), str(self.folder / "sum.onnx"))
+        command = [SCRIPTS / "recurrent", self.folder / "sum.onnx", "after:before", self.clip, self.folder]
         subprocess.run(command, check=True)
         outputs = [np.load(self.folder / f"00000{i}-0.npy").item() for i in range(3)]
-        np.testing.assert_allclose(outputs, [1, 1.75, 2.3125], rtol=0.01)
+        np.testing.assert_allclose(outputs, [1, 2, 3], rtol=0.01)
 
     def test_swap(self):
         """The video comes through a pipe, and lasts until the new model runs."""

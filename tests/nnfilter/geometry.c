@@ -72,8 +72,8 @@ GST_START_TEST(frame_fits_the_input)
 {
     const Case *c = &cases[__i__ / 2];
     g_autoptr(Rig) rig =
-        rig_new("nnfilter name=nn backend=%s model=%s attach-input=true %s " RAW_PIXELS,
-                BACKEND, model_plain(c->model_size, c->model_size), c->properties);
+        rig_new("nnfilter name=nn backend=%s model=%s attach-input=true %s " RAW_PIXELS, BACKEND,
+                model_plain(c->model_size, c->model_size), c->properties);
     GstVideoInfo info;
     gst_video_info_set_format(&info, GST_VIDEO_FORMAT_NV12, c->frame_width, c->frame_height);
     info.par_n = c->pixel_aspect;

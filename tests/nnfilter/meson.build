@@ -1,7 +1,3 @@
-test_models = custom_target(output: 'models', input: 'support/make_models.py',
-  command: [python, '@INPUT@', '@OUTPUT@'],
-)
-
 nnfilter_test = executable('nnfilter-test',
   'cascade.c',
   'contexts.c',
@@ -20,10 +16,8 @@ nnfilter_test = executable('nnfilter-test',
   'support/oracle.c',
   'support/rig.c',
   'swap.c',
-  c_args: '-DMODEL_FOLDER="@0@"'.format(test_models.full_path()),
-  link_depends: test_models,
   objects: plugin.extract_all_objects(recursive: false),
-  dependencies: [plugin_deps, dependency('gstreamer-check-1.0')],
+  dependencies: [plugin_deps, onnx_text_dep, dependency('gstreamer-check-1.0')],
 )
 
 foreach name : ['cascade', 'errors', 'frames', 'geometry', 'live', 'meta', 'properties', 'state']
@@ -42,7 +36,7 @@ test('nnfilter-contexts', nnfilter_test, args: 'contexts', suite: 'nnfilter', ti
 test('nnfilter-soak', nnfilter_test, args: 'soak', suite: ['nnfilter', 'nosan'], timeout: 60)
 
 test('nnfilter-examples', python,
-  args: ['-B', files('examples.py'), meson.project_build_root(), test_models],
+  args: ['-B', files('examples.py'), meson.project_build_root()],
   env: plugin_env,
   depends: [plugin, swap_example],
   suite: ['nnfilter', 'nosan'],

@@ -87,7 +87,7 @@ GST_START_TEST(outputs_choose_and_order)
     assert_tensor_names(BACKEND, plain, "family=none outputs=peak,mean", "peak mean ");
     assert_tensor_names(BACKEND, plain, "family=none outputs=peak attach-input=true",
                         "peak image ");
-    assert_tensor_names(BACKEND, model_unsupported(8), "family=none outputs=mean", "mean ");
+    assert_tensor_names(BACKEND, model_unsupported(false), "family=none outputs=mean", "mean ");
 }
 GST_END_TEST
 

@@ -24,7 +24,7 @@ static int cycles(void)
 static void restart_often(const char *backend, const char *async, int count)
 {
     const char *const models[] = {model_plain(8, 8), scratch_file("text.onnx", "not a model", -1),
-                                  model_plain(-1, -1), model_unsupported(8)};
+                                  model_plain(-1, -1), model_unsupported(false)};
     g_autoptr(GstElement) pipeline =
         pipeline_new("videotestsrc num-buffers=3 ! video/x-raw,width=32,height=24 ! glupload ! "
                      "nnfilter name=nn backend=%s %s ! queue ! fakesink",
@@ -140,7 +140,7 @@ static void seek_and_resize(const char *backend, const char *async, int count)
         "videotestsrc pattern=white ! capsfilter name=size "
         "caps=video/x-raw,format=RGBA,width=16,height=16 ! glupload ! nnfilter backend=%s %s "
         "model=%s " RAW_PIXELS " ! tee name=t ! queue ! fakesink t. ! queue leaky=downstream "
-                               "max-size-buffers=2 ! fakesink name=slow signal-handoffs=true",
+        "max-size-buffers=2 ! fakesink name=slow signal-handoffs=true",
         backend, async, model_plain(-1, -1));
     g_autoptr(GstElement) size = gst_bin_get_by_name(GST_BIN(pipeline), "size");
     g_autoptr(GstElement) slow = gst_bin_get_by_name(GST_BIN(pipeline), "slow");

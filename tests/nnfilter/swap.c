@@ -47,7 +47,8 @@ static void swap_often(const char *backend, int swaps)
     const char *const good[] = {model_plain(8, 8), model_plain(-1, -1),
                                 model_summary(NN_UINT8, NN_SHAPE(1, 12, 16, 3))};
     const char *const bad[] = {scratch_file("missing.onnx", NULL, 0),
-                               scratch_file("text.onnx", "not a model", -1), model_unsupported(8)};
+                               scratch_file("text.onnx", "not a model", -1),
+                               model_unsupported(false)};
     g_autoptr(Rig) rig = swapping_rig(backend, good[0]);
     serve_frame(rig);
     for (int i = 0, serving = 0; i < swaps; i++) {

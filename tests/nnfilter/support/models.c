@@ -2,26 +2,34 @@
 #include "models.h"
 
 #include <ftw.h>
-#include <inttypes.h>
+
 #include <stdio.h>
+
+#include "common/onnx-text.h"
 
 static char *scratch;
 
-static const char *path_of(const char *name)
+/* The same text gives the same path. */
+G_GNUC_PRINTF(1, 2) static const char *model_from(const char *format, ...)
 {
-    g_autofree char *path = g_strconcat(MODEL_FOLDER "/", name, ".onnx", NULL);
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+
+    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_MD5, text, -1);
+    const char *path = scratch_file(name, NULL, 0);
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
-        g_error("add %s to make_models.py", name);
-    return g_intern_string(path);
+        onnx_text_save(text, path);
+    return path;
 }
 
 const char *model_summary(NnType type, NnShape image)
 {
-    g_autoptr(GString) name = g_string_new(NULL);
-    g_string_printf(name, "summary-%s-", nn_types[type].name);
-    for (int i = 0; i < image.rank; i++)
-        g_string_append_printf(name, "%s%" PRId64, i ? "x" : "", image.dims[i]);
-    return path_of(name->str);
+    const NnShapeText shape = nn_shape_text(&image);
+    return model_from("input image %s %.*s; Cast image x to=1; ReduceMean x mean; ReduceMax x peak;"
+                      "output mean; output peak",
+                      nn_types[type].name, (int) strlen(shape.text) - 2, shape.text + 1);
 }
 
 const char *model_plain(int width, int height)
@@ -31,23 +39,33 @@ const char *model_plain(int width, int height)
 
 const char *model_with_inputs(void)
 {
-    return path_of("inputs");
+    return model_from("input gain float32 1; input image float32 1,3,8,8; input bias int64 3;"
+                      "ReduceMean image mean keepdims=0; Mul mean,gain scaled;"
+                      "Cast bias offset to=1; Add scaled,offset out; output out");
 }
 
 const char *model_recurrent(void)
 {
-    return path_of("recurrent");
+    return model_from("input image float32 1,3,?,?; input h:in float32 ?,?,?,?;"
+                      "weight decay float32 - 0.75; Mul h:in,decay kept; Sqrt image root;"
+                      "Add kept,root h:out; ReduceMean h:out y; output y; output h:out");
 }
 
-const char *model_unsupported(int size)
+const char *model_unsupported(bool free_size)
 {
-    g_autofree char *name = g_strdup_printf("unsupported%d", size);
-    return path_of(name);
+    return model_from("input image float32 1,3,%s; ReduceMean image mean; NoSuchOperator image odd;"
+                      "output mean; output odd",
+                      free_size ? "?,?" : "8,8");
 }
 
 const char *model_deep(void)
 {
-    return path_of("deep");
+    g_autoptr(GString) layers = g_string_new(NULL);
+    for (int i = 0; i < 6; i++)
+        g_string_append_printf(layers, "weight w%d float32 %d,%d,2,2 0.01; Conv x%d,w%d x%d;", i,
+                               4 + i, 3 + i, i, i, i + 1);
+    return model_from("input x0 float32 1,3,16,16; ReduceMean x0 mean; %s output mean; output x6",
+                      layers->str);
 }
 
 const char *scratch_file(const char *name, const void *contents, gssize size)

@@ -19,7 +19,7 @@ const char *model_with_inputs(void);
 const char *model_recurrent(void);
 
 /* "mean" as above, and "odd" from an operator that does not exist. */
-const char *model_unsupported(int size);
+const char *model_unsupported(bool free_size);
 
 /* "mean" again, beside several convolutions, so that compiling takes a while. */
 const char *model_deep(void);
