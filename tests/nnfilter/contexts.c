@@ -176,6 +176,38 @@ GST_START_TEST(external_textures)
 }
 GST_END_TEST
 
+GST_START_TEST(overlay_turns_external_textures_into_2d)
+{
+    g_autoptr(GstGLContext) context = context_on_new_display(GST_GL_API_GLES2);
+    g_autoptr(Rig) rig = rig_on_display(context->display, NULL, "");
+    g_autoptr(Image) image = NULL;
+    g_autoptr(GstBuffer) storage = noise_texture(context, &rig->info, &image);
+    GstBuffer *external = texture_frame(context, &rig->info, GST_GL_TEXTURE_TARGET_EXTERNAL_OES);
+    gst_gl_context_thread_add(context, alias_texture, (GstBuffer *[]){storage, external});
+    set_texture_caps(rig, "external-oes");
+
+    g_autoptr(GstContext) display =
+        gst_element_get_context(rig->harness->element, GST_GL_DISPLAY_CONTEXT_TYPE);
+    g_autoptr(GstElement) overlay =
+        gst_object_ref_sink(gst_element_factory_make("nnoverlay", NULL));
+    gst_element_set_context(overlay, display);
+    GST_OBJECT_LOCK(context->display); /* where a decoder lists its context, too */
+    gst_gl_display_add_context(context->display, context);
+    GST_OBJECT_UNLOCK(context->display);
+    GstHarness *harness = gst_harness_new_with_element(overlay, "sink", "src");
+    gst_harness_set_src_caps(harness, gst_pad_get_current_caps(rig->harness->srcpad));
+
+    GstBuffer *drawn = gst_harness_push_and_pull(harness, external);
+    fail_unless(((GstGLMemory *) gst_buffer_peek_memory(drawn, 0))->tex_target ==
+                GST_GL_TEXTURE_TARGET_2D);
+    g_autofree guint8 *expected = g_malloc(rig->info.size);
+    gst_buffer_extract(storage, 0, expected, rig->info.size);
+    fail_unless(gst_buffer_memcmp(drawn, 0, expected, rig->info.size) == 0);
+    gst_buffer_unref(drawn);
+    gst_harness_teardown(harness);
+}
+GST_END_TEST
+
 GST_START_TEST(textures_of_other_contexts)
 {
     g_autoptr(Rig) rig = rig_on_display(shared_context()->display, NULL, "");
@@ -265,6 +297,7 @@ void add_context_tests(TCase *tcase)
     tcase_add_loop_test(tcase, uses_the_context_of_its_neighbours, 0, 2);
     tcase_add_test(tcase, rectangle_textures);
     tcase_add_test(tcase, external_textures);
+    tcase_add_test(tcase, overlay_turns_external_textures_into_2d);
     tcase_add_loop_test(tcase, textures_of_other_contexts, 0, 2);
     add_test_on_backends(tcase, gives_gl_elements_a_headless_display);
     tcase_add_test(tcase, one_pipeline_ends_and_another_goes_on);
