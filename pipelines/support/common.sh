@@ -30,6 +30,7 @@ prepare() {
 
 # Sets `source` to the elements that read a camera, a URI or a file.
 read_from() {
+    source_name=$1
     [[ $1 == *://* || -e $1 ]] || fail "there is no file or camera $1"
     if [[ $1 == *://* ]]; then
         source=(uridecodebin "uri=$1")
@@ -44,6 +45,7 @@ read_from() {
 
 # Sets `sink` to the elements that write a file, or with no name, show a window.
 write_to() {
+    [[ ! $1 -ef ${source_name:-} ]] || fail "the input $1 would be overwritten by the output"
     case ${1,,} in
     '') sink=(glimagesink) ;;
     *.png) sink=(videoconvert ! pngenc snapshot=true ! filesink "location=$1") ;;

@@ -22,6 +22,16 @@ WEIGHTS = (
 # timm's repository does not name ImageNet's classes; this one does.
 LABELS = ("microsoft/resnet-50", "config.json", "a1be0f56d516d0b55f9844ce0fbfe5fb359195cba6c6c102d41ae6c202c84d5e")
 
+SIDECAR = """\
+[modelinfo]
+version=1.0
+family=classifier
+resize-mode=crop
+interpolation=area
+mean=123.675,116.28,103.53
+std=58.395,57.12,57.375
+"""
+
 
 def fetch(repository: str, name: str, sha256: str) -> Path:
     path = Path(hf_hub_download(repository, name))
@@ -84,6 +94,8 @@ def main() -> None:
     labels = json.loads(fetch(*LABELS).read_text())["id2label"]
     names = {int(index): label.split(",")[0] for index, label in labels.items()}
     helper.set_model_props(model, {"names": repr(dict(sorted(names.items())))})
+
+    path.with_suffix(".modelinfo").write_text(SIDECAR)
 
     # The model comes last and whole, so that a run that was cut short leaves no cached file.
     partial = path.with_suffix(".partial")

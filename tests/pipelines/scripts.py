@@ -158,6 +158,12 @@ class Examples(unittest.TestCase):
         self.assertEqual(len(frames), 6)
         self.assertTrue(all(is_boxed(frames[0], box) and not is_boxed(self.original, box) for box in self.boxes))
 
+    def test_the_input_is_not_overwritten(self):
+        picture = self.folder / "both.png"
+        Image.fromarray(self.original[:8, :8]).save(picture)
+        self.assertIn("overwritten", call("annotate", DETECTOR, picture, picture, status=1).stderr)
+        np.testing.assert_array_equal(decode(picture, 8, 8)[0], self.original[:8, :8])
+
     def test_camera(self):
         """Which frames get boxes depends on the machine's speed; that all of them come out does not."""
         frames = self.output("camera", DETECTOR, name="out.webm")
