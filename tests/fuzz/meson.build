@@ -19,3 +19,22 @@ executable('fuzz-seeds', 'seeds.c', onnx_cases,
   dependencies: [onnx_text_dep, npy_dep, reference_dep],
   build_by_default: false,
 )
+
+executable('fuzz-settings', 'settings.c', '../vision/fake.c',
+  include_directories: '..',
+  dependencies: vision_dep,
+  link_args: '-fsanitize=fuzzer',
+  build_by_default: false,
+)
+executable('fuzz-meta', 'meta.c',
+  objects: plugin.extract_objects('common/mirror.c', 'common/tensors.c', 'common/upstream.c',
+    'decode/findings.c', 'decoding.c'),
+  dependencies: [analytics_dep, gstnn_dep, vision_dep],
+  link_args: '-fsanitize=fuzzer',
+  build_by_default: false,
+)
+executable('fuzz-vision-seeds', 'vision-seeds.c', '../vision/frames.c',
+  include_directories: '..',
+  dependencies: [dependency('gstreamer-check-1.0'), gstnn_dep, vision_dep],
+  build_by_default: false,
+)

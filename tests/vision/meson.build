@@ -23,3 +23,14 @@ test('vision-stock-models', python,
   suite: 'shared',
   timeout: 900,
 )
+
+# It needs upstream's decoders, which came with 1.28.
+if analytics_dep.found() and analytics_dep.version().version_compare('>= 1.28')
+  test('vision-upstream',
+    executable('vision-upstream', 'upstream.c', 'frames.c',
+      dependencies: [harness_deps, analytics_dep, onnx_text_dep],
+    ),
+    env: plugin_env,
+    depends: plugin,
+  )
+endif

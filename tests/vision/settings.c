@@ -27,7 +27,7 @@ static Fake *with_sidecar(const char *sidecar, const char *metadata, NnSettingsP
 static void test_order(void)
 {
     g_autoptr(Fake) fake = with_sidecar(
-        "[modelinfo]\nmean=2\nstd=2\n", "nnfilter.mean=3|nnfilter.std=3|nnfilter.resize-mode=crop",
+        "[modelinfo]\nmean=2\nStd=2\n", "nnfilter.mean=3|nnfilter.std=3|nnfilter.resize-mode=crop",
         (NnSettingsParams){.properties = {[NN_SETTING_MEAN] = "1", [NN_SETTING_STD] = "auto"}});
     g_autofree char *lines = nn_settings_describe(fake->settings);
     assert_mentions(lines, "mean=1 (property)\nstd=2 (sidecar)\n");
@@ -64,6 +64,7 @@ static void test_bad_sidecars(void)
         {"[modelinfo]\nthreshold=0,5", "threshold is \"0,5\""},
         {"[modelinfo]\nmean=1,5", "one or three"},
         {"[modelinfo]\nstd=0", "not 0"},
+        {"[modelinfo]\nlabels=\"a;b\"", "no quotes"},
         {"[modelinfo]\nmean=nan", "mean"},
         {"[modelinfo]\nresize-mode=fit", "letterbox-top-left"},
         {"[modelinfo]\nfamily=yolo", "yolov8"},

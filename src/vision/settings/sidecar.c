@@ -43,8 +43,8 @@ static bool check_version(const Sidecar *sidecar, GError **error)
     g_autofree char *version = get(sidecar, MAIN_SECTION, "version");
     if (!version || g_str_equal(version, "1") || g_str_has_prefix(version, "1."))
         return true;
-    return nn_fail(error, NN_ERROR_UNSUPPORTED, "its version is %s, and only 1.x is known",
-                   version);
+    return nn_fail(error, NN_ERROR_UNSUPPORTED,
+                   "its version is %s, and only 1.x, with no quotes, is known", version);
 }
 
 /* "min,max" for each channel: what pixels of 0 and 255 become. */
@@ -113,16 +113,19 @@ static void read_id(const Sidecar *sidecar, const char *output)
 static bool read_key(const Sidecar *sidecar, const char *section, const char *key, GError **error)
 {
     NnSettings *settings = sidecar->settings;
+    g_autofree char *value = get(sidecar, section, key);
+    if (value[0] == '"' && g_str_has_suffix(value + 1, "\""))
+        return nn_fail(error, NN_ERROR_INPUT, "%s is %s, but a value takes no quotes", key, value);
+
     const NnSetting setting = nn_setting_find(key);
     if (setting == NN_SETTING_LABELS) {
         g_auto(GStrv) labels = g_key_file_get_string_list(sidecar->file, section, key, NULL, error);
         return labels && nn_settings_set_labels(settings, labels, NN_SOURCE_SIDECAR, error);
     }
 
-    g_autofree char *value = get(sidecar, section, key);
     if (setting != NN_SETTING_COUNT)
         return nn_settings_set(settings, setting, value, NN_SOURCE_SIDECAR, error);
-    if (g_str_equal(key, "labels-file")) {
+    if (!g_ascii_strcasecmp(key, "labels-file")) {
         g_autofree char *path = g_canonicalize_filename(value, sidecar->directory);
         return nn_settings_read_labels(settings, path, NN_SOURCE_SIDECAR, error);
     }

@@ -47,7 +47,7 @@ const char *nn_setting_name(NnSetting setting)
 NnSetting nn_setting_find(const char *name)
 {
     NnSetting setting = 0;
-    while (setting < NN_SETTING_COUNT && !g_str_equal(name, table[setting].name))
+    while (setting < NN_SETTING_COUNT && g_ascii_strcasecmp(name, table[setting].name))
         setting++;
     return setting;
 }

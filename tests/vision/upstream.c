@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* GStreamer's own decoders read nnfilter's tensors, and its analytics meta mirrors our results. */
+#include <glib/gstdio.h>
+#include <gst/analytics/analytics.h>
+
+#include "common/onnx-text.h"
+#include "frames.h"
+
+#define SIZE 32
+/* A model that gives `weight NAME_values` as its output NAME, whatever the picture. */
+#define IMAGE                                                                                     \
+    "input images float32 1,3,32,32; weight zero float32 1 0; ReduceMax images peak keepdims=0; " \
+    "Mul peak,zero nothing;"
+#define GIVES(name) "Add " name "_values,nothing " name "; output " name ";"
+
+static GstBuffer *run_model(const char *model, const char *after)
+{
+    g_autofree char *path = NULL;
+    g_close(g_file_open_tmp("XXXXXX.onnx", &path, NULL), NULL);
+    onnx_text_save(model, path);
+    g_autofree char *line = g_strdup_printf("nnfilter backend=cpu model=\"%s\" ! %s", path, after);
+    g_autoptr(GstHarness) h = gst_harness_new_parse(line);
+    gst_harness_set_src_caps_str(h, "video/x-raw,format=RGB,width=32,height=32,framerate=10/1");
+    const gsize size = 3 * SIZE * SIZE;
+    GstBuffer *out = gst_harness_push_and_pull(
+        h, gst_buffer_append(frame_new(0), gst_buffer_new_wrapped(g_malloc0(size), size)));
+    g_unlink(path);
+    g_assert_nonnull(out);
+    return out;
+}
+
+/* A list of `count` zeros, but for `values` that lie `step` apart. */
+static char *sparse(int count, int step, const char *values)
+{
+    g_auto(GStrv) items = g_strsplit(values, ",", -1);
+    GString *list = g_string_new(items[0]);
+    for (int i = 1; i < count; i++)
+        g_string_append_printf(
+            list, ",%s",
+            i % step || i / step >= (int) g_strv_length(items) ? "0" : items[i / step]);
+    return g_string_free(list, FALSE);
+}
+
+static GstAnalyticsMtd only_entry(GstBuffer *frame, GstAnalyticsMtdType type)
+{
+    GstAnalyticsRelationMeta *relations = gst_buffer_get_analytics_relation_meta(frame);
+    gpointer state = NULL;
+    GstAnalyticsMtd entry;
+    g_assert_nonnull(relations);
+    g_assert_true(gst_analytics_relation_meta_iterate(relations, &state, type, &entry));
+    g_assert_false(
+        gst_analytics_relation_meta_iterate(relations, &state, type, &(GstAnalyticsMtd){0}));
+    return entry;
+}
+
+static void expect_detection(GstBuffer *frame, int x, int y, int width, int height)
+{
+    const GstAnalyticsMtd entry = only_entry(frame, gst_analytics_od_mtd_get_mtd_type());
+    GstVideoRectangle box;
+    gfloat score;
+    g_assert_true(
+        gst_analytics_od_mtd_get_location(&entry, &box.x, &box.y, &box.w, &box.h, &score));
+    assert_box((GstNnBox){box.x, box.y, box.w, box.h}, x, y, width, height);
+    g_assert_cmpfloat_with_epsilon(score, 0.9, 1e-3);
+}
+
+static char *yolo_model(void)
+{
+    g_autofree char *values = sparse(6 * 21, 21, "16,12,8,16,0.1,0.9");
+    return g_strconcat(IMAGE "weight y_values float32 1,6,21 ", values, ";" GIVES("y"), NULL);
+}
+
+static void test_yolo(void)
+{
+    g_autofree char *model = yolo_model();
+    g_autoptr(GstBuffer) theirs = run_model(model, "yolov8tensordec"),
+                         ours = run_model(model, "nndecode");
+    expect_detection(theirs, 12, 4, 8, 16);
+    expect_detection(ours, 12, 4, 8, 16);
+
+    const GstTensor *tensor = gst_tensor_meta_get(gst_buffer_get_tensor_meta(theirs), 0);
+    GstMapInfo map;
+    g_assert_true(gst_buffer_map(tensor->data, &map, GST_MAP_READ));
+    g_assert_true(
+        map.data ==
+        gst_nn_tensor_get_data(gst_buffer_get_nn_tensor_meta(theirs, 0)->tensors->pdata[0], NULL));
+    gst_buffer_unmap(tensor->data, &map);
+}
+
+static void test_ultraface(void)
+{
+    g_autofree char *scores = sparse(61 * 2, 1, "0.1,0.9"),
+                    *boxes = sparse(61 * 4, 1, "0.25,0.25,0.75,0.75");
+    g_autofree char *model =
+        g_strconcat(IMAGE "weight s_values float32 1,61,2 ", scores,
+                    "; weight b_values float32 1,61,4 ", boxes, ";" GIVES("s") GIVES("b"), NULL);
+    g_autoptr(GstBuffer) theirs = run_model(model, "ultralightfacedetectortensordec"),
+                         ours = run_model(model, "nndecode");
+    expect_detection(theirs, 8, 8, 16, 16);
+    expect_detection(ours, 8, 8, 16, 16);
+}
+
+static void test_classifier(void)
+{
+    g_autofree char *path = NULL;
+    g_close(g_file_open_tmp(NULL, &path, NULL), NULL);
+    g_assert_true(g_file_set_contents(path, "a\nb\nc\n", -1, NULL));
+    static const char *const models[] = {
+        IMAGE "weight y_values float32 1,3 0,2.890372,0;" GIVES("y"),
+        IMAGE
+        "weight v float32 1,3,1,1 0,2.890372,0; Add v,nothing z; Softmax z y axis=1; output y",
+    };
+    for (int i = 0; i < 4; i++) {
+        g_autofree char *decoder = g_strdup_printf(
+            "%s labels-file=\"%s\"", i % 2 ? "nndecode" : "classifiertensordecoder", path);
+        g_autoptr(GstBuffer) frame = run_model(models[i / 2], decoder);
+        const GstAnalyticsMtd entry = only_entry(frame, gst_analytics_cls_mtd_get_mtd_type());
+        g_assert_cmpstr(g_quark_to_string(gst_analytics_cls_mtd_get_quark(&entry, 0)), ==, "b");
+        g_assert_cmpfloat_with_epsilon(gst_analytics_cls_mtd_get_level(&entry, 0), 0.9, 1e-3);
+    }
+    g_unlink(path);
+}
+
+static void test_tracks(void)
+{
+    g_autofree char *model = yolo_model();
+    static const char *const lines[] = {"nndecode ! nntrack", "nndecode ! ioutracker"};
+    for (int i = 0; i < 2; i++) {
+        g_autoptr(GstBuffer) frame = run_model(model, lines[i]);
+        expect_detection(frame, 12, 4, 8, 16);
+        const GstAnalyticsMtd box = only_entry(frame, gst_analytics_od_mtd_get_mtd_type());
+        const GstAnalyticsMtd track = only_entry(frame, gst_analytics_tracking_mtd_get_mtd_type());
+        g_assert_true(gst_analytics_relation_meta_get_relation(box.meta, box.id, track.id));
+    }
+}
+
+static void test_foreign_entries_stay(void)
+{
+    g_autofree char *model = yolo_model();
+    g_autoptr(GstBuffer) frame = run_model(model, "yolov8tensordec ! nndecode ! nntrack");
+    gpointer state = NULL;
+    int count = 0;
+    while (gst_analytics_relation_meta_iterate(gst_buffer_get_analytics_relation_meta(frame),
+                                               &state, gst_analytics_od_mtd_get_mtd_type(),
+                                               &(GstAnalyticsMtd){0}))
+        count++;
+    g_assert_cmpint(count, ==, 2);
+}
+
+static void test_serialisation(void)
+{
+    g_autofree char *model = yolo_model();
+    g_autoptr(GstBuffer) frame = run_model(model, "nndecode"), copy = frame_new(0);
+    const GstMeta *metas[] = {&gst_buffer_get_nn_tensor_meta(frame, 0)->meta,
+                              &gst_buffer_get_nn_results_meta(frame)->meta};
+    for (int i = 0; i < 2; i++) {
+        g_autoptr(GByteArray) bytes = g_byte_array_new();
+        g_assert_true(gst_meta_serialize_simple(metas[i], bytes));
+        g_assert_nonnull(gst_meta_deserialize(copy, bytes->data, bytes->len, &(guint32){0}));
+    }
+    assert_box(object_at(copy, 0)->box, 12, 4, 8, 16);
+    const float *values =
+        gst_nn_tensor_get_data(gst_buffer_get_nn_tensor_meta(copy, 0)->tensors->pdata[0], NULL);
+    g_assert_cmpfloat(values[21], ==, 12);
+}
+
+int main(int argc, char **argv)
+{
+    gst_init(NULL, NULL);
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/upstream/yolo", test_yolo);
+    g_test_add_func("/upstream/ultraface", test_ultraface);
+    g_test_add_func("/upstream/classifier", test_classifier);
+    g_test_add_func("/upstream/tracks", test_tracks);
+    g_test_add_func("/upstream/foreign-entries-stay", test_foreign_entries_stay);
+    g_test_add_func("/upstream/serialisation", test_serialisation);
+    return g_test_run();
+}
