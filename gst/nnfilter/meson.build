@@ -16,6 +16,7 @@ plugin_sources = files(
   'filter/qos.c',
   'filter/regions.c',
   'filter/subjects.c',
+  'filter/tensor-caps.c',
   'log/gstnnlog.c',
   'log/jsonlines.c',
   'log/tensor-files.c',

@@ -28,9 +28,11 @@ test('vision-stock-models', python,
 if analytics_dep.found() and analytics_dep.version().version_compare('>= 1.28')
   test('vision-upstream',
     executable('vision-upstream', 'upstream.c', 'frames.c',
+      c_args: '-DQR_MODEL="@0@"'.format(meson.project_source_root() / 'data/qr-detector.onnx'),
       dependencies: [harness_deps, analytics_dep, onnx_text_dep],
     ),
     env: plugin_env,
     depends: plugin,
+    timeout: 120,
   )
 endif

@@ -66,8 +66,8 @@ static void expect_detection(GstBuffer *frame, int x, int y, int width, int heig
 
 static char *yolo_model(void)
 {
-    g_autofree char *values = sparse(6 * 21, 21, "16,12,8,16,0.1,0.9");
-    return g_strconcat(IMAGE "weight y_values float32 1,6,21 ", values, ";" GIVES("y"), NULL);
+    g_autofree char *values = sparse(7 * 21, 21, "16,12,8,16,0.1,0.9");
+    return g_strconcat(IMAGE "weight y_values float32 1,7,21 ", values, ";" GIVES("y"), NULL);
 }
 
 static void test_yolo(void)
@@ -164,6 +164,16 @@ static void test_serialisation(void)
     g_assert_cmpfloat(values[21], ==, 12);
 }
 
+static void test_sources_are_not_asked_for_tensors(void)
+{
+    g_autoptr(GstHarness) h = gst_harness_new_parse("nnfilter backend=cpu model=\"" QR_MODEL
+                                                    "\" ! yolov8tensordec");
+    g_autoptr(GstCaps) caps = gst_pad_peer_query_caps(h->srcpad, NULL);
+    g_assert_false(gst_caps_is_empty(caps));
+    for (guint i = 0; i < gst_caps_get_size(caps); i++)
+        g_assert_false(gst_structure_has_field(gst_caps_get_structure(caps, i), "tensors"));
+}
+
 int main(int argc, char **argv)
 {
     gst_init(NULL, NULL);
@@ -174,5 +184,7 @@ int main(int argc, char **argv)
     g_test_add_func("/upstream/tracks", test_tracks);
     g_test_add_func("/upstream/foreign-entries-stay", test_foreign_entries_stay);
     g_test_add_func("/upstream/serialisation", test_serialisation);
+    g_test_add_func("/upstream/sources-are-not-asked-for-tensors",
+                    test_sources_are_not_asked_for_tensors);
     return g_test_run();
 }

@@ -15,6 +15,13 @@ GQuark gst_nn_upstream_quark(const gchar *label, gint class_id)
     return g_quark_from_string(label ? label : number);
 }
 
+guint gst_nn_upstream_rank(const gchar *id, const gint64 *dims, guint rank)
+{
+    while (g_str_has_prefix(id, "classification-") && rank > 2 && dims[rank - 1] == 1)
+        rank--;
+    return rank;
+}
+
 GstVideoRectangle gst_nn_upstream_pixels(const GstNnBox *box)
 {
     const gint right = MAX((gint) lrintf(box->x + box->width), 1);
@@ -116,13 +123,9 @@ static GstTensor *share_tensor(GstNnTensor *tensor, const gchar *id)
     };
     guint rank;
     const gint64 *dims = gst_nn_tensor_get_dims(tensor, &rank);
-    GstTensor *shared = gst_tensor_alloc(rank);
-    for (guint i = 0; i < rank; i++)
+    GstTensor *shared = gst_tensor_alloc(gst_nn_upstream_rank(id, dims, rank));
+    for (gsize i = 0; i < shared->num_dims; i++)
         shared->dims[i] = dims[i];
-    /* Upstream's classifier takes no [1,C,1,1]. */
-    while (g_str_has_prefix(id, "classification-") && shared->num_dims > 2 &&
-           dims[shared->num_dims - 1] == 1)
-        shared->num_dims--;
 
     shared->id = g_quark_from_string(id);
     shared->layout = GST_TENSOR_LAYOUT_CONTIGUOUS;

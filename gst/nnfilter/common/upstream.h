@@ -12,6 +12,9 @@ GQuark gst_nn_upstream_quark(const gchar *label, gint class_id);
 /* The nearest whole pixels; at least one. */
 GstVideoRectangle gst_nn_upstream_pixels(const GstNnBox *box);
 
+/* How many of a tensor's axes upstream is shown: its classifier takes no [1,C,1,1]. */
+guint gst_nn_upstream_rank(const gchar *id, const gint64 *dims, guint rank);
+
 /* Whether the buffer's GstAnalyticsRelationMeta holds nothing but the mirror of our results. */
 gboolean gst_nn_upstream_is_ours(GstBuffer *buffer);
 

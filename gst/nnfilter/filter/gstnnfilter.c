@@ -16,6 +16,7 @@
 #include "batch.h"
 #include "options.h"
 #include "qos.h"
+#include "tensor-caps.h"
 
 G_DECLARE_FINAL_TYPE(GstNnFilter, gst_nn_filter, GST, NN_FILTER, GstNnElement)
 
@@ -282,6 +283,8 @@ static void finalize(GObject *object)
 static void gst_nn_filter_init(GstNnFilter *self)
 {
     nn_options_init(&self->options);
+    /* Or downstream's caps would go upstream as they are, with their `tensors` field. */
+    gst_base_transform_set_prefer_passthrough(GST_BASE_TRANSFORM(self), FALSE);
     nn_worker_init(&self->worker, "nn-infer", nn_batch_work);
     gst_base_transform_set_gap_aware(GST_BASE_TRANSFORM(self), TRUE);
     gst_base_transform_set_qos_enabled(GST_BASE_TRANSFORM(self), TRUE);
@@ -313,6 +316,8 @@ static void gst_nn_filter_class_init(GstNnFilterClass *klass)
     transform_class->query = answer_query;
     transform_class->propose_allocation = propose_allocation;
     transform_class->transform_ip = transform_ip;
+    transform_class->transform_caps = gst_nn_tensor_caps_transform;
+    transform_class->fixate_caps = gst_nn_tensor_caps_fixate;
 
     klass->parent_class.accept = accept_network;
     klass->parent_class.restart = restart;
