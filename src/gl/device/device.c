@@ -199,6 +199,7 @@ static void free_device(Device *device)
 {
     g_hash_table_unref(device->public.shared);
     g_mutex_clear(&device->public.lock);
+    g_mutex_clear(&device->public.compiling);
     g_free(device->public.renderer);
     g_free(device->public.driver);
     gst_object_unref(device->public.context);
@@ -212,6 +213,7 @@ NnGlDevice *nn_gl_device_get(GstGLContext *context, GError **error)
     fresh->public.context = gst_object_ref(context);
     fresh->public.shared = g_hash_table_new(g_str_hash, g_str_equal);
     g_mutex_init(&fresh->public.lock);
+    g_mutex_init(&fresh->public.compiling);
     if (!nn_gl_call(context, open_device, fresh, error)) {
         free_device(fresh);
         return NULL;

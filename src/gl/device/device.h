@@ -12,6 +12,7 @@ typedef struct NnGlDevice {
     char *renderer;
     char *driver; /* changes whenever a program binary or a tuning could be stale */
 
+    GMutex compiling; /* loaders take turns */
     GMutex lock;
     GHashTable *shared; /* from key to NnGlShared */
 } NnGlDevice;

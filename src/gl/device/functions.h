@@ -29,6 +29,9 @@
 #ifndef GL_COLOR_LOGIC_OP
 #define GL_COLOR_LOGIC_OP 0x0BF2
 #endif
+#ifndef GL_COMPLETION_STATUS_KHR
+#define GL_COMPLETION_STATUS_KHR 0x91B1
+#endif
 #ifndef GL_TIME_ELAPSED
 #define GL_TIME_ELAPSED 0x88BF
 #endif

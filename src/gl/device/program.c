@@ -42,8 +42,13 @@ static bool load_binary(const NnGlDevice *device, GLuint program, const char *ke
     return is_linked(device, program);
 }
 
-static void save_binary(const NnGlDevice *device, GLuint program, const char *key)
+void nn_gl_program_save(const NnGlDevice *device, NnGlProgram *built)
 {
+    if (!built->unsaved)
+        return;
+    built->unsaved = false;
+    const GLuint program = built->object->name;
+    const char *key = built->object->key;
     GLint length = 0;
     device->gl.GetProgramiv(program, GL_PROGRAM_BINARY_LENGTH, &length);
     g_autofree char *file = g_malloc0(sizeof(BinaryHeader) + length);
@@ -118,6 +123,17 @@ static void start(NnGlDevice *device, NnGlProgram *program, Build *build, bool o
     gl->LinkProgram(build->program);
 }
 
+/* Waiting inside the driver would hold its lock, and stall every other context. */
+static void await_compiler(const NnGlDevice *device, GLuint program)
+{
+    for (GLint done = !device->caps.parallel_compile; !done;) {
+        done = GL_TRUE; /* a lost context answers nothing */
+        device->gl.GetProgramiv(program, GL_COMPLETION_STATUS_KHR, &done);
+        if (!done)
+            g_usleep(G_TIME_SPAN_MILLISECOND);
+    }
+}
+
 static bool finish(NnGlDevice *device, NnGlProgram *program, Build *build, bool on_disk,
                    GError **error)
 {
@@ -126,6 +142,7 @@ static bool finish(NnGlDevice *device, NnGlProgram *program, Build *build, bool 
         program->object = program->object ? program->object : nn_gl_shared_find(device, build->key);
         return program->object || nn_fail(error, NN_ERROR_DEVICE, "the GL driver made no program");
     }
+    await_compiler(device, build->program);
     if (!is_linked(device, build->program)) {
         char shader_log[512] = "", link_log[512] = "";
         device->gl.GetShaderInfoLog(build->shader, sizeof(shader_log), NULL, shader_log);
@@ -138,8 +155,7 @@ static bool finish(NnGlDevice *device, NnGlProgram *program, Build *build, bool 
         bind_by_name(&device->gl, build->program);
     if (!nn_gl_check(device, "compiling a shader", error))
         return false;
-    if (build->shader && on_disk)
-        save_binary(device, build->program, build->key);
+    program->unsaved = build->shader && on_disk;
     if (build->shader)
         device->gl.DetachShader(build->program, build->shader);
     if (build->vertex_shader)

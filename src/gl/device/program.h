@@ -23,11 +23,15 @@ typedef struct NnGlProgram {
     char *source;
     bool is_fragment; /* else compute */
     NnGlShared *object;
+    bool unsaved;
 } NnGlProgram;
 
-/* Builds each program's `object`, side by side where the driver can. `lasting` ones go to disk.
- * After a failure some objects may be set. */
+/* Builds each program's `object`, side by side where the driver can. `lasting` ones may come from
+ * disk. After a failure some objects may be set. */
 bool nn_gl_programs_build(NnGlDevice *device, NnGlProgram *const *programs, int count, bool lasting,
                           const NnCompileOptions *options, GError **error);
+
+/* Puts a lasting program on disk. After its first run, the binary has the driver's final code. */
+void nn_gl_program_save(const NnGlDevice *device, NnGlProgram *program);
 
 void nn_gl_program_clear(NnGlDevice *device, NnGlProgram *program);

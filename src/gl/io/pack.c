@@ -154,14 +154,14 @@ static int64_t count_taps(const NnGlPacker *packer, const NnGlPackTarget *target
     return INT64_C(1) << g_bit_storage(taps - 1);
 }
 
-static const NnGlPass *find_pass(NnGlPacker *packer, const NnGlPackTarget *target,
-                                 const NnFeed *feed, GError **error)
+static NnGlPass *find_pass(NnGlPacker *packer, const NnGlPackTarget *target, const NnFeed *feed,
+                           GError **error)
 {
     const NnFrameFormat *format = &feed->frame->format;
     const int64_t taps = count_taps(packer, target, feed);
     GArray *variants = packer->variants;
     for (guint i = 0; i < variants->len; i++) {
-        const Variant *variant = &g_array_index(variants, Variant, i);
+        Variant *variant = &g_array_index(variants, Variant, i);
         if (variant->place == target->place && variant->taps >= taps &&
             memcmp(&variant->format, format, sizeof(*format)) == 0)
             return &variant->pass;
@@ -269,12 +269,13 @@ static bool set_params(NnGlPacker *packer, const NnFrame *frame, const NnPacking
 bool nn_gl_pack(NnGlPacker *packer, NnGlState *state, const NnGlPackTarget *target,
                 const NnFeed *feed, GError **error)
 {
-    const NnGlPass *pass = take_frame(packer, state, feed->frame, error)
-                               ? find_pass(packer, target, feed, error)
-                               : NULL;
+    NnGlPass *pass = take_frame(packer, state, feed->frame, error)
+                         ? find_pass(packer, target, feed, error)
+                         : NULL;
     if (!pass || !set_params(packer, feed->frame, feed->packing, error))
         return false;
     nn_gl_pass_run(state, pass);
+    nn_gl_program_save(packer->device, &pass->program);
     return true;
 }
 

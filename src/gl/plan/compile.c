@@ -168,12 +168,31 @@ static bool allocate(NnGlPlan *plan, GError **error)
            nn_gl_constants_upload(plan->constants, plan->device, error);
 }
 
+/* Streams that start together then compile once, and the others find the programs ready. The
+ * device's own thread never waits for this. */
+static bool take_turn(NnGlDevice *device, const NnCompileOptions *options, GError **error)
+{
+    while (!g_mutex_trylock(&device->compiling)) {
+        if (!nn_compile_progress(options, "waiting for another model", 0, 1, error))
+            return false;
+        g_usleep(2 * G_TIME_SPAN_MILLISECOND);
+    }
+    return true;
+}
+
 static bool build(NnGlPlan *plan, const NnCompileOptions *options, GError **error)
 {
-    return nn_gl_passes_build(plan->device, (NnGlPass *) plan->passes->data,
-                              (int) plan->passes->len, true, options, &plan->offsets_buffer,
-                              error) &&
-           nn_gl_warm_up(plan, error);
+    NnGlDevice *device = plan->device;
+    const bool aside = gst_gl_context_get_current() != device->context;
+    if (aside && !take_turn(device, options, error))
+        return false;
+    const bool ok =
+        nn_gl_passes_build(device, (NnGlPass *) plan->passes->data, (int) plan->passes->len, true,
+                           options, &plan->offsets_buffer, error) &&
+        nn_gl_warm_up(plan, options, error);
+    if (aside)
+        g_mutex_unlock(&device->compiling);
+    return ok;
 }
 
 static bool load(void *data, GError **error)

@@ -83,4 +83,5 @@ bool nn_gl_tune(NnGlPlan *plan, const NnCompileOptions *options, bool *changed, 
 
 /* run.c */
 bool nn_gl_run(NnExecutable *executable, const NnRun *run, GError **error);
-bool nn_gl_warm_up(NnGlPlan *plan, GError **error); /* on a GL thread */
+/* On a GL thread. */
+bool nn_gl_warm_up(NnGlPlan *plan, const NnCompileOptions *options, GError **error);

@@ -7,6 +7,8 @@
 /* All ones: NaN as a float, and as a half. */
 #define POISON 0xff
 
+#define PAUSE_SHARE 32
+
 typedef struct Job {
     NnGlPlan *plan;
     const NnRun *run;
@@ -157,8 +159,27 @@ static bool clear_inputs(NnGlPlan *plan, GError **error)
     return ok;
 }
 
-/* Drivers finish compiling at a program's first dispatch. */
-bool nn_gl_warm_up(NnGlPlan *plan, GError **error)
+/* Drivers finish compiling at a program's first dispatch, under a lock that other contexts need.
+ * So this goes a pass at a time, and after a slow one steps aside for them. */
+static bool run_each_once(NnGlPlan *plan, NnGlState *state, const NnCompileOptions *options,
+                          GError **error)
+{
+    const int count = (int) plan->passes->len;
+    for (int i = 0; i < count; i++) {
+        NnGlPass *pass = &g_array_index(plan->passes, NnGlPass, i);
+        const int64_t start = g_get_monotonic_time();
+        nn_gl_pass_run(state, pass);
+        plan->device->gl.Finish();
+        if (!nn_gl_check(plan->device, "warming up", error) ||
+            !nn_compile_progress(options, "warming up", i + 1, count, error))
+            return false;
+        nn_gl_program_save(plan->device, &pass->program);
+        g_usleep((g_get_monotonic_time() - start) / PAUSE_SHARE);
+    }
+    return true;
+}
+
+bool nn_gl_warm_up(NnGlPlan *plan, const NnCompileOptions *options, GError **error)
 {
     NnGlStorage scrap = {.is_buffer = true,
                          .format = NN_GL_BITS,
@@ -167,9 +188,9 @@ bool nn_gl_warm_up(NnGlPlan *plan, GError **error)
     if (ok) {
         NnGlState state = {plan->device, .max_work = plan->caps.max_work};
         plan->exports.name = scrap.name;
-        replay(plan, &state, NULL);
+        ok = run_each_once(plan, &state, options, error);
         nn_gl_state_reset(&state);
-        ok = clear_inputs(plan, error) &&
+        ok = ok && clear_inputs(plan, error) &&
              nn_gl_ring_reserve(plan->ring, plan->exports.range_size, error);
         plan->device->gl.Finish();
     }
