@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from PIL import Image
-from pipeline import corners, quoted, run_picture
+from pipeline import cells_of, corners, quoted, run_picture
 from ultralytics import YOLO
 from ultralytics.models.rtdetr import RTDETRPredictor
 
@@ -22,7 +22,7 @@ from ultralytics.models.rtdetr import RTDETRPredictor
 CANDIDATES = 60
 PIXELS = 0.02
 SCORE = 1e-3
-MASK_AGREEMENT = 0.97
+MASK_AGREEMENT = 0.99
 
 
 def decode(model, picture, threshold):
@@ -56,18 +56,16 @@ def pick_threshold(predictor, output):
     return float(distinct[at] + distinct[at + 1]) / 2
 
 
-def mask_agreement(found, wanted, size):
-    """The share of the box in which the masks agree. `wanted` covers the frame."""
+def mask_agreement(found, wanted):
+    """For each of our mask's cells inside the box, whether `wanted`, at the frame's size, agrees at its centre."""
     (mask,) = found["masks"]
-    values, lengths = np.reshape(mask["runs"], (-1, 2)).T
-    cells = np.repeat(values, lengths).reshape(mask["height"], mask["width"]).astype(np.float32)
     x, y, width, height = mask["box"]
-    x_scale, y_scale = mask["width"] / width, mask["height"] / height
-    matrix = (x_scale, 0, -x * x_scale, 0, y_scale, -y * y_scale)
-    ours = np.asarray(Image.fromarray(cells).transform(size, Image.AFFINE, matrix, Image.BILINEAR)) > 0.5
+    xs = x + (np.arange(mask["width"]) + 0.5) * width / mask["width"]
+    ys = y + (np.arange(mask["height"]) + 0.5) * height / mask["height"]
     x1, y1, x2, y2 = corners(found)
-    inside = np.s_[int(y1) + 1 : int(y2), int(x1) + 1 : int(x2)]
-    return (ours[inside] == wanted[inside]).ravel()
+    columns, rows = (xs > x1 + 1) & (xs < x2 - 1), (ys > y1 + 1) & (ys < y2 - 1)
+    theirs = wanted[np.ix_(ys[rows].astype(int), xs[columns].astype(int))]
+    return (cells_of(mask)[np.ix_(rows, columns)] == theirs).ravel()
 
 
 def compare_objects(frame, wanted, size):
@@ -88,7 +86,7 @@ def compare_objects(frame, wanted, size):
             points = np.clip(found["keypoints"], 0, (*size, 1))
             np.testing.assert_allclose(points, wanted.keypoints.data[index], atol=PIXELS)
         if wanted.masks is not None:
-            agreements.append(mask_agreement(found, wanted.masks.data[index].numpy() > 0, size))
+            agreements.append(mask_agreement(found, wanted.masks.data[index].numpy() > 0))
     assert worst <= PIXELS, f"a box is {worst} pixels off"
     summary = f"{len(visible)} objects, boxes within {worst:.3f} pixels"
     if agreements:
@@ -121,5 +119,5 @@ def check(model, picture):
 if __name__ == "__main__":
     photo = Image.open(sys.argv[1]).convert("RGB")
     for path in sys.argv[2:]:
-        for size in (640, 480), (480, 640):
+        for size in (720, 540), (540, 720):
             print(path, size, check(path, photo.resize(size)), flush=True)

@@ -7,6 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 
 def quoted(path):
     return shlex.quote(str(path))
@@ -39,3 +41,8 @@ def corners(found):
 def iou(a, b):
     both = max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
     return both / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - both)
+
+
+def cells_of(mask):
+    values, lengths = np.reshape(mask["runs"], (-1, 2)).T
+    return np.repeat(values, lengths).reshape(mask["height"], mask["width"])

@@ -2,6 +2,8 @@
 """Stock models, with only `model` set, give the results in their about.json. Usage: stock_models.py SHARED"""
 
 import json
+import math
+import re
 import sys
 import unittest
 from collections import defaultdict
@@ -10,10 +12,12 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from pipeline import corners, iou, quoted, run, run_picture
+from pipeline import cells_of, corners, iou, quoted, run, run_picture
 
 SHARED = Path(sys.argv.pop(1))
 CONFIDENT = 0.6
+# A score this near the model's threshold may fall under it when the picture is converted or scaled.
+MARGIN = 0.05
 LEAST_IOU = 0.9
 NV12 = "videoconvert ! video/x-raw,format=NV12 ! "
 
@@ -32,6 +36,8 @@ def detectors():
         about = json.loads(path.read_text())
         for result in about["results"]:
             if "detections" in result:
+                threshold = re.search(r"Threshold (0\.\d+)", about["decoding"])
+                result["confident"] = max(CONFIDENT, float(threshold[1]) + MARGIN if threshold else 0)
                 yield path.parent.name, about, result
 
 
@@ -43,10 +49,12 @@ class Detectors(unittest.TestCase):
             for wanted in result["detections"]:
                 box = np.clip(np.multiply(wanted["box"], scale * 2), 0, image.size * 2)
                 rivals = [found for found in objects if found.get("label", wanted["label"]) == wanted["label"]]
-                if wanted.get("score", 1) >= CONFIDENT:
+                if wanted.get("score", 1) >= result["confident"]:
                     overlaps.append(max((iou(box, corners(found)) for found in rivals), default=0))
-            print(f"{self.id()} {model} {result['picture']}: {len(objects)} for {len(result['detections'])},"
-                  f" least IoU {min(overlaps):.3f}")
+            print(
+                f"{self.id()} {model} {result['picture']}: {len(objects)} for {len(result['detections'])},"
+                f" least IoU {min(overlaps):.3f}"
+            )
             self.assertGreaterEqual(min(overlaps), LEAST_IOU)
 
     def test_as_they_are(self):
@@ -68,7 +76,8 @@ class Detectors(unittest.TestCase):
             if "multiple of" in about["preprocessing"]:
                 # Its input follows the frame, so only a wider view shows it the same faces.
                 self.check(model, result, image.crop((0, 0, *size)), stage(model))
-            else:
+            elif "score" in result["detections"][0] or len(result["detections"]) == 1:
+                # Without scores, there is no telling which of a crowd only just passed.
                 self.check(model, result, image.resize(size, Image.BICUBIC), stage(model), (2, 2))
 
     def test_portrait(self):
@@ -79,12 +88,6 @@ class Detectors(unittest.TestCase):
                 self.check(model, result, image.crop((0, 0, 448, 512)), stage(model))
             elif result["picture"] == "astronaut.png":
                 self.check(model, result, image.resize((512, 1024), Image.BICUBIC), stage(model), (1, 2))
-
-
-def mask_of(frame):
-    (mask,) = frame["masks"]
-    values, lengths = np.reshape(mask["runs"], (-1, 2)).T
-    return np.repeat(values, lengths).reshape(mask["height"], mask["width"])
 
 
 class Others(unittest.TestCase):
@@ -99,7 +102,7 @@ class Others(unittest.TestCase):
         self.assertEqual(frame["classes"][0]["class"], 7)
 
     def test_selfie(self):
-        person = mask_of(run_picture(picture("astronaut.png"), stage("selfie_landscape"))) > 0
+        person = cells_of(run_picture(picture("astronaut.png"), stage("selfie_landscape"))["masks"][0]) > 0
         self.assertAlmostEqual(person.mean(), 0.58, delta=0.02)
         self.assertTrue(person[34, 112] and person[100, 100] and not person[10, 20])
 
@@ -152,7 +155,8 @@ class Tracks(unittest.TestCase):
                 self.assertFalse(self.in_plain_view(*track[-1]), f"track {number} ends in plain view")
                 for before, after in pairwise(track):
                     if self.in_plain_view(*before) and self.in_plain_view(*after):
-                        self.assertGreater(iou(corners(before[1]), corners(after[1])), 0.3, f"track {number} jumps")
+                        old, new = before[1]["box"], after[1]["box"]
+                        self.assertLess(math.dist(old[:2], new[:2]), old[3] / 2, f"track {number} jumps")
 
 
 if __name__ == "__main__":
