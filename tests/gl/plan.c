@@ -141,6 +141,7 @@ static void test_equal_plans_share_weights_and_programs(void)
     g_autoptr(GstGLDisplay) display = gst_gl_context_get_display(fixture_context());
     g_autoptr(GstGLContext) loader = nn_gl_context_new(display, fixture_context(), NULL);
     g_autoptr(NnBackend) backend = nn_gl_backend_new(fixture_context(), loader, NULL);
+    nn_gl_caps_change(nn_gl_backend_caps(backend), "buffer_activations=1", NULL);
     NnPlan *plans[2];
     int objects[2];
     for (int i = 0; i < 2; i++) {

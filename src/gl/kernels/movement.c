@@ -206,17 +206,16 @@ NnGlExpr nn_gl_resample(NnGlCode *code, const NnNode *node, const NnGlIndex *ind
 NnGlExpr nn_gl_scatter(NnGlCode *code, const NnNode *node, const NnGlIndex *index)
 {
     NnGlShader *sh = code->sh;
-    NnGlExpr result =
-        nn_gl_var(sh, nn_gl_type(node->type), "%s", nn_gl_value(code, node->inputs[0], index));
+    const NnGlTotal total =
+        nn_gl_total(sh, node->scatter, node->type, nn_gl_value(code, node->inputs[0], index));
     NnGlIndex update = *index;
     update.at[0] = nn_gl_for(sh, nn_graph_operand(code->graph, node, 1)->shape.dims[0]);
     NnGlExpr row =
         resolved_index(code, node->inputs[1], &(NnGlIndex){.lanes = -1, .at = {update.at[0]}},
                        node->shape.dims[0]);
     nn_gl_open(sh, "if (%s == %s)", row, index->at[0]);
-    nn_gl_accumulate(sh, node->scatter, node->type, result,
-                     nn_gl_value(code, node->inputs[2], &update));
+    nn_gl_total_add(&total, nn_gl_value(code, node->inputs[2], &update));
     nn_gl_close(sh);
     nn_gl_close(sh);
-    return result;
+    return nn_gl_total_end(&total);
 }

@@ -85,12 +85,36 @@ NnGlExpr nn_gl_identity(NnGlShader *sh, NnReduction reduction, NnType type)
     return nn_gl_literal(sh, held, element);
 }
 
-void nn_gl_accumulate(NnGlShader *sh, NnReduction reduction, NnType type, NnGlExpr total,
-                      NnGlExpr value)
+NnGlTotal nn_gl_total(NnGlShader *sh, NnReduction reduction, NnType type, NnGlExpr first)
 {
-    if (reduction != NN_REDUCE_REPLACE) {
-        NnGlExpr before = nn_gl_var(sh, nn_gl_type(type), "%s", total);
-        value = nn_gl_apply(sh, nn_reduction_op(reduction), type, (NnGlExpr[]){before, value});
+    NnGlTotal total = {sh, reduction, type, nn_gl_var(sh, nn_gl_type(type), "%s", first)};
+    if (nn_type_is_float(type) && (reduction == NN_REDUCE_MAX || reduction == NN_REDUCE_MIN))
+        total.nans = nn_gl_var(sh, "uvec4", "floatBitsToUint(%s) & 0x7fffffffu", total.value);
+    return total;
+}
+
+void nn_gl_total_add(const NnGlTotal *total, NnGlExpr value)
+{
+    NnGlShader *sh = total->sh;
+    if (total->nans) {
+        /* As bits, a NaN's magnitude is above infinity's. */
+        nn_gl_line(sh, "%s = max(%s, floatBitsToUint(%s) & 0x7fffffffu);", total->nans, total->nans,
+                   value);
+        value = nn_gl_text(sh, "%s(%s, %s)", total->reduction == NN_REDUCE_MAX ? "max" : "min",
+                           total->value, value);
+    } else if (total->reduction != NN_REDUCE_REPLACE) {
+        NnGlExpr before = nn_gl_var(sh, nn_gl_type(total->type), "%s", total->value);
+        value = nn_gl_apply(sh, nn_reduction_op(total->reduction), total->type,
+                            (NnGlExpr[]){before, value});
     }
-    nn_gl_line(sh, "%s = %s;", total, value);
+    nn_gl_line(sh, "%s = %s;", total->value, value);
+}
+
+NnGlExpr nn_gl_total_end(const NnGlTotal *total)
+{
+    if (!total->nans)
+        return total->value;
+    return nn_gl_var(total->sh, "vec4",
+                     "nn_select(greaterThan(%s, uvec4(0x7f800000u)), uintBitsToFloat(%s), %s)",
+                     total->nans, total->nans, total->value);
 }

@@ -52,7 +52,7 @@ static NnGlIndex walk(const Rows *r)
 /* Members add up in rounds of this many, with one barrier a round. */
 #define FAN_IN 16
 
-static void join_team(const Rows *r, NnReduction reduction, NnGlExpr total)
+static NnGlExpr join_team(const Rows *r, NnReduction reduction, NnGlExpr own)
 {
     NnGlShader *sh = r->code->sh;
     const NnType type = r->node->type;
@@ -60,17 +60,20 @@ static void join_team(const Rows *r, NnReduction reduction, NnGlExpr total)
     for (int apart = 1; apart < r->team; apart *= FAN_IN) {
         const int count = MIN(FAN_IN, r->team / apart), stride = apart * r->spacing;
         nn_gl_use_scratch(sh, sh->caps->group_size);
-        nn_gl_line(sh, "scratch[thread] = %s;", nn_gl_to_bits(sh, format, total));
+        nn_gl_line(sh, "scratch[thread] = %s;", nn_gl_to_bits(sh, format, own));
         nn_gl_barrier(sh);
         NnGlExpr first = nn_gl_int(sh, "thread & %d", ~((count - 1) * stride));
+        const NnGlTotal total =
+            nn_gl_total(sh, reduction, type, nn_gl_identity(sh, reduction, type));
         for (int i = 0; i < count; i++) {
             NnGlExpr bits = nn_gl_text(sh, "scratch[%s + %d]", first, i * stride);
-            nn_gl_accumulate(
-                sh, i ? reduction : NN_REDUCE_REPLACE, type, total,
-                nn_gl_var(sh, nn_gl_type(type), "%s", nn_gl_from_bits(sh, format, bits)));
+            nn_gl_total_add(
+                &total, nn_gl_var(sh, nn_gl_type(type), "%s", nn_gl_from_bits(sh, format, bits)));
         }
+        own = nn_gl_total_end(&total);
         nn_gl_barrier(sh);
     }
+    return own;
 }
 
 /* Every member gets the reduction of `term` over the row. */
@@ -80,21 +83,24 @@ static NnGlExpr reduce(const Rows *r, NnReduction reduction, Term term, NnGlExpr
     const NnType type = r->node->type;
     const bool across_lanes = r->row.lanes >= 0 && r->node->rows.axes & NN_AXIS(r->row.lanes);
     NnGlExpr identity = nn_gl_identity(sh, reduction, type);
-    NnGlExpr total = nn_gl_var(sh, nn_gl_type(type), "%s", identity);
+    NnGlTotal total = nn_gl_total(sh, reduction, type, identity);
 
     const NnGlIndex index = walk(r);
     NnGlExpr value = term(sh, nn_gl_value(r->code, r->node->inputs[0], &index), centre);
     NnGlExpr inside = across_lanes ? nn_gl_lanes_inside(sh, r->shape, &index) : NULL;
     if (inside)
         value = nn_gl_let(sh, nn_gl_type(type), "nn_select(%s, %s, %s)", inside, value, identity);
-    nn_gl_accumulate(sh, reduction, type, total, value);
+    nn_gl_total_add(&total, value);
     nn_gl_close(sh);
 
-    for (int i = 0; across_lanes && i < 2; i++)
-        nn_gl_accumulate(sh, reduction, type, total,
-                         nn_gl_var(sh, nn_gl_type(type), "%s.%s", total, i ? "zwxy" : "yxwz"));
-    join_team(r, reduction, total);
-    return total;
+    NnGlExpr own = nn_gl_total_end(&total);
+    if (across_lanes) {
+        total = nn_gl_total(sh, reduction, type, nn_gl_text(sh, "%s.xxxx", own));
+        for (int lane = 1; lane < 4; lane++)
+            nn_gl_total_add(&total, nn_gl_text(sh, "%s(%s[%d])", nn_gl_type(type), own, lane));
+        own = nn_gl_total_end(&total);
+    }
+    return join_team(r, reduction, own);
 }
 
 static void store_rows(const Rows *r, NnValue anchor, NnGlExpr valid)

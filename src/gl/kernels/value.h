@@ -82,9 +82,18 @@ NnGlExpr nn_gl_apply(NnGlShader *sh, NnPointwise op, NnType type, const NnGlExpr
 NnGlExpr nn_gl_cast(NnGlShader *sh, NnType to, NnType from, NnGlExpr x);
 NnGlExpr nn_gl_literal(NnGlShader *sh, NnType type, const void *element);
 NnGlExpr nn_gl_identity(NnGlShader *sh, NnReduction reduction, NnType type);
-/* total = total op value */
-void nn_gl_accumulate(NnGlShader *sh, NnReduction reduction, NnType type, NnGlExpr total,
-                      NnGlExpr value);
+/* A running reduction. A real maximum keeps its NaNs aside: in a chain of steps that each select
+ * on the one before, NVIDIA's compiler takes exponential time. */
+typedef struct NnGlTotal {
+    NnGlShader *sh;
+    NnReduction reduction;
+    NnType type;
+    NnGlExpr value, nans;
+} NnGlTotal;
+
+NnGlTotal nn_gl_total(NnGlShader *sh, NnReduction reduction, NnType type, NnGlExpr first);
+void nn_gl_total_add(const NnGlTotal *total, NnGlExpr value);
+NnGlExpr nn_gl_total_end(const NnGlTotal *total);
 
 /* concat.c */
 NnGlFormula nn_gl_concat;

@@ -55,13 +55,12 @@ NnGlExpr nn_gl_pool(NnGlCode *code, const NnNode *node, const NnGlIndex *index)
 {
     NnGlShader *sh = code->sh;
     NnGlExpr identity = nn_gl_identity(sh, node->pool.reduction, node->type);
-    NnGlExpr result = nn_gl_var(sh, "vec4", "%s", identity);
+    const NnGlTotal total = nn_gl_total(sh, node->pool.reduction, node->type, identity);
     for (NnGlLoop y = loop_over_taps(sh, node, 0); nn_gl_next(&y);) {
         for (NnGlLoop x = loop_over_taps(sh, node, 1); nn_gl_next(&x);)
-            nn_gl_accumulate(sh, node->pool.reduction, node->type, result,
-                             nn_gl_window_tap(code, node, index, y.i, x.i, identity));
+            nn_gl_total_add(&total, nn_gl_window_tap(code, node, index, y.i, x.i, identity));
     }
-    return result;
+    return nn_gl_total_end(&total);
 }
 
 NnGlExpr nn_gl_depthwise(NnGlCode *code, const NnNode *node, const NnGlIndex *index)
@@ -112,8 +111,8 @@ NnGlExpr nn_gl_plain_matmul(NnGlCode *code, const NnNode *node, const NnGlIndex 
 {
     NnGlShader *sh = code->sh;
     const int last = node->shape.rank - 1;
-    NnGlExpr sum =
-        nn_gl_var(sh, nn_gl_type(node->type), "%s", nn_gl_identity(sh, NN_REDUCE_SUM, node->type));
+    const NnGlTotal sum =
+        nn_gl_total(sh, NN_REDUCE_SUM, node->type, nn_gl_identity(sh, NN_REDUCE_SUM, node->type));
     NnGlIndex left = *index, right = *index;
     left.lanes = -1;
     left.at[last] = right.at[last - 1] =
@@ -121,8 +120,7 @@ NnGlExpr nn_gl_plain_matmul(NnGlCode *code, const NnNode *node, const NnGlIndex 
     NnGlExpr factors[2];
     factors[0] = nn_gl_value(code, node->inputs[0], &left);
     factors[1] = nn_gl_value(code, node->inputs[1], &right);
-    nn_gl_accumulate(sh, NN_REDUCE_SUM, node->type, sum,
-                     nn_gl_apply(sh, NN_MUL, node->type, factors));
+    nn_gl_total_add(&sum, nn_gl_apply(sh, NN_MUL, node->type, factors));
     nn_gl_close(sh);
-    return sum;
+    return nn_gl_total_end(&sum);
 }

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What is worth computing inside its consumer's shader. A pass costs more than a few loads do. */
+#include <string.h>
+
 #include "gl/plan/plan.h"
 
 /* Elements. Beyond about this, repeated work costs more than the pass that it saves. */
@@ -10,14 +12,29 @@ typedef struct Fusion {
     const NnGlCaps *caps;
     NnGlPlace *places;
     int *wanted;
-    NnValue *root; /* the heavy node whose epilogue a value could end, or NN_NONE */
+    int *selections; /* how many selecting operators lead up to a value, since the last cut */
+    NnValue *root;   /* the heavy node whose epilogue a value could end, or NN_NONE */
 } Fusion;
+
+/* Shader compilers take exponential time over a long chain of these. */
+#define MAX_SELECTIONS 6
+
+static bool selects(const NnNode *node)
+{
+    const char *glsl =
+        node->op == NN_OP_POINTWISE ? nn_pointwise_ops[node->pointwise].real_glsl : NULL;
+    return glsl && nn_type_is_float(node->type) && strstr(glsl, "nn_");
+}
 
 static void find_roots(Fusion *f)
 {
     for (NnValue v = 0; v < f->graph->n_nodes; v++) {
         const NnNode *node = f->graph->nodes[v];
         f->root[v] = nn_op_is_heavy(node->op) ? v : NN_NONE;
+        for (int i = 0; nn_op_is_light(node->op) && i < node->n_inputs; i++)
+            f->selections[v] =
+                MAX(f->selections[v], f->selections[node->inputs[i]] % MAX_SELECTIONS);
+        f->selections[v] += selects(node);
         for (int i = 0; nn_op_is_elementwise(node->op) && i < node->n_inputs; i++) {
             if (nn_shape_equal(&nn_graph_operand(f->graph, node, i)->shape, &node->shape))
                 f->root[v] = MAX(f->root[v], f->root[node->inputs[i]]);
@@ -63,15 +80,9 @@ static bool is_scaling(const Fusion *f, NnValue value)
            (!constant || f->root[value] == NN_NONE);
 }
 
-static bool keeps_texels(const Fusion *f, NnValue value, const NnUse *use)
+static bool keeps_texels(const Fusion *f, NnValue value)
 {
-    const NnNode *kernel = use->kernel == NN_NONE ? NULL : f->graph->nodes[use->kernel];
-    const int lanes = f->places[value].lanes;
-    const bool transposed = kernel && kernel->op == NN_OP_MATMUL &&
-                            lanes == kernel->shape.rank - 2 &&
-                            nn_shape_equal(&f->graph->nodes[value]->shape,
-                                           &nn_graph_operand(f->graph, kernel, 1)->shape);
-    return f->wanted[value] < 0 || lanes == f->wanted[value] || transposed;
+    return f->wanted[value] < 0 || f->places[value].lanes == f->wanted[value];
 }
 
 static bool inlines(void *data, NnValue value, const NnUse *use)
@@ -80,15 +91,17 @@ static bool inlines(void *data, NnValue value, const NnUse *use)
     const NnNode *node = f->graph->nodes[value];
     const bool one_tap = use->kernel != NN_NONE && is_one_tap(f->graph->nodes[use->kernel]);
 
+    if (f->selections[value] == MAX_SELECTIONS)
+        return false;
     switch (node->op) {
     case NN_OP_RESHAPE:
     case NN_OP_VIEW:
         /* Short of whole texels, each load is four. */
-        return use->reuse <= 8 || keeps_texels(f, value, use);
+        return use->reuse <= 8 || keeps_texels(f, value);
     case NN_OP_PAD:
         return true;
     case NN_OP_CONCAT:
-        return !use->shared && (use->reuse <= 3 || (one_tap && keeps_texels(f, value, use)));
+        return !use->shared && (use->reuse <= 3 || (one_tap && keeps_texels(f, value)));
     case NN_OP_GATHER:
         return !use->shared && use->reuse <= 2;
     case NN_OP_RESAMPLE:
@@ -111,7 +124,8 @@ NnSchedule *nn_gl_schedule(const NnGraph *graph, const NnGlCaps *caps, bool unfu
     g_autofree NnGlPlace *places = g_new0(NnGlPlace, graph->n_nodes);
     g_autofree int *wanted = g_new0(int, graph->n_nodes);
     g_autofree NnValue *root = g_new0(NnValue, graph->n_nodes);
-    Fusion fusion = {graph, caps, places, wanted, root};
+    g_autofree int *selections = g_new0(int, graph->n_nodes);
+    Fusion fusion = {graph, caps, places, wanted, selections, root};
     nn_gl_choose_lanes(graph, NULL, places, wanted);
     find_roots(&fusion);
 

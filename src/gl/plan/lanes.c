@@ -34,8 +34,9 @@ static void find_wanted(const NnGraph *graph, int *wanted)
         const NnNode *node = graph->nodes[v];
         for (int i = 0; i < node->n_inputs; i++) {
             int axis = wanted[v];
+            /* Weights are read along either axis. */
             if (kernel_lanes(node) >= 0)
-                axis = i == 0 || node->op == NN_OP_MATMUL ? kernel_lanes(node) : -1;
+                axis = i == 0 ? kernel_lanes(node) : -1;
             else if (nn_op_is_light(node->op))
                 axis = nn_gl_operand_lanes(graph, node, i, if_long(node, axis));
             if (if_long(nn_graph_operand(graph, node, i), axis) >= 0)

@@ -35,7 +35,7 @@ NnGlShader *nn_gl_shader_new(const NnGlCaps *caps)
         .scopes = g_array_new(false, false, sizeof(Scope)),
         .declared = g_hash_table_new(g_str_hash, g_str_equal),
         .bindings = g_array_new(false, false, sizeof(NnGlBinding)),
-        .offsets = g_array_new(false, false, sizeof(int32_t)),
+        .offsets = g_array_new(false, true, sizeof(int32_t)),
         .offset_places = g_array_new(false, false, sizeof(NnGlPlace)),
     };
     const Scope outermost = {0, 1};

@@ -131,6 +131,17 @@ static void long_rows(Scene *s)
     output(s, over_rows(s, x, kinds[s->round % 4], NN_AXES(1, 3)));
 }
 
+static void nan_wins(Scene *s)
+{
+    NnTensor *x = random_tensor(s->rand, NN_FLOAT32, &NN_SHAPE(1, 6, 9, 40), -1, 1);
+    for (int i = 0; i < 5; i++)
+        nn_store_real(x->type, x->data, pick(s, 0, (int) nn_tensor_count(x) - 1),
+                      i ? NAN : INFINITY);
+    const NnValue value = given_input(s, x);
+    output(s, nn_reduce(s->b, value, s->round % 2 ? NN_REDUCE_MIN : NN_REDUCE_MAX,
+                        pick(s, 1, 5) << 1));
+}
+
 static void top_k(Scene *s)
 {
     const int n = s->round % 4 == 3 ? 1300 : pick(s, 2, 40),
@@ -243,6 +254,7 @@ const SceneKind scene_kinds[] = {
     {"pool", pool, 6},
     {"rows", rows, 24},
     {"long-rows", long_rows, 4},
+    {"nan-wins", nan_wins, 3},
     {"top-k", top_k, 8},
     {"gather-and-scatter", gather_and_scatter, 10},
     {"resample", resample, 4},
