@@ -128,14 +128,13 @@ static void attach_results(GstNnFilter *self, GstBuffer *frame, const NnPicture 
     for (guint i = 0; i < self->subjects->len; i++) {
         NnSubject *subject = self->subjects->pdata[i];
         const NnNetwork *network = self->parent.network;
-        if (!self->on_objects && network && subject->result.model == network->info)
+        if (!self->on_objects && subject->result.model == network->info)
             gst_nn_upstream_add_tensors(frame, subject->result.tensors,
                                         network->settings->tensor_ids);
         if (nn_subject_attach(subject, frame) || self->on_objects)
             continue;
         g_autoptr(GPtrArray) none = g_ptr_array_new();
-        GstNnTensorMeta *meta =
-            gst_buffer_add_nn_tensor_meta(frame, self->parent.network->info, none);
+        GstNnTensorMeta *meta = gst_buffer_add_nn_tensor_meta(frame, network->info, none);
         meta->freshness = GST_NN_FRESHNESS_PENDING;
         meta->frame_width = picture->frame.width;
         meta->frame_height = picture->frame.height;
