@@ -80,6 +80,14 @@ bool nn_gl_check(const NnGlDevice *device, const char *doing, GError **error)
                    doing);
 }
 
+void nn_gl_step_aside(int64_t *since)
+{
+    if (g_get_monotonic_time() - *since < 15 * G_TIME_SPAN_MILLISECOND)
+        return;
+    g_usleep(2 * G_TIME_SPAN_MILLISECOND);
+    *since = g_get_monotonic_time();
+}
+
 GLuint nn_gl_create(const NnGlDevice *device, NnGlKind kind)
 {
     const NnGlFunctions *gl = &device->gl;

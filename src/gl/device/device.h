@@ -34,6 +34,10 @@ bool nn_gl_call(GstGLContext *context, NnGlFunc func, void *data, GError **error
 void nn_gl_forget_errors(const NnGlDevice *device);
 bool nn_gl_check(const NnGlDevice *device, const char *doing, GError **error);
 
+/* Drivers compile under a lock that other contexts need. After a long stretch of such work, which
+ * began at `since`, this sleeps so that they get it. */
+void nn_gl_step_aside(int64_t *since);
+
 typedef enum NnGlKind {
     NN_GL_TEXTURE,
     NN_GL_BUFFER,

@@ -72,6 +72,7 @@
     X(void, DeleteShader, "", GLuint)                                                         \
     X(void, ShaderSource, "", GLuint, GLsizei, const char *const *, const GLint *)            \
     X(void, CompileShader, "", GLuint)                                                        \
+    X(void, GetShaderiv, "", GLuint, GLenum, GLint *)                                         \
     X(void, GetShaderInfoLog, "", GLuint, GLsizei, GLsizei *, char *)                         \
     X(void, MaxShaderCompilerThreadsKHR, "", GLuint)                                          \
     X(GLuint, CreateProgram, "", void)                                                        \

@@ -120,18 +120,25 @@ static void start(NnGlDevice *device, NnGlProgram *program, Build *build, bool o
     }
     if (on_disk)
         gl->ProgramParameteri(build->program, GL_PROGRAM_BINARY_RETRIEVABLE_HINT, GL_TRUE);
-    gl->LinkProgram(build->program);
 }
 
 /* Waiting inside the driver would hold its lock, and stall every other context. */
-static void await_compiler(const NnGlDevice *device, GLuint program)
+static void await(const NnGlDevice *device, void (*query)(GLuint, GLenum, GLint *), GLuint object)
 {
     for (GLint done = !device->caps.parallel_compile; !done;) {
         done = GL_TRUE; /* a lost context answers nothing */
-        device->gl.GetProgramiv(program, GL_COMPLETION_STATUS_KHR, &done);
+        query(object, GL_COMPLETION_STATUS_KHR, &done);
         if (!done)
             g_usleep(G_TIME_SPAN_MILLISECOND);
     }
+}
+
+static void link_program(const NnGlDevice *device, const Build *build)
+{
+    if (!build->shader)
+        return;
+    await(device, device->gl.GetShaderiv, build->shader);
+    device->gl.LinkProgram(build->program);
 }
 
 static bool finish(NnGlDevice *device, NnGlProgram *program, Build *build, bool on_disk,
@@ -142,7 +149,7 @@ static bool finish(NnGlDevice *device, NnGlProgram *program, Build *build, bool 
         program->object = program->object ? program->object : nn_gl_shared_find(device, build->key);
         return program->object || nn_fail(error, NN_ERROR_DEVICE, "the GL driver made no program");
     }
-    await_compiler(device, build->program);
+    await(device, device->gl.GetProgramiv, build->program);
     if (!is_linked(device, build->program)) {
         char shader_log[512] = "", link_log[512] = "";
         device->gl.GetShaderInfoLog(build->shader, sizeof(shader_log), NULL, shader_log);
@@ -175,23 +182,29 @@ bool nn_gl_programs_build(NnGlDevice *device, NnGlProgram *const *programs, int 
                           const NnCompileOptions *options, GError **error)
 {
     const bool on_disk = lasting && device->caps.program_binaries;
-    /* How far starting runs ahead of finishing; cancelling waits for that many. */
-    const int ahead = device->caps.parallel_compile ? 4 * (int) g_get_num_processors() : 0;
+    /* Each stage runs for this many before the next begins; cancelling waits for them. */
+    const int batch = device->caps.parallel_compile ? 2 * (int) g_get_num_processors() : 1;
     if (device->caps.parallel_compile)
         device->gl.MaxShaderCompilerThreadsKHR(g_get_num_processors());
 
     g_autofree Build *builds = g_new0(Build, count + 1);
     g_autoptr(GHashTable) started = g_hash_table_new(g_str_hash, g_str_equal);
     bool ok = true;
-    for (int done = 0, next = 0; ok && done < count; done++) {
-        for (; next < count && next <= done + ahead; next++) {
-            builds[next].key = key_of(device, programs[next]->source);
-            if (g_hash_table_add(started, builds[next].key))
-                start(device, programs[next], &builds[next], on_disk);
+    for (int first = 0; ok && first < count; first += batch) {
+        const int end = MIN(first + batch, count);
+        int64_t since = g_get_monotonic_time();
+        for (int i = first; i < end; i++, nn_gl_step_aside(&since)) {
+            builds[i].key = key_of(device, programs[i]->source);
+            if (g_hash_table_add(started, builds[i].key))
+                start(device, programs[i], &builds[i], on_disk);
         }
-        ok =
-            finish(device, programs[done], &builds[done], on_disk, error) &&
-            (!options || nn_compile_progress(options, "compiling shaders", done + 1, count, error));
+        for (int i = first; i < end; i++, nn_gl_step_aside(&since))
+            link_program(device, &builds[i]);
+        for (int i = first; ok && i < end; i++, nn_gl_step_aside(&since)) {
+            ok = finish(device, programs[i], &builds[i], on_disk, error) &&
+                 (!options ||
+                  nn_compile_progress(options, "compiling shaders", i + 1, count, error));
+        }
     }
 
     for (int i = 0; i < count; i++) {

@@ -7,8 +7,6 @@
 /* All ones: NaN as a float, and as a half. */
 #define POISON 0xff
 
-#define PAUSE_SHARE 32
-
 typedef struct Job {
     NnGlPlan *plan;
     const NnRun *run;
@@ -159,22 +157,20 @@ static bool clear_inputs(NnGlPlan *plan, GError **error)
     return ok;
 }
 
-/* Drivers finish compiling at a program's first dispatch, under a lock that other contexts need.
- * So this goes a pass at a time, and after a slow one steps aside for them. */
+/* Drivers finish compiling at a program's first dispatch. */
 static bool run_each_once(NnGlPlan *plan, NnGlState *state, const NnCompileOptions *options,
                           GError **error)
 {
     const int count = (int) plan->passes->len;
-    for (int i = 0; i < count; i++) {
+    int64_t since = g_get_monotonic_time();
+    for (int i = 0; i < count; i++, nn_gl_step_aside(&since)) {
         NnGlPass *pass = &g_array_index(plan->passes, NnGlPass, i);
-        const int64_t start = g_get_monotonic_time();
         nn_gl_pass_run(state, pass);
         plan->device->gl.Finish();
         if (!nn_gl_check(plan->device, "warming up", error) ||
             !nn_compile_progress(options, "warming up", i + 1, count, error))
             return false;
         nn_gl_program_save(plan->device, &pass->program);
-        g_usleep((g_get_monotonic_time() - start) / PAUSE_SHARE);
     }
     return true;
 }
