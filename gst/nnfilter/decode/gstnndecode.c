@@ -237,11 +237,11 @@ static gboolean decode_metas(GstNnDecode *self, Pass *pass, GstBuffer *buffer)
         if (!model || !report_unknown(self, model, &error))
             culprit = pass->unknown;
     }
-    if (culprit)
+    if (error)
         GST_ELEMENT_ERROR(
             self, STREAM, DECODE,
             ("Cannot decode %s: %s", gst_nn_model_info_get_name(culprit), error->message), (NULL));
-    return !culprit;
+    return !error;
 }
 
 static GstFlowReturn gst_nn_decode_transform_ip(GstBaseTransform *base, GstBuffer *buffer)

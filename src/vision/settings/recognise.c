@@ -110,7 +110,7 @@ static void report_guesses(NnSettings *settings, const Choice *choice, bool inte
                                             settings->source[NN_SETTING_STD]) > NN_SOURCE_FAMILY;
     g_autoptr(GString) text = g_string_new(NULL);
 
-    if (choice->rival)
+    if (choice->family && choice->rival)
         g_string_printf(text, "its outputs fit both %s and %s; set family to one of them",
                         choice->family->name, choice->rival->name);
     else if (family && !chosen && choice->fit != NN_FIT_SURE)
