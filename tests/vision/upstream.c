@@ -166,8 +166,8 @@ static void test_serialisation(void)
 
 static void test_sources_are_not_asked_for_tensors(void)
 {
-    g_autoptr(GstHarness) h = gst_harness_new_parse("nnfilter backend=cpu model=\"" QR_MODEL
-                                                    "\" ! yolov8tensordec");
+    g_autoptr(GstHarness) h =
+        gst_harness_new_parse("nnfilter backend=cpu model=\"" QR_MODEL "\" ! yolov8tensordec");
     g_autoptr(GstCaps) caps = gst_pad_peer_query_caps(h->srcpad, NULL);
     g_assert_false(gst_caps_is_empty(caps));
     for (guint i = 0; i < gst_caps_get_size(caps); i++)
