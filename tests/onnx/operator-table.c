@@ -24,7 +24,7 @@ static void append_table(GString *page)
     g_string_append(page, HEADING);
     for (guint i = 0; i < rows->len; i++) {
         const OnnxOperator *op = rows->pdata[i];
-        g_string_append_printf(page, "| %s | %d | %s |\n", op->name, op->since,
+        g_string_append_printf(page, "| %s | %d | %s |\n", op->name, (int) op->since,
                                op->note ? op->note : "");
     }
     g_string_append_printf(page, "\nThat is %u operators, each up to opset %d.\n", rows->len,

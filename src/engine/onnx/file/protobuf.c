@@ -118,7 +118,7 @@ static OnnxPort *read_ports(OnnxReader *reader, NnPb__Port **messages, size_t co
 {
     OnnxPort *ports;
     ONNX_ARRAY(reader->file, ports, *length, count);
-    for (int i = 0; i < *length; i++) {
+    for (size_t i = 0; ports && i < count; i++) {
         const NnPb__TensorType *type = messages[i]->type ? messages[i]->type->tensor : NULL;
         ports[i] = (OnnxPort){
             onnx_message_text(reader, messages[i]->name), type ? type->element : 0, {-1}};
@@ -141,10 +141,10 @@ static void read_graph(OnnxReader *reader, NnPb__Graph *message, OnnxGraph *grap
 
     const size_t dense = message->n_constants;
     ONNX_ARRAY(file, graph->constants, graph->n_constants, dense + message->n_sparse_constants);
-    for (size_t i = 0; i < (size_t) graph->n_constants; i++)
-        graph->constants[i] =
-            i < dense ? onnx_message_tensor(reader, message->constants[i])
-                      : onnx_message_sparse(reader, message->sparse_constants[i - dense]);
+    for (size_t i = 0; graph->constants && i < dense; i++)
+        graph->constants[i] = onnx_message_tensor(reader, message->constants[i]);
+    for (size_t i = 0; graph->constants && i < message->n_sparse_constants; i++)
+        graph->constants[dense + i] = onnx_message_sparse(reader, message->sparse_constants[i]);
 
     ONNX_ARRAY(file, graph->nodes, graph->n_nodes, message->n_nodes);
     for (int i = 0; i < graph->n_nodes; i++)

@@ -9,7 +9,7 @@
 
 typedef struct OnnxOperator {
     const char *name;
-    int since; /* the oldest opset; the newest is ONNX_OPSET */
+    int64_t since; /* the oldest opset; the newest is ONNX_OPSET */
     /* Gives output 0, or NN_NONE if it has set the outputs itself. */
     NnValue (*lower)(OnnxCall *c);
     int variant;      /* for a function that serves several operators */
