@@ -59,8 +59,8 @@ GST_START_TEST(each_object_gets_its_own_crop)
                         (Resize){SIZE, SIZE, {i, 70 - i, 5 + i, 50 - i / 2}, whole_input});
         assert_near(meta->mapping.offset_y, 70 - i, 1e-9);
     }
-    assert_equals_uint64(rig_count(rig, "frames-inferred"), 1);
-    assert_equals_uint64(rig_count(rig, "runs"), 70);
+    assert_equals_uint64(stats_count(rig->filter, "frames-inferred"), 1);
+    assert_equals_uint64(stats_count(rig->filter, "runs"), 70);
 }
 GST_END_TEST
 
@@ -134,7 +134,7 @@ GST_START_TEST(tracked_objects_keep_their_results)
         if (i >= 2)
             assert_equals_uint64(first_meta(out)->source_pts, (i < 6 ? 2 : 6) * FRAME_TIME);
     }
-    assert_equals_uint64(rig_count(rig, "runs"), 4);
+    assert_equals_uint64(stats_count(rig->filter, "runs"), 4);
 }
 GST_END_TEST
 

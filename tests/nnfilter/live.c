@@ -46,7 +46,7 @@ GST_START_TEST(one_frame_in_five)
         assert_equals_int(meta->sequence == sequence, i % 5 != 0);
         sequence = meta->sequence;
     }
-    assert_equals_uint64(rig_count(rig, "frames-inferred"), 10);
+    assert_equals_uint64(stats_count(rig->filter, "frames-inferred"), 10);
 
     /* No result crosses a seek or a change of size. */
     GstNnFreshness freshness;

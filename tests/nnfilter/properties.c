@@ -153,9 +153,9 @@ GST_START_TEST(stats_and_the_ready_message_name_the_device)
     g_autoptr(Rig) rig = small_rig(BACKEND, model_plain(8, 8), "inference-interval=2 " RAW_PIXELS);
     for (int i = 0; i < 5; i++)
         assert_mean_of_flat(rig, 1e-3);
-    assert_equals_uint64(rig_count(rig, "frames-seen"), 5);
-    assert_equals_uint64(rig_count(rig, "frames-inferred"), 3);
-    assert_equals_uint64(rig_count(rig, "frames-skipped"), 2);
+    assert_equals_uint64(stats_count(rig->filter, "frames-seen"), 5);
+    assert_equals_uint64(stats_count(rig->filter, "frames-inferred"), 3);
+    assert_equals_uint64(stats_count(rig->filter, "frames-skipped"), 2);
 
     g_autoptr(GstStructure) stats = NULL;
     double p50, p99;

@@ -43,17 +43,20 @@ GST_START_TEST(restarts_over_good_and_bad_models)
 }
 GST_END_TEST
 
-/* The pauses only vary where the stop lands; no outcome depends on them. */
+/* Compiling starts with the first frame. The pauses only vary where the stop lands. */
 static void stop_early(const char *backend, const char *async, int count)
 {
     g_autoptr(GstElement) pipeline =
         pipeline_new("videotestsrc ! video/x-raw,width=32,height=24 ! glupload ! nnfilter "
-                     "backend=%s %s model=%s ! fakesink",
+                     "name=nn backend=%s %s model=%s ! fakesink",
                      backend, async, model_deep());
+    g_autoptr(GstElement) filter = gst_bin_get_by_name(GST_BIN(pipeline), "nn");
     g_autoptr(GstBus) bus = gst_element_get_bus(pipeline);
     for (int i = 0; i < count; i++) {
         gst_element_set_state(pipeline, GST_STATE_PLAYING);
-        g_usleep(i % 8 * 3000);
+        while (stats_count(filter, "frames-seen") == 0)
+            g_usleep(100);
+        g_usleep(i % 8 * 2000);
         assert_equals_int(gst_element_set_state(pipeline, GST_STATE_READY),
                           GST_STATE_CHANGE_SUCCESS);
         assert_equals_string(pop_text(bus, GST_MESSAGE_ERROR), NULL);

@@ -59,7 +59,7 @@ static void swap_often(const char *backend, int swaps)
             serving = (serving + 1) % 3;
         }
     }
-    assert_equals_uint64(rig_count(rig, "frames-inferred"), rig->frames);
+    assert_equals_uint64(stats_count(rig->filter, "frames-inferred"), rig->frames);
 }
 
 GST_START_TEST(a_hundred_swaps_lose_and_leak_nothing)

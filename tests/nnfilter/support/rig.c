@@ -130,11 +130,11 @@ void rig_flush(Rig *rig)
     gst_harness_push_event(rig->harness, gst_event_new_segment(&segment));
 }
 
-guint64 rig_count(Rig *rig, const char *field)
+guint64 stats_count(GstElement *filter, const char *field)
 {
     g_autoptr(GstStructure) stats = NULL;
     guint64 count;
-    g_object_get(rig->filter, "stats", &stats, NULL);
+    g_object_get(filter, "stats", &stats, NULL);
     fail_unless(gst_structure_get_uint64(stats, field, &count));
     return count;
 }

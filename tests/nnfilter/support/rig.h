@@ -50,7 +50,7 @@ GstBuffer *rig_process_flat(Rig *rig, guint8 level);
 GstBuffer *rig_await_model(Rig *rig, const char *model, guint8 level);
 
 void rig_flush(Rig *rig);
-guint64 rig_count(Rig *rig, const char *field); /* of `stats` */
+guint64 stats_count(GstElement *filter, const char *field);
 gboolean rig_is_copying(Rig *rig);
 
 /* A whole pipeline, in the shared context. */
