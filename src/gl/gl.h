@@ -20,8 +20,3 @@ GstGLDisplay *nn_gl_display_new(GError **error);
 
 /* A context with a thread of its own, which shares objects with `other` if that is not NULL. */
 GstGLContext *nn_gl_context_new(GstGLDisplay *display, GstGLContext *other, GError **error);
-
-/* Call it on each context that ran or compiled a plan, before one that shares with it is dropped.
- * Mesa keeps a context's last compute program even once it is deleted, and freeing that later
- * touches every other context that used it, also one that is gone. */
-void nn_gl_context_forget_programs(GstGLContext *context);

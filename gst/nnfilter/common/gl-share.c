@@ -21,21 +21,8 @@ static void put(NnGlShare *share, gpointer field, gpointer object)
     g_mutex_unlock(&share->lock);
 }
 
-static bool forget_programs(NnGlShare *share, GstGLContext **field)
-{
-    g_autoptr(GstGLContext) context = get(share, field);
-    if (context)
-        nn_gl_context_forget_programs(context);
-    return context;
-}
-
 static void release(NnGlShare *share)
 {
-    bool has_private = false;
-    for (int i = 0; i < NN_GL_PRIVATE_COUNT; i++)
-        has_private |= forget_programs(share, &share->privates[i]);
-    if (has_private)
-        forget_programs(share, &share->context);
     for (int i = 0; i < NN_GL_PRIVATE_COUNT; i++)
         put(share, &share->privates[i], NULL);
     put(share, &share->context, NULL);

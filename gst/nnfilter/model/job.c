@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "job.h"
 
+#include "gl/gl.h"
+
 NnJob *nn_job_new(const NnProperties *properties, NnGlShare *gl, GstBuffer *frame)
 {
     NnJob *job = g_new0(NnJob, 1);
@@ -25,10 +27,26 @@ static bool load(NnJob *job)
            (!job->accept || job->accept(job->gl->element, job->network, &job->error));
 }
 
-static bool get_private(NnJob *job, bool wanted, NnGlPrivate purpose, GstGLContext **context)
+static bool is_software(GstGLContext *context)
 {
-    if (wanted && job->context)
-        *context = nn_gl_share_get_private(job->gl, job->context, purpose, &job->error);
+    g_autoptr(NnBackend) backend = nn_gl_backend_new(context, NULL, NULL);
+    return backend && nn_gl_backend_is_software(backend);
+}
+
+/* Leaves NULL where the pipeline's context will do. */
+static bool choose_contexts(NnJob *job, GstGLContext **runner, GstGLContext **loader)
+{
+    if (!job->context || !job->compile_aside)
+        return true;
+    *loader = nn_gl_share_get_private(job->gl, job->context, NN_GL_FOR_COMPILING, &job->error);
+    if (*loader && is_software(*loader)) {
+        /* llvmpipe crashes or hangs now and then when a program is deleted that two contexts have
+         * run. So there a model gets one new context, in which it both compiles and runs. */
+        gst_clear_object(loader);
+        *runner = nn_gl_context_new(job->context->display, job->context, &job->error);
+    } else if (*loader && job->run_aside) {
+        *runner = nn_gl_share_get_private(job->gl, job->context, NN_GL_FOR_RUNNING, &job->error);
+    }
     return !job->error;
 }
 
@@ -37,9 +55,7 @@ void nn_job_work(void *data)
     NnJob *job = data;
     g_autoptr(GstGLContext) loader = NULL;
     g_autoptr(GstGLContext) runner = NULL;
-    if (job->error || !load(job) ||
-        !get_private(job, job->compile_aside, NN_GL_FOR_COMPILING, &loader) ||
-        !get_private(job, job->run_aside, NN_GL_FOR_RUNNING, &runner))
+    if (job->error || !load(job) || !choose_contexts(job, &runner, &loader))
         return;
 
     const NnSize size =

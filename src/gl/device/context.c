@@ -100,34 +100,3 @@ GstGLDisplay *nn_gl_display_new(GError **error)
                     "use the CPU back end");
     return display;
 }
-
-/* Only a dispatch replaces the last program, so this runs one that no other context knows. */
-static bool dispatch_nothing(void *data, GError **error)
-{
-    const NnGlDevice *device = data;
-    const NnGlFunctions *gl = &device->gl;
-    const char *const source[] = {device->is_es ? "#version 310 es\n" : "#version 430\n",
-                                  "layout(local_size_x = 1) in; void main() {}\n"};
-    const GLuint shader = gl->CreateShader(GL_COMPUTE_SHADER), program = gl->CreateProgram();
-    gl->ShaderSource(shader, G_N_ELEMENTS(source), source, NULL);
-    gl->CompileShader(shader);
-    gl->AttachShader(program, shader);
-    gl->LinkProgram(program);
-    gl->UseProgram(program);
-    gl->DispatchCompute(1, 1, 1);
-    gl->UseProgram(0);
-    gl->DeleteShader(shader);
-    gl->DeleteProgram(program);
-    nn_gl_forget_errors(device);
-    return true;
-}
-
-void nn_gl_context_forget_programs(GstGLContext *context)
-{
-    NnGlDevice *device = nn_gl_device_get(context, NULL);
-    if (!device)
-        return;
-    if (device->caps.compute)
-        nn_gl_call(context, dispatch_nothing, device, NULL);
-    nn_gl_device_unref(device);
-}
