@@ -74,9 +74,9 @@ static Message *pair(const char *key, const char *value)
     return m;
 }
 
-static Message *opset(const char *domain, int64_t version)
+static Message *opset(int64_t version)
 {
-    Message *m = named(domain);
+    Message *m = named("");
     put_int(m, 2, version);
     return m;
 }
@@ -229,9 +229,7 @@ static Message *body(Writer *w, Message *m, int node_field)
         const char *verb = words[0];
         if (g_str_equal(verb, "end"))
             break;
-        if (g_str_equal(verb, "opset") && words[2])
-            put_message(w->model, 8, opset(words[2], integer(words[1])));
-        else if (g_str_equal(verb, "opset"))
+        if (g_str_equal(verb, "opset"))
             w->opset = (int) integer(words[1]);
         else if (g_str_equal(verb, "meta"))
             put_message(w->model, 14, pair(words[1], words[2]));
@@ -257,7 +255,7 @@ GBytes *onnx_from_text(const char *text)
     Writer w = {g_byte_array_new(), graphs, lines, 18};
     put_int(w.model, 1, 10);
     put_message(w.model, 7, body(&w, g_byte_array_new(), 1));
-    put_message(w.model, 8, opset("", w.opset));
+    put_message(w.model, 8, opset(w.opset));
     return g_byte_array_free_to_bytes(w.model);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Writes small ONNX files for tests, from a statement a line (or between semicolons):
  *
- *     opset 13                         the default is 18; a domain may follow
+ *     opset 13                         the default is 18
  *     meta task "two words"
  *     input x float32 1,3,?,?          "-" is a scalar's shape
  *     weight w float32 2,3,1,1 1,0.5   the values repeat; "listed" after them avoids raw data

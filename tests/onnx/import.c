@@ -56,7 +56,8 @@ static char *outcome(NnModel *loaded, GError **load_error)
         return g_strconcat("!", error->message, NULL);
     g_autoptr(NnPlan) plan = nn_plan_new(graph, nn_reference_backend(), NULL, &error);
     g_autoptr(GPtrArray) outputs = plan ? nn_plan_run_named(plan, feeds, count, &error) : NULL;
-    g_assert_no_error(error);
+    if (!outputs)
+        return g_strconcat("at run time: ", error->message, NULL);
     GString *text = g_string_new(NULL);
     describe(text, graph, outputs);
     return g_string_free(text, false);

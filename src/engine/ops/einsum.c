@@ -144,15 +144,15 @@ static int parse(NnBuilder *b, const char *equation, const NnValue *operands, in
 
     const bool stated = sides[0] && sides[1];
     ok = ok && parse_term(stated ? sides[1] : "...", ellipsis, all);
-    for (char label = 'A'; !stated && label <= 'z'; label++)
-        ok &= uses[(int) label] != 1 || append(all, label);
+    for (int label = 'A'; !stated && label <= 'z'; label++)
+        ok &= uses[label] != 1 || append(all, (char) label);
     const int rank = (int) strlen(all->text);
     for (int k = 0; k < rank; k++) {
         ok &= uses[(int) all->text[k]] > 0;
         uses[(int) all->text[k]] = 0;
     }
-    for (char label = 1; label <= 'z'; label++)
-        ok &= !uses[(int) label] || append(all, label);
+    for (int label = 1; label <= 'z'; label++)
+        ok &= !uses[label] || append(all, (char) label);
     return ok ? rank : -1;
 }
 

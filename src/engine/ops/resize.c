@@ -148,7 +148,7 @@ NnValue nn_resize(NnBuilder *b, NnValue x, const NnResize *resize)
         x = nn_cast(b, x, NN_FLOAT32);
     /* Shrinking first leaves less to compute. */
     for (int growing = 0; growing < 2; growing++) {
-        for (int k = from->rank - 1; k >= 0; k--) {
+        for (int k = from->rank; k-- > 0;) {
             if (resize->axes & NN_AXIS(k) && (resize->to[k].size > from->dims[k]) == growing)
                 x = resize_axis(b, x, resize, k);
         }

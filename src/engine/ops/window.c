@@ -65,22 +65,22 @@ static NnValue settle(NnBuilder *b, NnValue x, NnSliding *sliding)
     return x;
 }
 
-NnValue nn_windows(NnBuilder *b, NnValue x, const NnSliding *given, double fill)
+NnValue nn_windows(NnBuilder *b, NnValue x, const NnSliding *sliding, double fill)
 {
-    NnSliding sliding = *given;
-    x = settle(b, x, &sliding);
+    NnSliding settled = *sliding;
+    x = settle(b, x, &settled);
     NN_CHECK(b);
 
-    const int rank = sliding.rank;
+    const int rank = settled.rank;
     NnShape shape = *nn_shape_of(b, x);
     NnView view = {.axis = {0, 1}, .step = {1, 1}};
     NnPad pad = {NN_PAD_CONSTANT};
     shape.rank += rank;
     for (int k = 2; k < 2 + rank; k++) {
-        const NnSlide *s = &sliding.axes[k - 2];
+        const NnSlide *s = &settled.axes[k - 2];
         pad.before[k] = s->before;
         pad.after[k] = s->after;
-        shape.dims[k] = nn_sliding_count(&sliding, k - 2, shape.dims[k]);
+        shape.dims[k] = nn_sliding_count(&settled, k - 2, shape.dims[k]);
         shape.dims[k + rank] = s->size;
         view.axis[k] = view.axis[k + rank] = k;
         view.step[k] = s->stride;
@@ -111,20 +111,20 @@ static NnValue convolve_volume(NnBuilder *b, NnValue x, NnValue weights, NnValue
     return nn_move_axis(b, nn_split_axis(b, x, 0, batch), 1, 2);
 }
 
-NnValue nn_convolve(NnBuilder *b, NnValue x, NnValue weights, NnValue bias, const NnSliding *given,
-                    int64_t groups)
+NnValue nn_convolve(NnBuilder *b, NnValue x, NnValue weights, NnValue bias,
+                    const NnSliding *sliding, int64_t groups)
 {
-    NnSliding sliding = *given;
-    x = settle(b, x, &sliding);
+    NnSliding settled = *sliding;
+    x = settle(b, x, &settled);
     NN_REQUIRE(b, nn_rank_of(b, weights) == nn_rank_of(b, x) && in_range(groups, 1),
                "weights %s do not fit an input of %s", NN_SHAPE_TEXT_OF(b, weights),
                NN_SHAPE_TEXT_OF(b, x));
-    if (sliding.rank == 3)
-        return convolve_volume(b, x, weights, bias, sliding.axes, groups);
+    if (settled.rank == 3)
+        return convolve_volume(b, x, weights, bias, settled.axes, groups);
 
-    const NnAxes height = sliding.rank == 1 ? NN_AXIS(2) : 0;
+    const NnAxes height = settled.rank == 1 ? NN_AXIS(2) : 0;
     const NnConv conv = {
-        window_of(height ? &still : &sliding.axes[0], &sliding.axes[sliding.rank - 1]),
+        window_of(height ? &still : &settled.axes[0], &settled.axes[settled.rank - 1]),
         (int) groups};
     x = nn_conv(b, nn_unsqueeze(b, x, height), nn_unsqueeze(b, weights, height), bias, &conv);
     return nn_squeeze(b, x, height);
@@ -135,7 +135,7 @@ static NnValue split_phases(NnBuilder *b, NnValue weights, int axis, const NnSli
 {
     const int64_t taps = nn_div_up(nn_slide_span(s), s->stride);
     if (s->dilation > 1) {
-        weights = nn_pad_axis(b, nn_unsqueeze(b, weights, NN_AXIS(axis + 1)), axis + 1, 0,
+        weights = nn_pad_axis(b, nn_split_axis(b, weights, axis, s->size), axis + 1, 0,
                               s->dilation - 1, 0);
         weights = nn_merge_axes(b, weights, axis, axis + 2);
     }
