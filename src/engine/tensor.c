@@ -11,9 +11,9 @@ typedef struct Tensor {
     GDestroyNotify free_owner;
 
     GMutex lock;
-    NnFetchFunc fetch;
+    const NnPendingFuncs *pending;
     void *source;
-    GDestroyNotify release;
+    int fetched; /* atomic */
     GError *failure;
 } Tensor;
 
@@ -117,17 +117,16 @@ NnTensor *nn_tensor_convert(NnTensor *tensor, NnType type, GError **error)
     return converted;
 }
 
-NnTensor *nn_tensor_new_pending(NnType type, const NnShape *shape, NnFetchFunc fetch, void *source,
-                                GDestroyNotify release, GError **error)
+NnTensor *nn_tensor_new_pending(NnType type, const NnShape *shape, const NnPendingFuncs *funcs,
+                                void *source, GError **error)
 {
     Tensor *self = new_header(type, shape, error);
     if (!self) {
-        release(source);
+        funcs->release(source);
         return NULL;
     }
-    self->fetch = fetch;
+    self->pending = funcs;
     self->source = source;
-    self->release = release;
     return &self->public;
 }
 
@@ -142,14 +141,16 @@ NnTensor *nn_tensor_new_texture(NnType type, const NnShape *shape, unsigned text
 bool nn_tensor_wait(NnTensor *tensor, GError **error)
 {
     Tensor *self = (Tensor *) tensor;
-    g_mutex_lock(&self->lock);
-    if (self->fetch) {
-        if (allocate(self, false, &self->failure))
-            self->fetch(tensor, self->source, &self->failure);
-        self->fetch = NULL;
-        self->release(self->source);
+    if (self->pending && !g_atomic_int_get(&self->fetched)) {
+        /* The wait may need a thread that is itself about to read this tensor. */
+        if (!self->pending->wait(self->source, error))
+            return false;
+        g_mutex_lock(&self->lock);
+        if (!self->fetched && allocate(self, false, &self->failure))
+            self->pending->fetch(tensor, self->source, &self->failure);
+        g_atomic_int_set(&self->fetched, true);
+        g_mutex_unlock(&self->lock);
     }
-    g_mutex_unlock(&self->lock);
 
     if (self->failure)
         g_propagate_error(error, g_error_copy(self->failure));
@@ -164,8 +165,8 @@ NnTensor *nn_tensor_ref(NnTensor *tensor)
 static void clear(void *data)
 {
     Tensor *self = data;
-    if (self->fetch)
-        self->release(self->source);
+    if (self->pending)
+        self->pending->release(self->source);
     if (self->owner)
         self->free_owner(self->owner);
     g_clear_error(&self->failure);

@@ -32,13 +32,17 @@ NnTensor *nn_tensor_reshape(NnTensor *tensor, const NnShape *shape);
 /* A converted copy, or a new reference if the type is already right. */
 NnTensor *nn_tensor_convert(NnTensor *tensor, NnType type, GError **error);
 
-/* Fills `tensor->data`, which is allocated. Called at most once, on the thread that waits. */
-typedef bool (*NnFetchFunc)(NnTensor *tensor, void *source, GError **error);
+typedef struct NnPendingFuncs {
+    /* Any number of threads may be in this at once, with no lock held. */
+    bool (*wait)(void *source, GError **error);
+    /* Called once, after a wait. It fills `tensor->data`, and never blocks on another thread. */
+    bool (*fetch)(NnTensor *tensor, void *source, GError **error);
+    GDestroyNotify release;
+} NnPendingFuncs;
 
-/* A tensor whose data is still on a device. `release` gets `source` after the fetch, or when the
- * tensor is dropped unread, or if this call fails. */
-NnTensor *nn_tensor_new_pending(NnType type, const NnShape *shape, NnFetchFunc fetch, void *source,
-                                GDestroyNotify release, GError **error);
+/* A tensor whose data is still on a device. It takes `source`, even if it fails. */
+NnTensor *nn_tensor_new_pending(NnType type, const NnShape *shape, const NnPendingFuncs *funcs,
+                                void *source, GError **error);
 
 NnTensor *nn_tensor_new_texture(NnType type, const NnShape *shape, unsigned texture,
                                 GError **error);

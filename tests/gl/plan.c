@@ -131,6 +131,37 @@ static void test_state_stays_and_heals(void)
     g_assert_cmpfloat(take(run_on(plan, 5)), ==, 6);
 }
 
+static void test_states_that_cannot_stay(void)
+{
+    g_autoptr(NnBackend) backend = fixture_backend("");
+    for (int empty = 0; empty < 2; empty++) {
+        g_auto(Scene) s = scene_new(0, 0);
+        const NnType type = empty ? NN_FLOAT32 : NN_INT64;
+        nn_output(s.b, "next", typed_input(&s, type, NN_SHAPE(!empty), 0, 9));
+        typed_input(&s, type, NN_SHAPE(!empty), 0, 9);
+        g_autoptr(NnGraph) graph = nn_builder_finish(s.b, NULL);
+        g_autoptr(GError) error = NULL;
+        const NnPlanParams params = {.states = &(NnStateLink){"next", "x1"}, .n_states = 1};
+        g_assert_null(nn_plan_new(graph, backend, &params, &error));
+        g_assert_error(error, NN_ERROR, (empty ? NN_ERROR_INPUT : NN_ERROR_UNSUPPORTED));
+    }
+}
+
+static void set_row_length(GstGLContext *context, void *length)
+{
+    context->gl_vtable->PixelStorei(GL_UNPACK_ROW_LENGTH, GPOINTER_TO_INT(length));
+}
+
+static void test_uploads_ignore_the_applications_state(void)
+{
+    g_autoptr(NnBackend) backend = fixture_backend("");
+    g_auto(Scene) s = scene_new(0, 0);
+    build_shuffle_net(&s);
+    gst_gl_context_thread_add(fixture_context(), set_row_length, GINT_TO_POINTER(3));
+    assert_scene(&s, backend, &(NnCompileOptions){0});
+    gst_gl_context_thread_add(fixture_context(), set_row_length, NULL);
+}
+
 static void build_layer(Scene *s)
 {
     output(s, conv_1x1(s, float_input(s, NN_SHAPE(1, 9, 5, 5)), 7));
@@ -265,6 +296,8 @@ int main(int argc, char **argv)
     g_test_add_data_func("/readback/held-unmapped", "persistent_maps=0",
                          test_held_outputs_outlive_the_plan);
     g_test_add_func("/state", test_state_stays_and_heals);
+    g_test_add_func("/state-refused", test_states_that_cannot_stay);
+    g_test_add_func("/unpack-state", test_uploads_ignore_the_applications_state);
     g_test_add_func("/sharing", test_equal_plans_share_weights_and_programs);
     g_test_add_func("/caches", test_caches_are_kept_and_disposable);
     g_test_add_func("/failure/cancelled", test_cancelling_leaves_nothing);

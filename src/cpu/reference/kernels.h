@@ -15,9 +15,9 @@ NnReferenceKernel nn_reference_reduce, nn_reference_softmax, nn_reference_normal
     nn_reference_top_k;
 
 /* Visits a shape that is not empty in row-major order; `flat` counts the elements. */
-#define NN_FOR_EACH_INDEX(shape, index, flat)                                                  \
-    for (int64_t index[NN_MAX_RANK] = {0}, flat = 0; flat == 0 || nn_shape_next(shape, index); \
-         flat++)
+#define NN_FOR_EACH_INDEX(shape, index, flat)           \
+    for (int64_t(index)[NN_MAX_RANK] = {0}, (flat) = 0; \
+         (flat) == 0 || nn_shape_next(shape, index); (flat)++)
 
 static inline int64_t nn_dot(const int64_t *index, const int64_t *strides, int rank)
 {

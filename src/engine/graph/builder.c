@@ -252,6 +252,8 @@ void nn_state_output(NnBuilder *b, const char *input, NnValue value)
                         nn_types[from->type].name, NN_SHAPE_TEXT(&from->shape));
         return;
     }
+    if (nn_shape_count(&to->shape) == 0)
+        nn_builder_fail(b, NN_ERROR_INPUT, "input '%s' is empty, so it can hold no state", input);
     add_output(b, input, value, -1, index);
 }
 

@@ -49,7 +49,7 @@ static inline NnTensor *nn_constant_of(const NnBuilder *b, NnValue value)
 }
 
 /* Adds any node but an input; its name is ignored. The functions below are shorthands for this. */
-NnValue nn_builder_add(NnBuilder *b, const NnNode *node);
+NnValue nn_builder_add(NnBuilder *b, const NnNode *description);
 
 /* --- The graph's edges --- */
 

@@ -18,4 +18,4 @@ NnGraph *nn_graph_optimise(const NnGraph *graph, GError **error);
 
 /* The optimised graph without its tail, and with the result of every step as an output, in the
  * order of running and before the graph's own. Two back ends can then be compared step by step. */
-NnGraph *nn_graph_expose_steps(const NnGraph *graph, GError **error);
+NnGraph *nn_graph_expose_steps(const NnGraph *original, GError **error);

@@ -20,5 +20,5 @@ NnGraph *nn_rewrite(const NnGraph *graph, NnRewriteFunc rule, void *data, GError
 
 /* The same in parts, for callers that choose the outputs themselves. `rule` may be NULL. */
 NnRewriter nn_rewriter_begin(const NnGraph *graph, NnRewriteFunc rule, void *data);
-void nn_rewriter_copy_output(NnRewriter *rw, int output);
+void nn_rewriter_copy_output(NnRewriter *rw, int index);
 NnGraph *nn_rewriter_end(NnRewriter *rw, bool with_tail, GError **error);

@@ -8,8 +8,8 @@
 typedef struct NnLifetime {
     int first, last; /* the step that writes it, and the last that reads it */
     int kind;        /* only lifetimes of one kind share a block */
+    int block;       /* the answer */
     uint64_t size;
-    int block; /* the answer */
 } NnLifetime;
 
 typedef struct NnBlock {

@@ -12,6 +12,7 @@ typedef struct Need {
     bool seen;
     bool stored; /* decided already */
     int task;
+    int operand; /* of `use.consumer` */
     int depth;
 } Need;
 
@@ -37,7 +38,8 @@ static Need open_task(Scheduler *s, NnValue result, int output)
     const Draft draft = {.task = {.result = result, .anchor = NN_NONE, .output = output}};
     g_array_append_val(s->drafts, draft);
     return (Need){
-        .use = {.aligned = output < 0, .reuse = 1, .consumer = NN_NONE, .kernel = NN_NONE},
+        .use =
+            {.aligned = output < 0, .reuse = 1, .loads = 1, .consumer = NN_NONE, .kernel = NN_NONE},
         .task = (int) s->drafts->len - 1,
     };
 }
@@ -50,8 +52,8 @@ static void add_need(Scheduler *s, NnValue value, Need need)
     if (!old->seen || old->task != need.task)
         draft_of(s, need.task)->n_reads += !need.use.shared;
     if (old->seen) {
-        need.use.shared |=
-            old->use.shared || old->task != need.task || old->use.consumer != need.use.consumer;
+        need.use.shared |= old->use.shared || old->task != need.task ||
+                           old->use.consumer != need.use.consumer || old->operand != need.operand;
         need.use.aligned &= old->use.aligned && !need.use.shared;
         need.use.reuse = MAX(need.use.reuse, old->use.reuse);
         need.use.kernel = need.use.kernel == NN_NONE ? old->use.kernel : need.use.kernel;
@@ -96,8 +98,12 @@ static void need_operands(Scheduler *s, NnValue value, const Need *own)
         need.use.reuse *= reads_per_element(s->graph, value, operand);
         need.use.aligned &=
             nn_op_is_elementwise(node->op) && nn_shape_equal(&operand->shape, &node->shape);
-        if (!nn_op_is_elementwise(node->op))
+        if (!nn_op_is_elementwise(node->op)) {
             need.use.consumer = value;
+            need.operand = i;
+        }
+        if (node->op == NN_OP_RESAMPLE)
+            need.use.loads *= (double) nn_graph_operand(s->graph, node, 1)->shape.dims[1];
         if (nn_op_is_heavy(node->op))
             need.use.kernel = value;
         add_need(s, node->inputs[i], need);

@@ -20,6 +20,7 @@ typedef struct NnUse {
     bool aligned; /* only elementwise nodes of its own shape lie between it and a task's result */
     bool shared;  /* it is needed at several places */
     double reuse; /* how often each element is needed, roughly */
+    double loads; /* how many of its elements the resamples on the way read for one result */
     NnValue consumer; /* the nearest node on the way that is not elementwise, or NN_NONE */
     NnValue kernel;   /* the nearest heavy one, or NN_NONE */
 } NnUse;
@@ -48,4 +49,4 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnSchedule, nn_schedule_free)
 
 /* Adds a task to the description of a step, which starts as zeros and may hold several. `step_of`
  * gives each earlier task's step; NULL if each task is a step. */
-void nn_schedule_describe(const NnSchedule *schedule, int task, const int *step_of, NnStep *step);
+void nn_schedule_describe(const NnSchedule *schedule, int index, const int *step_of, NnStep *step);

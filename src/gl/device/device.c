@@ -172,14 +172,19 @@ typedef struct Device {
 #define DEVICE_KEY "nn-gl-device"
 G_LOCK_DEFINE_STATIC(devices);
 
+static void *find_function(GstGLContext *context, const char *name, const char *suffix, bool es)
+{
+    g_autofree char *full = g_strconcat(name, es ? suffix : "", NULL);
+    return gst_gl_context_get_proc_address(context, full);
+}
+
 static bool open_device(void *data, GError **error)
 {
     NnGlDevice *device = data;
     NnGlFunctions *gl = &device->gl;
     const bool es = device->is_es = gst_gl_context_get_gl_api(device->context) & GST_GL_API_GLES2;
 #define X(result, name, suffix, ...) \
-    gl->name =                       \
-        gst_gl_context_get_proc_address(device->context, es ? "gl" #name suffix : "gl" #name);
+    gl->name = find_function(device->context, "gl" #name, suffix, es);
     NN_GL_FUNCTIONS(X)
 #undef X
 

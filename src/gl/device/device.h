@@ -62,7 +62,7 @@ typedef struct NnGlShared {
 NnGlShared *nn_gl_shared_find(NnGlDevice *device, const char *key);
 /* Takes `name`, and deletes it if another thread was first. */
 NnGlShared *nn_gl_shared_add(NnGlDevice *device, const char *key, NnGlKind kind, GLuint name);
-void nn_gl_shared_release(NnGlDevice *device, NnGlShared **shared);
+void nn_gl_shared_release(NnGlDevice *device, NnGlShared **pointer);
 
 /* A path for disposable data, in a folder that exists if it could be made. */
 char *nn_gl_cache_path(const char *folder, const char *file);

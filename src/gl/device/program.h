@@ -32,6 +32,6 @@ bool nn_gl_programs_build(NnGlDevice *device, NnGlProgram *const *programs, int 
                           const NnCompileOptions *options, GError **error);
 
 /* Puts a lasting program on disk. After its first run, the binary has the driver's final code. */
-void nn_gl_program_save(const NnGlDevice *device, NnGlProgram *program);
+void nn_gl_program_save(const NnGlDevice *device, NnGlProgram *built);
 
 void nn_gl_program_clear(NnGlDevice *device, NnGlProgram *program);

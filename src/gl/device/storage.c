@@ -187,6 +187,28 @@ static void write_texture(const NnGlFunctions *gl, const NnGlStorage *storage, i
     }
 }
 
+/* An application's context may have any of these set. */
+typedef struct Unpacking {
+    int64_t buffer, settings[6];
+} Unpacking;
+
+/* Returns what was set before. */
+static Unpacking set_unpacking(const NnGlFunctions *gl, Unpacking wanted)
+{
+    static const GLenum names[] = {GL_UNPACK_ALIGNMENT,    GL_UNPACK_ROW_LENGTH,
+                                   GL_UNPACK_IMAGE_HEIGHT, GL_UNPACK_SKIP_PIXELS,
+                                   GL_UNPACK_SKIP_ROWS,    GL_UNPACK_SKIP_IMAGES};
+    Unpacking before = {0};
+    gl->GetInteger64v(GL_PIXEL_UNPACK_BUFFER_BINDING, &before.buffer);
+    gl->BindBuffer(GL_PIXEL_UNPACK_BUFFER, (GLuint) wanted.buffer);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        gl->GetInteger64v(names[i], &before.settings[i]);
+        if (before.settings[i] != wanted.settings[i])
+            gl->PixelStorei(names[i], (GLint) wanted.settings[i]);
+    }
+    return before;
+}
+
 void nn_gl_storage_write(const NnGlDevice *device, const NnGlStorage *storage, int64_t first_texel,
                          const void *data, size_t size)
 {
@@ -203,8 +225,10 @@ void nn_gl_storage_write(const NnGlDevice *device, const NnGlStorage *storage, i
     char last[NN_GL_TEXEL_BYTES] = {0};
     memcpy(last, (const char *) data + whole * texel, size % texel);
     const GLenum target = storage->target ? storage->target : GL_TEXTURE_2D;
+    const Unpacking before = set_unpacking(gl, (Unpacking){.settings = {4}});
     gl->BindTexture(target, storage->name);
     write_texture(gl, storage, first_texel, data, whole);
     write_texture(gl, storage, first_texel + whole, last, size % texel != 0);
+    set_unpacking(gl, before);
     gl->BindTexture(target, 0);
 }

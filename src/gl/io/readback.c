@@ -112,14 +112,18 @@ bool nn_gl_batch_wait(NnGlBatch *batch, GError **error)
 typedef struct Claim {
     NnGlBatch *batch;
     size_t offset;
+    bool read;
 } Claim;
+
+static bool wait_for(void *claim, GError **error)
+{
+    return nn_gl_batch_wait(((Claim *) claim)->batch, error);
+}
 
 static bool fetch(NnTensor *tensor, void *source, GError **error)
 {
-    const Claim *claim = source;
+    Claim *claim = source;
     NnGlBatch *batch = claim->batch;
-    if (!nn_gl_batch_wait(batch, error))
-        return false;
 
     const NnType words = nn_type_is_float(tensor->type) ? NN_FLOAT32
                          : tensor->type == NN_UINT32    ? NN_UINT32
@@ -130,6 +134,8 @@ static bool fetch(NnTensor *tensor, void *source, GError **error)
         nn_convert(tensor->type, tensor->data, words, batch->data + claim->offset,
                    nn_tensor_count(tensor));
     g_mutex_unlock(&batch->lock);
+    claim->read = true;
+    g_atomic_int_add(&batch->unread, -1);
     return kept ||
            nn_fail(error, NN_ERROR_LIMIT, "out of memory for results that were held for long");
 }
@@ -137,7 +143,8 @@ static bool fetch(NnTensor *tensor, void *source, GError **error)
 static void release(void *source)
 {
     Claim *claim = source;
-    g_atomic_int_add(&claim->batch->unread, -1);
+    if (!claim->read)
+        g_atomic_int_add(&claim->batch->unread, -1);
     unref_batch(claim->batch);
     g_free(claim);
 }
@@ -145,10 +152,11 @@ static void release(void *source)
 NnTensor *nn_gl_batch_tensor(NnGlBatch *batch, size_t offset, NnType type, const NnShape *shape,
                              GError **error)
 {
+    static const NnPendingFuncs funcs = {wait_for, fetch, release};
     Claim *claim = g_new(Claim, 1);
     *claim = (Claim){g_atomic_rc_box_acquire(batch), offset};
     g_atomic_int_inc(&batch->unread);
-    return nn_tensor_new_pending(type, shape, fetch, claim, release, error);
+    return nn_tensor_new_pending(type, shape, &funcs, claim, error);
 }
 
 NnTensor *nn_gl_batch_lend(NnGlBatch *batch, size_t offset, NnType type, const NnShape *shape,

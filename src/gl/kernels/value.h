@@ -25,10 +25,10 @@ typedef struct NnGlIndex {
 } NnGlIndex;
 
 /* A vec4, or an ivec4 for integers and booleans. */
-NnGlExpr nn_gl_value(NnGlCode *code, NnValue value, const NnGlIndex *index);
+NnGlExpr nn_gl_value(NnGlCode *code, NnValue value, const NnGlIndex *given);
 
 /* The same for a kernel's weights, which may be kept as halves. */
-NnGlExpr nn_gl_weights(NnGlCode *code, NnValue value, const NnGlIndex *index);
+NnGlExpr nn_gl_weights(NnGlCode *code, NnValue value, const NnGlIndex *given);
 NnGlFormat nn_gl_weight_format(NnGlCode *code, NnValue value);
 
 /* The result at `index`, given its anchor's value there, if it has an anchor; and storing that. */
@@ -78,7 +78,7 @@ typedef NnGlExpr NnGlFormula(NnGlCode *code, const NnNode *node, const NnGlIndex
 /* pointwise.c */
 NnGlFormula nn_gl_elementwise;
 const char *nn_gl_type(NnType type);
-NnGlExpr nn_gl_apply(NnGlShader *sh, NnPointwise op, NnType type, const NnGlExpr *operands);
+NnGlExpr nn_gl_apply(NnGlShader *sh, NnPointwise pointwise, NnType type, const NnGlExpr *operands);
 NnGlExpr nn_gl_cast(NnGlShader *sh, NnType to, NnType from, NnGlExpr x);
 NnGlExpr nn_gl_literal(NnGlShader *sh, NnType type, const void *element);
 NnGlExpr nn_gl_identity(NnGlShader *sh, NnReduction reduction, NnType type);

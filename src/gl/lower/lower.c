@@ -86,14 +86,14 @@ static NnValue is_less(NnBuilder *b, NnValue x, NnValue y)
         nn_binary(b, NN_OR, nn_unary(b, NN_IS_NAN, x), nn_binary(b, NN_LESS_EQUAL, y, x)));
 }
 
-/* The first place along `axis` where `found` is set. */
+/* The first place along `axis` where `found` is set, or else the axis's length. */
 static NnValue first_place(const NnRewriter *rw, NnValue found, int axis)
 {
     NnBuilder *b = rw->b;
     const NnShape *shape = nn_shape_of(b, found);
-    const NnValue last = nn_scalar(b, NN_INT32, (double) shape->dims[axis] - 1);
+    const NnValue none = nn_scalar(b, NN_INT32, (double) shape->dims[axis]);
     return reduce_in_stages(
-        rw, nn_select(b, found, nn_iota(b, shape->dims[axis], axis, shape->rank), last),
+        rw, nn_select(b, found, nn_iota(b, shape->dims[axis], axis, shape->rank), none),
         NN_REDUCE_MIN, NN_AXIS(axis));
 }
 
@@ -107,10 +107,13 @@ static NnValue best_place(const NnRewriter *rw, NnValue x, int axis, bool smalle
             nn_unary(b, NN_NOT,
                      is_less(b, x, reduce_in_stages(rw, x, NN_REDUCE_MAX, NN_AXIS(axis)))),
             axis);
-    if (nn_type_is_float(type))
-        x = nn_select(b, nn_unary(b, NN_IS_NAN, x), nn_scalar(b, type, INFINITY), x);
-    return first_place(
-        rw, nn_binary(b, NN_EQUAL, x, reduce_in_stages(rw, x, NN_REDUCE_MIN, NN_AXIS(axis))), axis);
+    const NnValue numbers = !nn_type_is_float(type) ? x
+                                                    : nn_select(b, nn_unary(b, NN_IS_NAN, x),
+                                                                nn_scalar(b, type, INFINITY), x);
+    const NnValue least = reduce_in_stages(rw, numbers, NN_REDUCE_MIN, NN_AXIS(axis));
+    /* Where all are NaN, nothing equals the least, and the first one wins. */
+    const NnValue length = nn_scalar(b, NN_INT32, (double) nn_shape_of(b, x)->dims[axis]);
+    return nn_binary(b, NN_MOD, first_place(rw, nn_binary(b, NN_EQUAL, x, least), axis), length);
 }
 
 /* For x [rows, n]: an element's rank is the number of those that beat it, and result r is the
@@ -123,7 +126,10 @@ static NnValue top_by_ranks(const NnRewriter *rw, NnValue x, int64_t k, bool sma
                   other = nn_reshape(b, x, &NN_SHAPE(rows, 1, n));
     const NnValue better = smallest ? is_less(b, other, own) : is_less(b, own, other);
     const NnValue worse = smallest ? is_less(b, own, other) : is_less(b, other, own);
-    const NnValue earlier = nn_binary(b, NN_LESS, nn_iota(b, n, 2, 3), nn_iota(b, n, 1, 3));
+    /* Made to depend on x, or the builder would fold all pairs into a table. */
+    const NnValue places = nn_iota(b, n, 1, 3);
+    const NnValue own_place = nn_select(b, nn_binary(b, NN_EQUAL, own, own), places, places);
+    const NnValue earlier = nn_binary(b, NN_LESS, nn_iota(b, n, 2, 3), own_place);
     const NnValue beats = nn_select(b, earlier, nn_unary(b, NN_NOT, worse), better);
     const NnValue ranks = nn_reduce(b, nn_cast(b, beats, NN_INT32), NN_REDUCE_SUM, NN_AXIS(2));
     const NnValue found =
@@ -243,6 +249,9 @@ NnGraph *nn_gl_lower(const NnGraph *graph, const NnGlCaps *caps, GError **error)
     for (int i = 0; i < graph->n_outputs; i++) {
         /* A state that is an input needs a value of its own, as that input may be a state too. */
         NnValue *value = &rw.map[graph->outputs[i].value];
+        if (graph->outputs[i].feeds >= 0 && nn_types[nn_type_of(rw.b, *value)].size == 8)
+            nn_builder_fail(rw.b, NN_ERROR_UNSUPPORTED,
+                            "a shader cannot keep a state of 64 bits; use the CPU back end");
         if (graph->outputs[i].feeds >= 0 && nn_builder_node(rw.b, *value)->op == NN_OP_INPUT)
             *value = nn_binary(rw.b, NN_MAX, *value, *value);
         nn_rewriter_copy_output(&rw, i);

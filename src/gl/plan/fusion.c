@@ -7,6 +7,9 @@
 /* Elements. Beyond about this, repeated work costs more than the pass that it saves. */
 #define SMALL_TENSOR (1 << 18)
 
+/* Enough for both axes of a cubic resize. */
+#define MAX_RESAMPLE_LOADS 16
+
 typedef struct Fusion {
     const NnGraph *graph;
     const NnGlCaps *caps;
@@ -58,6 +61,8 @@ static bool joins_pointwise_conv(const Fusion *f, NnValue value, const NnUse *us
         return false;
     const NnNode *first = f->graph->nodes[f->root[value]], *second = f->graph->nodes[use->kernel];
     if (!nn_gl_is_depthwise(f->graph, first) || second->op != NN_OP_CONV || !is_one_tap(second) ||
+        nn_graph_operand(f->graph, second, 1)->op != NN_OP_CONSTANT ||
+        (second->n_inputs > 2 && nn_graph_operand(f->graph, second, 2)->op != NN_OP_CONSTANT) ||
         !nn_shape_equal(&first->shape, &nn_graph_operand(f->graph, second, 0)->shape))
         return false;
     const int64_t taps = (int64_t) first->conv.window.size[0] * first->conv.window.size[1];
@@ -105,11 +110,12 @@ static bool inlines(void *data, NnValue value, const NnUse *use)
     case NN_OP_GATHER:
         return !use->shared && use->reuse <= 2;
     case NN_OP_RESAMPLE:
-        if (use->shared || use->consumer == NN_NONE ||
-            f->graph->nodes[use->consumer]->op != NN_OP_RESAMPLE)
-            return !use->shared && use->reuse <= 1;
-        return use->kernel == NN_NONE && use->reuse <= 32 &&
-               nn_graph_operand(f->graph, node, 1)->shape.dims[1] <= 4;
+        if (use->shared ||
+            (use->loads > 1 &&
+             use->loads * (double) nn_graph_operand(f->graph, node, 1)->shape.dims[1] >
+                 MAX_RESAMPLE_LOADS))
+            return false;
+        return use->reuse <= 1 || (use->loads > 1 && use->kernel == NN_NONE);
     case NN_OP_POINTWISE:
     case NN_OP_CAST:
         return !use->shared && (use->reuse <= 1 || joins_pointwise_conv(f, value, use) ||

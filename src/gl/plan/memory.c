@@ -85,7 +85,7 @@ static int find_lifetimes(const NnGlPlan *plan, bool in_buffer, NnLifetime *life
         const NnGlPlace *place = &plan->places[task->result];
         const int kind = (int) place->format * NN_GL_MAX_LAYERS + place->layer_shift;
         lifetimes[count++] =
-            (NnLifetime){level, level, in_buffer ? 0 : kind, bytes_of(plan, task->result)};
+            (NnLifetime){level, level, in_buffer ? 0 : kind, .size = bytes_of(plan, task->result)};
     }
     return count;
 }

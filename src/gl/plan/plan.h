@@ -52,7 +52,7 @@ typedef struct NnGlPlan {
     NnGlCanvas canvas; /* of the device's own context */
 } NnGlPlan;
 
-NnExecutable *nn_gl_compile(NnBackend *backend, NnGraph *graph, const NnCompileOptions *options,
+NnExecutable *nn_gl_compile(NnBackend *base, NnGraph *graph, const NnCompileOptions *options,
                             GError **error);
 
 /* lanes.c: sets each value's `lanes`; and the axis that its users would like, or -1, in `wanted`.

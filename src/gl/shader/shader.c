@@ -10,10 +10,10 @@ typedef struct Scope {
 } Scope;
 
 /* Formats the variable arguments after `format` into a string of the shader's. */
-#define FORMATTED(name)                               \
-    va_list args;                                     \
-    va_start(args, format);                           \
-    const char *name = format_text(sh, format, args); \
+#define FORMATTED(name)                                 \
+    va_list args;                                       \
+    va_start(args, format);                             \
+    const char *(name) = format_text(sh, format, args); \
     va_end(args)
 
 G_GNUC_PRINTF(2, 0) static const char *format_text(NnGlShader *sh, const char *format, va_list args)

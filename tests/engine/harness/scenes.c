@@ -142,6 +142,39 @@ static void nan_wins(Scene *s)
                         pick(s, 1, 5) << 1));
 }
 
+/* Each of these doubles a shader's text with every level, if it is fused without thought. */
+static void deep_chains(Scene *s)
+{
+    NnValue x = float_input(s, NN_SHAPE(8));
+    for (int i = 0; i < 24; i++)
+        x = nn_slice(s->b, nn_concat(s->b, (NnValue[]){x, x}, 2, 0), 0, 1, 8, 1);
+    output(s, x);
+
+    x = float_input(s, NN_SHAPE(1 << 16));
+    for (int64_t size = 1 << 14; size > 0; size /= 4) {
+        const NnValue taps = nn_reshape(s->b, nn_iota(s->b, 4 * size, 0, 1), &NN_SHAPE(size, 4));
+        x = nn_resample(s->b, x, taps, float_constant(s, NN_SHAPE(size, 4), 0.8), 0);
+    }
+    output(s, x);
+}
+
+static void computed_weights(Scene *s)
+{
+    const NnValue scale =
+        random_conv(s, float_input(s, NN_SHAPE(1, 2, 1, 1)), 2, 1, (NnConv){NN_WINDOW_1X1, 2});
+    const NnValue weights = nn_binary(s->b, NN_MUL, float_input(s, NN_SHAPE(8, 2, 1, 1)), scale);
+    output(s, nn_conv(s->b, float_input(s, NN_SHAPE(1, 2, 1, 1)), weights, NN_NONE,
+                      &(NnConv){NN_WINDOW_1X1, 1}));
+}
+
+static void argmin_of_no_numbers(Scene *s)
+{
+    static const float rows[] = {NAN, INFINITY, NAN, NAN};
+    NnTensor *x = nn_tensor_new(NN_FLOAT32, &NN_SHAPE(2, 2), NULL);
+    nn_convert(x->type, x->data, NN_FLOAT32, rows, 4);
+    output(s, nn_top_k(s->b, given_input(s, x), &(NnTopK){1, 1, true}));
+}
+
 static void top_k(Scene *s)
 {
     const int n = s->round % 4 == 3 ? 1300 : pick(s, 2, 40),
@@ -255,6 +288,9 @@ const SceneKind scene_kinds[] = {
     {"rows", rows, 24},
     {"long-rows", long_rows, 4},
     {"nan-wins", nan_wins, 3},
+    {"deep-chains", deep_chains, 1},
+    {"computed-weights", computed_weights, 1},
+    {"argmin-of-no-numbers", argmin_of_no_numbers, 1},
     {"top-k", top_k, 8},
     {"gather-and-scatter", gather_and_scatter, 10},
     {"resample", resample, 4},

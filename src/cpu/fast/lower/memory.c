@@ -95,7 +95,8 @@ void nn_plan_memory(NnLowering *l, NnExecutable *description)
         NnBuffer *buffer = code->buffers->pdata[i];
         const uint64_t size = bytes_for(buffer->count);
         if (buffer->kind == NN_BUFFER_PLANNED) {
-            lifetimes[planned->len] = (NnLifetime){buffer->first_use, buffer->last_use, 0, size};
+            lifetimes[planned->len] =
+                (NnLifetime){buffer->first_use, buffer->last_use, .size = size};
             g_ptr_array_add(planned, buffer);
         } else if (buffer->kind != NN_BUFFER_BORROWED) {
             *(buffer->kind == NN_BUFFER_CONSTANT ? &weights : &edges) += size;
