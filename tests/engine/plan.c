@@ -139,6 +139,15 @@ static void test_blocks_are_shared_but_never_at_once(void)
     for (guint i = 0; i < blocks->len; i++)
         total += g_array_index(blocks, NnBlock, i).size;
     g_assert_cmpuint(total, <=, peak * 3 / 2);
+
+    uint64_t starts[G_N_ELEMENTS(lives)];
+    g_assert_cmpuint(nn_memory_pack(lives, G_N_ELEMENTS(lives), starts), <=, total);
+    for (size_t i = 0; i < G_N_ELEMENTS(lives); i++) {
+        for (size_t k = 0; k < i; k++)
+            g_assert_true(lives[k].last < lives[i].first ||
+                          starts[k] + lives[k].size <= starts[i] ||
+                          starts[i] + lives[i].size <= starts[k]);
+    }
 }
 
 static NnGraph *two_outputs(Scene *s)

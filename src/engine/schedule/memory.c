@@ -51,12 +51,43 @@ static int find_idle_block(const GArray *blocks, const GPtrArray *tenants,
     return -1;
 }
 
+static GPtrArray *by_size(const NnLifetime *lifetimes, int count)
+{
+    GPtrArray *order = g_ptr_array_new();
+    for (int i = 0; i < count; i++)
+        g_ptr_array_add(order, (void *) &lifetimes[i]);
+    g_ptr_array_sort(order, larger_first);
+    return order;
+}
+
+uint64_t nn_memory_pack(const NnLifetime *lifetimes, int count, uint64_t *starts)
+{
+    g_autoptr(GPtrArray) order = by_size(lifetimes, count);
+    g_autoptr(GArray) placed = g_array_new(false, false, sizeof(int)); /* by start */
+    uint64_t end = 0;
+    for (int i = 0; i < count; i++) {
+        const NnLifetime *lifetime = order->pdata[i];
+        const int index = (int) (lifetime - lifetimes);
+        uint64_t start = 0;
+        for (int k = 0; k < i; k++) {
+            const int other = g_array_index(placed, int, k);
+            if (compare_in_time(lifetime, &lifetimes[other]) == 0 &&
+                starts[other] < start + lifetime->size)
+                start = MAX(start, starts[other] + lifetimes[other].size);
+        }
+        int position = 0;
+        while (position < i && starts[g_array_index(placed, int, position)] < start)
+            position++;
+        g_array_insert_val(placed, position, index);
+        starts[index] = start;
+        end = MAX(end, start + lifetime->size);
+    }
+    return end;
+}
+
 GArray *nn_memory_plan(NnLifetime *lifetimes, int count, uint64_t *peak)
 {
-    g_autoptr(GPtrArray) order = g_ptr_array_new();
-    for (int i = 0; i < count; i++)
-        g_ptr_array_add(order, &lifetimes[i]);
-    g_ptr_array_sort(order, larger_first);
+    g_autoptr(GPtrArray) order = by_size(lifetimes, count);
 
     GArray *blocks = g_array_new(false, false, sizeof(NnBlock));
     g_autoptr(GPtrArray) tenants = g_ptr_array_new_with_free_func((GDestroyNotify) g_tree_unref);

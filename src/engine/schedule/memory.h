@@ -19,3 +19,8 @@ typedef struct NnBlock {
 
 /* Gives an array of NnBlock, and in `peak` the most that is live at once. */
 GArray *nn_memory_plan(NnLifetime *lifetimes, int count, uint64_t *peak);
+
+/* The same within one block, for lifetimes of one kind: sets where each starts, and returns the
+ * block's size. It is tighter, but takes quadratic time. */
+#define NN_MEMORY_MAX_PACKED 4096
+uint64_t nn_memory_pack(const NnLifetime *lifetimes, int count, uint64_t *starts);

@@ -82,8 +82,8 @@ NnGlExpr nn_gl_apply(NnGlShader *sh, NnPointwise pointwise, NnType type, const N
 NnGlExpr nn_gl_cast(NnGlShader *sh, NnType to, NnType from, NnGlExpr x);
 NnGlExpr nn_gl_literal(NnGlShader *sh, NnType type, const void *element);
 NnGlExpr nn_gl_identity(NnGlShader *sh, NnReduction reduction, NnType type);
-/* A running reduction. A real maximum keeps its NaNs aside: in a chain of steps that each select
- * on the one before, NVIDIA's compiler takes exponential time. */
+/* A running reduction. A real maximum keeps its NaNs aside, which is cheaper than selecting at each
+ * step. */
 typedef struct NnGlTotal {
     NnGlShader *sh;
     NnReduction reduction;

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What is worth computing inside its consumer's shader. A pass costs more than a few loads do. */
-#include <string.h>
 
 #include "gl/plan/plan.h"
 
@@ -15,29 +14,16 @@ typedef struct Fusion {
     const NnGlCaps *caps;
     NnGlPlace *places;
     int *wanted;
-    int *selections; /* how many selecting operators lead up to a value, since the last cut */
-    NnValue *root;   /* the heavy node whose epilogue a value could end, or NN_NONE */
+
+    NnValue *root; /* the heavy node whose epilogue a value could end, or NN_NONE */
 } Fusion;
-
-/* Shader compilers take exponential time over a long chain of these. */
-#define MAX_SELECTIONS 6
-
-static bool selects(const NnNode *node)
-{
-    const char *glsl =
-        node->op == NN_OP_POINTWISE ? nn_pointwise_ops[node->pointwise].real_glsl : NULL;
-    return glsl && nn_type_is_float(node->type) && strstr(glsl, "nn_");
-}
 
 static void find_roots(Fusion *f)
 {
     for (NnValue v = 0; v < f->graph->n_nodes; v++) {
         const NnNode *node = f->graph->nodes[v];
         f->root[v] = nn_op_is_heavy(node->op) ? v : NN_NONE;
-        for (int i = 0; nn_op_is_light(node->op) && i < node->n_inputs; i++)
-            f->selections[v] =
-                MAX(f->selections[v], f->selections[node->inputs[i]] % MAX_SELECTIONS);
-        f->selections[v] += selects(node);
+
         for (int i = 0; nn_op_is_elementwise(node->op) && i < node->n_inputs; i++) {
             if (nn_shape_equal(&nn_graph_operand(f->graph, node, i)->shape, &node->shape))
                 f->root[v] = MAX(f->root[v], f->root[node->inputs[i]]);
@@ -96,8 +82,6 @@ static bool inlines(void *data, NnValue value, const NnUse *use)
     const NnNode *node = f->graph->nodes[value];
     const bool one_tap = use->kernel != NN_NONE && is_one_tap(f->graph->nodes[use->kernel]);
 
-    if (f->selections[value] == MAX_SELECTIONS)
-        return false;
     switch (node->op) {
     case NN_OP_RESHAPE:
     case NN_OP_VIEW:
@@ -130,8 +114,8 @@ NnSchedule *nn_gl_schedule(const NnGraph *graph, const NnGlCaps *caps, bool unfu
     g_autofree NnGlPlace *places = g_new0(NnGlPlace, graph->n_nodes);
     g_autofree int *wanted = g_new0(int, graph->n_nodes);
     g_autofree NnValue *root = g_new0(NnValue, graph->n_nodes);
-    g_autofree int *selections = g_new0(int, graph->n_nodes);
-    Fusion fusion = {graph, caps, places, wanted, selections, root};
+
+    Fusion fusion = {graph, caps, places, wanted, root};
     nn_gl_choose_lanes(graph, NULL, places, wanted);
     find_roots(&fusion);
 

@@ -111,6 +111,31 @@ static void settle(NnGlPlace *place, NnGlPlace room)
     place->base = room.base * (NN_GL_TEXEL_BYTES / nn_gl_texel_bytes(place->format));
 }
 
+/* In one buffer, two small values can share the room of a large one. */
+static void settle_in_ranges(NnGlPlan *plan, const NnLifetime *lifetimes, const NnValue *values,
+                             int count)
+{
+    g_autofree uint64_t *starts = g_new0(uint64_t, count + 1);
+    const NnGlPlace all = reserve(plan, true, NULL, nn_memory_pack(lifetimes, count, starts));
+    for (int i = 0; i < count; i++) {
+        const int64_t base = all.base + (int64_t) starts[i] / NN_GL_TEXEL_BYTES;
+        settle(&plan->places[values[i]],
+               (NnGlPlace){all.storage, .base = (int) MIN(base, G_MAXINT / 2)});
+    }
+}
+
+static void settle_in_blocks(NnGlPlan *plan, bool in_buffer, const GArray *blocks,
+                             const NnLifetime *lifetimes, const NnValue *values, int count)
+{
+    g_autofree NnGlPlace *rooms = g_new0(NnGlPlace, blocks->len + 1);
+    for (int i = 0; i < count; i++)
+        rooms[lifetimes[i].block] = plan->places[values[i]];
+    for (guint i = 0; i < blocks->len; i++)
+        rooms[i] = reserve(plan, in_buffer, &rooms[i], g_array_index(blocks, NnBlock, i).size);
+    for (int i = 0; i < count; i++)
+        settle(&plan->places[values[i]], rooms[lifetimes[i].block]);
+}
+
 /* Returns the texels of the largest storage, or layer of one. */
 static int64_t lay_out(NnGlPlan *plan, bool in_buffer)
 {
@@ -129,13 +154,10 @@ static int64_t lay_out(NnGlPlan *plan, bool in_buffer)
     g_autofree NnValue *values = g_new0(NnValue, plan->schedule->n_tasks);
     const int count = find_lifetimes(plan, in_buffer, lifetimes, values);
     g_autoptr(GArray) blocks = nn_memory_plan(lifetimes, count, &peak);
-    g_autofree NnGlPlace *rooms = g_new0(NnGlPlace, blocks->len + 1);
-    for (int i = 0; i < count; i++)
-        rooms[lifetimes[i].block] = plan->places[values[i]];
-    for (guint i = 0; i < blocks->len; i++)
-        rooms[i] = reserve(plan, in_buffer, &rooms[i], g_array_index(blocks, NnBlock, i).size);
-    for (int i = 0; i < count; i++)
-        settle(&plan->places[values[i]], rooms[lifetimes[i].block]);
+    if (in_buffer && count > 0 && count <= NN_MEMORY_MAX_PACKED)
+        settle_in_ranges(plan, lifetimes, values, count);
+    else
+        settle_in_blocks(plan, in_buffer, blocks, lifetimes, values, count);
     plan->executable.live_bytes = inputs + peak;
 
     int64_t largest = 0;

@@ -76,13 +76,18 @@ static NnGlExpr image(NnGlShader *sh, const NnGlStorage *storage)
     return name;
 }
 
+/* A GPU may cut a half short instead, and that bias adds up from layer to layer. */
+static NnGlExpr rounded(NnGlShader *sh, const NnGlStorage *storage, NnGlExpr value)
+{
+    return storage->format == NN_GL_HALF ? nn_gl_text(sh, "nn_round_to_half(%s)", value) : value;
+}
+
 /* A fragment's next output: its texel in the next layer of the one texture that it fills. */
 static void put_color(NnGlShader *sh, const NnGlStorage *storage, int width, NnGlExpr value)
 {
     const int layer = sh->n_colors++;
-    /* A GPU may cut a colour short instead, and that bias adds up from layer to layer. */
-    if (storage->format == NN_GL_HALF)
-        value = nn_gl_text(sh, "nn_round_to_half(%s)", value);
+
+    value = rounded(sh, storage, value);
     sh->target = storage;
     sh->target_width = width;
     g_string_append_printf(sh->header, "layout(location = %d) out %svec4 color%d;\n", layer,
@@ -132,7 +137,11 @@ NnGlExpr nn_gl_address(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel)
     /* A typed texture holds one tensor at a time. */
     if (place->storage->format != NN_GL_BITS)
         return texel;
-    return nn_gl_int(sh, "%s + %s", nn_gl_offset(sh, place), texel);
+    /* Offsets may become literals. A zero that the compiler cannot see keeps the index variable:
+     * NVIDIA's takes gigabytes and minutes over a large constant index into an unsized array. */
+    const bool may_fold = place->storage->is_buffer && sh->caps->buffer_activations;
+    return nn_gl_int(sh, "%s%s + %s", may_fold ? "int(gl_WorkGroupID.z) + " : "",
+                     nn_gl_offset(sh, place), texel);
 }
 
 static NnGlExpr position(NnGlShader *sh, const NnGlStorage *storage, NnGlExpr texel)
@@ -187,7 +196,7 @@ void nn_gl_put(NnGlShader *sh, const NnGlPlace *place, NnGlExpr texel, NnGlExpr 
                    at, nn_gl_to_bits(sh, place->format, value));
     else
         nn_gl_line(sh, "imageStore(%s, %s, %s);", image(sh, storage), position(sh, storage, at),
-                   value);
+                   rounded(sh, storage, value));
 }
 
 void nn_gl_put_word(NnGlShader *sh, const NnGlPlace *place, NnGlExpr word, NnGlExpr value)
