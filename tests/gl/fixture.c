@@ -1,8 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "fixture.h"
 
+#include <glib/gstdio.h>
+
 #include "validator.h"
 
+static char *cache;
 static GstGLDisplay *display;
 static GstGLContext *context;
 static NnGlDevice *device;
@@ -10,9 +13,13 @@ static NnGlDevice *device;
 void fixture_init(int *argc, char ***argv)
 {
     g_autoptr(GError) error = NULL;
-    /* Each test gets empty caches of ours, but the driver keeps its own. */
-    g_setenv("MESA_SHADER_CACHE_DIR", g_get_user_cache_dir(), false);
-    g_test_init(argc, argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    /* Our caches start empty, but the driver keeps its own. */
+    if (g_getenv("XDG_CACHE_HOME"))
+        g_setenv("MESA_SHADER_CACHE_DIR", g_getenv("XDG_CACHE_HOME"), false);
+    cache = g_dir_make_tmp("gl-cache-XXXXXX", NULL);
+    g_setenv("XDG_CACHE_HOME", cache, true);
+    g_setenv("GST_REGISTRY_DISABLE", "yes", true);
+    g_test_init(argc, argv, NULL);
     gst_init(NULL, NULL);
     display = nn_gl_display_new(&error);
     g_assert_no_error(error);
@@ -23,6 +30,16 @@ void fixture_init(int *argc, char ***argv)
     validator_watch(device);
 }
 
+static void remove_tree(const char *path)
+{
+    g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *child = g_build_filename(path, name, NULL);
+        remove_tree(child);
+    }
+    g_remove(path);
+}
+
 int fixture_run(void)
 {
     const int status = g_test_run();
@@ -30,6 +47,8 @@ int fixture_run(void)
     nn_gl_device_unref(device);
     gst_object_unref(context);
     gst_object_unref(display);
+    remove_tree(cache);
+    g_free(cache);
     return validator_finish() ? status : 1;
 }
 
