@@ -144,9 +144,11 @@ static void run_trial(const void *data)
 
 void harness_add(const Subject *subject)
 {
+    /* Kept here, since GLib frees only the data of tests that it runs. */
+    static GSList *trials;
     for (const SceneKind *kind = scene_kinds; kind->name; kind++) {
         g_autofree char *path = g_strdup_printf("/%s/%s", subject->name, kind->name);
-        g_test_add_data_func_full(path, g_memdup2(&(Trial){subject, kind}, sizeof(Trial)),
-                                  run_trial, g_free);
+        trials = g_slist_prepend(trials, g_memdup2(&(Trial){subject, kind}, sizeof(Trial)));
+        g_test_add_data_func(path, trials->data, run_trial);
     }
 }
