@@ -247,8 +247,11 @@ static char *launch(gboolean with_driver, const char *head, const char *backend,
 {
     g_auto(GStrv) environment = g_get_environ();
 
-    environment = g_environ_setenv(environment, "ASAN_OPTIONS",
-                                   "verify_asan_link_order=0:detect_leaks=0", TRUE);
+    environment = g_environ_setenv(environment, "ASAN_OPTIONS", "detect_leaks=0", TRUE);
+    /* If it came late, with the plugin, it would own only some of the driver's allocations. */
+    if (g_getenv("SANITIZER_RUNTIME"))
+        environment =
+            g_environ_setenv(environment, "LD_PRELOAD", g_getenv("SANITIZER_RUNTIME"), TRUE);
     if (!with_driver)
         environment = g_environ_setenv(environment, "__EGL_VENDOR_LIBRARY_FILENAMES", "none", TRUE);
 
