@@ -11,7 +11,7 @@ typedef struct Candidate {
     double cost;
 } Candidate;
 
-/* In cycles. The factors are a least-squares fit to the times of 4,000 tilings of 130 layers on a
+/* In cycles. The factors are a least-squares fit to the times of 4,000 tilings of 115 layers on a
  * Hopper GPU. They favour small tiles and many invocations, since at batch 1 latency rules. */
 static double estimate(const NnGlCaps *caps, const NnGlProduct *p, const NnGlTiling *t)
 {
