@@ -20,12 +20,14 @@ INLINE void copy_pieces(Block to, Block from, int64_t rows, int64_t columns, int
 
 static void copy_rows(Block to, Block from, int64_t rows, int64_t columns)
 {
+    if (columns >= LANES) {
+        copy_pieces(to, from, rows, columns, LANES);
+        return;
+    }
     if (columns < 4)
         copy_pieces(to, from, rows, columns, 2);
-    else if (LANES > 4 && columns < LANES)
-        copy_pieces(to, from, rows, columns, 4);
     else
-        copy_pieces(to, from, rows, columns, LANES);
+        copy_pieces(to, from, rows, columns, 4);
 }
 
 static void fill_rows(Block to, Block from, int64_t rows, int64_t columns)
