@@ -2,7 +2,7 @@
 /* One call of an operator: nne_begin(), then the engine's builder, then nne_end(). */
 #pragma once
 
-#include "engine/ops/activation.h"
+#include "engine/ops/math/activation.h"
 #include "nnengine/operators.h"
 
 struct NneOperand {

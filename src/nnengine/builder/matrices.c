@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Matrix products, and the recurrent operators. */
-#include "engine/ops/layout.h"
-#include "engine/ops/matrix.h"
-#include "engine/ops/recurrent.h"
+#include "engine/ops/data/layout.h"
+#include "engine/ops/layers/recurrent.h"
+#include "engine/ops/math/matrix.h"
 #include "nnengine/builder/call.h"
 
 NneOperand *nne_matmul(NneBuilder *builder, NneOperand *a, NneOperand *b)

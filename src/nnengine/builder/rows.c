@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Reductions, softmax and the normalisations. */
-#include "engine/ops/layout.h"
-#include "engine/ops/norm.h"
-#include "engine/ops/reduction.h"
+#include "engine/ops/data/layout.h"
+#include "engine/ops/layers/norm.h"
+#include "engine/ops/math/reduction.h"
 #include "nnengine/builder/call.h"
 
 static NnAxes set_of(NneBuilder *builder, NnValue x, const NnShape *list)

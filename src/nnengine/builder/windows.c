@@ -2,9 +2,9 @@
 /* Convolutions, pools and resampling. */
 #include <math.h>
 
-#include "engine/ops/layout.h"
-#include "engine/ops/resize.h"
-#include "engine/ops/window.h"
+#include "engine/ops/data/layout.h"
+#include "engine/ops/spatial/resize.h"
+#include "engine/ops/spatial/window.h"
 #include "nnengine/builder/call.h"
 
 static int or_default(int value, int fallback)

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "engine/onnx/import/table.h"
-#include "engine/ops/activation.h"
-#include "engine/ops/layout.h"
-#include "engine/ops/window.h"
+#include "engine/ops/data/layout.h"
+#include "engine/ops/math/activation.h"
+#include "engine/ops/spatial/window.h"
 
 extern const OnnxOperator onnx_activation_operators[], onnx_arithmetic_operators[],
     onnx_constant_operators[], onnx_layout_operators[], onnx_slice_operators[],

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/ops/norm.h"
+#include "engine/ops/layers/norm.h"
 #include "engine/onnx/operators/operators.h"
-#include "engine/ops/reduction.h"
+#include "engine/ops/math/reduction.h"
 
 static float epsilon(OnnxCall *c)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/ops/recurrent.h"
+#include "engine/ops/layers/recurrent.h"
 #include "engine/onnx/operators/operators.h"
-#include "engine/ops/matrix.h"
+#include "engine/ops/math/matrix.h"
 
 /* The parameters' lists hold values only for the activations that take them. */
 static void read_activations(OnnxCall *c, NnRecurrent *layers, int directions)

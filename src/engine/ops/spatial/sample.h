@@ -2,8 +2,8 @@
 /* Reading pictures at places that the data decides. */
 #pragma once
 
-#include "engine/ops/resize.h"
-#include "engine/ops/window.h"
+#include "engine/ops/spatial/resize.h"
+#include "engine/ops/spatial/window.h"
 
 typedef enum NnBorder {
     NN_BORDER_ZEROS,

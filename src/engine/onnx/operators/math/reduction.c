@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/ops/reduction.h"
+#include "engine/ops/math/reduction.h"
 #include "engine/onnx/operators/operators.h"
-#include "engine/ops/index.h"
+#include "engine/ops/data/index.h"
 
 static NnValue keep_or_drop(OnnxCall *c, NnValue x, NnAxes axes)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/ops/index.h"
+#include "engine/ops/data/index.h"
 #include "engine/onnx/operators/operators.h"
 
 static int data_axis(OnnxCall *c)

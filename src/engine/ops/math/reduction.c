@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/ops/reduction.h"
+#include "engine/ops/math/reduction.h"
 
 #include <math.h>
 
-#include "engine/ops/layout.h"
+#include "engine/ops/data/layout.h"
 
 NnValue nn_lp_power(NnBuilder *b, NnValue x, double p)
 {

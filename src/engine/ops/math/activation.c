@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/ops/activation.h"
+#include "engine/ops/math/activation.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/ops/quantize.h"
+#include "engine/ops/layers/quantize.h"
 
-#include "engine/ops/layout.h"
-#include "engine/ops/matrix.h"
-#include "engine/ops/reduction.h"
+#include "engine/ops/data/layout.h"
+#include "engine/ops/math/matrix.h"
+#include "engine/ops/math/reduction.h"
 
 /* An 8-bit number less its zero point is at most this large, and floats count exactly up to that.
  */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Operators that read a picture through a grid, offsets or regions. */
-#include "engine/ops/sample.h"
+#include "engine/ops/spatial/sample.h"
 
 #include <math.h>
 

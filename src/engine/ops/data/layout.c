@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/ops/layout.h"
+#include "engine/ops/data/layout.h"
 
 #include <inttypes.h>
 

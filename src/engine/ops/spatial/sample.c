@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/ops/sample.h"
+#include "engine/ops/spatial/sample.h"
 
-#include "engine/ops/layout.h"
+#include "engine/ops/data/layout.h"
 
 /* The pixels on one axis that a place reads. A weight of NN_NONE is 1. */
 typedef struct Taps {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/ops/matrix.h"
+#include "engine/ops/math/matrix.h"
 
-#include "engine/ops/layout.h"
+#include "engine/ops/data/layout.h"
 
 NnValue nn_matrix_product(NnBuilder *b, NnValue left, NnValue right)
 {

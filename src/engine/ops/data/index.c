@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/ops/index.h"
+#include "engine/ops/data/index.h"
 
-#include "engine/ops/layout.h"
+#include "engine/ops/data/layout.h"
 
 NnValue nn_narrow_indices(NnBuilder *b, NnValue indices)
 {

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Each label becomes an axis, the result's first. An operand has size 1 on those that it lacks. */
-#include "engine/ops/einsum.h"
+#include "engine/ops/math/einsum.h"
 
 #include <string.h>
 
-#include "engine/ops/layout.h"
+#include "engine/ops/data/layout.h"
 
 /* Letters label themselves. An ellipsis takes the labels below ELLIPSIS_END, ending at the last. */
 #define ELLIPSIS_END (1 + NN_MAX_RANK)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/ops/matrix.h"
+#include "engine/ops/math/matrix.h"
 #include "engine/onnx/operators/operators.h"
-#include "engine/ops/einsum.h"
+#include "engine/ops/math/einsum.h"
 
 static NnValue matmul(OnnxCall *c)
 {

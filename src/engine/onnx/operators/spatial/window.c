@@ -2,8 +2,8 @@
 /* Convolutions and pools. */
 
 #include "engine/onnx/operators/operators.h"
-#include "engine/ops/index.h"
-#include "engine/ops/reduction.h"
+#include "engine/ops/data/index.h"
+#include "engine/ops/math/reduction.h"
 
 typedef enum AutoPad {
     PAD_GIVEN,

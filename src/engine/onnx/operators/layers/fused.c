@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Operators that stand for a few others, most of them from ONNX Runtime's optimiser. */
 #include "engine/onnx/operators/operators.h"
-#include "engine/ops/matrix.h"
+#include "engine/ops/math/matrix.h"
 
 static NnValue fused_conv(OnnxCall *c)
 {

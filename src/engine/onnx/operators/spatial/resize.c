@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/ops/resize.h"
+#include "engine/ops/spatial/resize.h"
 
 #include <math.h>
 

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "engine/onnx/operators/operators.h"
-#include "engine/ops/index.h"
-#include "engine/ops/matrix.h"
+#include "engine/ops/data/index.h"
+#include "engine/ops/math/matrix.h"
 
 static NnValue split_heads(OnnxCall *c, int index, const char *attribute)
 {

@@ -2,8 +2,8 @@
 /* Recurrent layers, unrolled over time. */
 #pragma once
 
-#include "engine/ops/activation.h"
-#include "engine/ops/quantize.h"
+#include "engine/ops/layers/quantize.h"
+#include "engine/ops/math/activation.h"
 
 /* The value is the number of gates, G. */
 typedef enum NnCell {

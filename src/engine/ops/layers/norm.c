@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/ops/norm.h"
+#include "engine/ops/layers/norm.h"
 
-#include "engine/ops/layout.h"
-#include "engine/ops/reduction.h"
+#include "engine/ops/data/layout.h"
+#include "engine/ops/math/reduction.h"
 
 static NnValue inverse_root(NnBuilder *b, NnValue x, double epsilon)
 {

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* One axis at a time, by tables. Coordinates are floats, computed in ONNX Runtime's order, because
  * their rounding decides which neighbour is nearest. */
-#include "engine/ops/resize.h"
+#include "engine/ops/spatial/resize.h"
 
 #include <math.h>
 
-#include "engine/ops/layout.h"
+#include "engine/ops/data/layout.h"
 
 typedef struct Axis {
     const NnResize *resize;

@@ -3,7 +3,7 @@
  * may be NN_NONE. */
 #pragma once
 
-#include "engine/ops/window.h"
+#include "engine/ops/spatial/window.h"
 
 NnValue nn_dequantize(NnBuilder *b, NnValue x, NnValue scale, NnValue zero);
 

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/ops/window.h"
+#include "engine/ops/spatial/window.h"
 
 #include <inttypes.h>
 
-#include "engine/ops/layout.h"
-#include "engine/ops/reduction.h"
+#include "engine/ops/data/layout.h"
+#include "engine/ops/math/reduction.h"
 
 static bool in_range(int64_t value, int64_t lowest)
 {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "engine/onnx/operators/operators.h"
-#include "engine/ops/matrix.h"
-#include "engine/ops/quantize.h"
+#include "engine/ops/layers/quantize.h"
+#include "engine/ops/math/matrix.h"
 
 /* Input `index` as a scalar, or, if it is a vector, along an axis of `rank`. */
 static NnValue parameter(OnnxCall *c, int index, int axis, int rank)
