@@ -9,15 +9,15 @@ gstnn_headers = files(
 )
 gstnn_sources = files(
   'following.c',
-  'gstnnmodelinfo.c',
-  'gstnnresults.c',
-  'gstnnresultsmeta.c',
-  'gstnntensor.c',
-  'gstnntensormemory.c',
-  'gstnntensormeta.c',
+  'results/gstnnresults.c',
+  'results/gstnnresultsmeta.c',
   'stored/results.c',
   'stored/stored.c',
   'stored/tensors.c',
+  'tensors/gstnnmodelinfo.c',
+  'tensors/gstnntensor.c',
+  'tensors/gstnntensormemory.c',
+  'tensors/gstnntensormeta.c',
 )
 gstnn_deps = [gst_dep, gst_video_dep]
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "../common/video-frame.h"
-#include "../model/gstnnelement.h"
+#include "../element/gstnnelement.h"
 #include "subjects.h"
 
 typedef struct NnBatch NnBatch;

@@ -2,7 +2,7 @@
 #include "tensor-caps.h"
 
 #include "../common/upstream.h"
-#include "../model/gstnnelement.h"
+#include "../element/gstnnelement.h"
 
 #define FIELD "tensors"
 

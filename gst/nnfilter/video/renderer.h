@@ -2,7 +2,7 @@
 /* Runs the model on each tile of a frame, and writes its pictures to a buffer. */
 #pragma once
 
-#include "../model/gstnnelement.h"
+#include "../element/gstnnelement.h"
 #include "draw/gl/composer.h"
 #include "layout.h"
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "gstnntensor.h"
+#include "../gstnntensor.h"
 
 struct GstNnTensor {
     gchar *name;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "gstnnmodelinfo.h"
+#include "../gstnnmodelinfo.h"
 
 struct GstNnModelInfo {
     gchar *name;

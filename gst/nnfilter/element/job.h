@@ -3,7 +3,7 @@
 #pragma once
 
 #include "../common/gl-share.h"
-#include "program.h"
+#include "../model/program.h"
 
 /* The size of what a model is to see. */
 typedef struct NnExtent {

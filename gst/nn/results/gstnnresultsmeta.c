@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "gstnnresultsmeta.h"
+#include "../gstnnresultsmeta.h"
 
 #include <gst/video/video.h>
 
-#include "following.h"
-#include "stored/stored.h"
+#include "../following.h"
+#include "../stored/stored.h"
 
 GType gst_nn_results_meta_api_get_type(void)
 {

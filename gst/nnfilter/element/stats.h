@@ -2,7 +2,7 @@
 /* What the `stats` property reports, and the latency that follows from it. Thread-safe. */
 #pragma once
 
-#include "program.h"
+#include "../model/program.h"
 
 #define NN_STATS_WINDOW 256
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A tensor as read-only GstMemory, which waits for the device only when it is mapped. */
-#include "gstnntensor.h"
+#include "../gstnntensor.h"
 
 typedef struct TensorMemory {
     GstMemory memory;

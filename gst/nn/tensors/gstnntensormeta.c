@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "gstnntensormeta.h"
+#include "../gstnntensormeta.h"
 
 #include <gst/video/video.h>
 
-#include "following.h"
-#include "stored/stored.h"
+#include "../following.h"
+#include "../stored/stored.h"
 
 GType gst_nn_tensor_meta_api_get_type(void)
 {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "gstnnresults.h"
+#include "../gstnnresults.h"
 
 G_DEFINE_BOXED_TYPE(GstNnClass, gst_nn_class, gst_nn_class_copy, gst_nn_class_free)
 G_DEFINE_BOXED_TYPE(GstNnMask, gst_nn_mask, gst_nn_mask_copy, gst_nn_mask_free)
