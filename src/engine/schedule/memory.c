@@ -21,7 +21,7 @@ static int compare_in_time(const void *left, const void *right)
     return (a->first > b->last) - (a->last < b->first);
 }
 
-static uint64_t peak_of(const NnLifetime *lifetimes, int count)
+uint64_t nn_memory_peak(const NnLifetime *lifetimes, int count)
 {
     int steps = 0;
     for (int i = 0; i < count; i++)
@@ -85,7 +85,7 @@ uint64_t nn_memory_pack(const NnLifetime *lifetimes, int count, uint64_t *starts
     return end;
 }
 
-GArray *nn_memory_plan(NnLifetime *lifetimes, int count, uint64_t *peak)
+GArray *nn_memory_plan(NnLifetime *lifetimes, int count)
 {
     g_autoptr(GPtrArray) order = by_size(lifetimes, count);
 
@@ -102,6 +102,5 @@ GArray *nn_memory_plan(NnLifetime *lifetimes, int count, uint64_t *peak)
         }
         g_tree_insert(tenants->pdata[lifetime->block], lifetime, lifetime);
     }
-    *peak = peak_of(lifetimes, count);
     return blocks;
 }

@@ -17,8 +17,11 @@ typedef struct NnBlock {
     uint64_t size;
 } NnBlock;
 
-/* Gives an array of NnBlock, and in `peak` the most that is live at once. */
-GArray *nn_memory_plan(NnLifetime *lifetimes, int count, uint64_t *peak);
+/* The most that is live at once. */
+uint64_t nn_memory_peak(const NnLifetime *lifetimes, int count);
+
+/* Gives an array of NnBlock. */
+GArray *nn_memory_plan(NnLifetime *lifetimes, int count);
 
 /* The same within one block, for lifetimes of one kind: sets where each starts, and returns the
  * block's size. It is tighter, but takes quadratic time. */

@@ -124,9 +124,10 @@ static void settle_in_ranges(NnGlPlan *plan, const NnLifetime *lifetimes, const 
     }
 }
 
-static void settle_in_blocks(NnGlPlan *plan, bool in_buffer, const GArray *blocks,
-                             const NnLifetime *lifetimes, const NnValue *values, int count)
+static void settle_in_blocks(NnGlPlan *plan, bool in_buffer, NnLifetime *lifetimes,
+                             const NnValue *values, int count)
 {
+    g_autoptr(GArray) blocks = nn_memory_plan(lifetimes, count);
     g_autofree NnGlPlace *rooms = g_new0(NnGlPlace, blocks->len + 1);
     for (int i = 0; i < count; i++)
         rooms[lifetimes[i].block] = plan->places[values[i]];
@@ -140,7 +141,7 @@ static void settle_in_blocks(NnGlPlan *plan, bool in_buffer, const GArray *block
 static int64_t lay_out(NnGlPlan *plan, bool in_buffer)
 {
     const NnGraph *graph = plan->graph;
-    uint64_t inputs = 0, peak;
+    uint64_t inputs = 0;
     g_ptr_array_set_size(plan->storages, 0);
     for (int i = 0; i < graph->n_inputs; i++) {
         const NnValue v = graph->inputs[i].value;
@@ -153,12 +154,11 @@ static int64_t lay_out(NnGlPlan *plan, bool in_buffer)
     g_autofree NnLifetime *lifetimes = g_new0(NnLifetime, plan->schedule->n_tasks);
     g_autofree NnValue *values = g_new0(NnValue, plan->schedule->n_tasks);
     const int count = find_lifetimes(plan, in_buffer, lifetimes, values);
-    g_autoptr(GArray) blocks = nn_memory_plan(lifetimes, count, &peak);
     if (in_buffer && count > 0 && count <= NN_MEMORY_MAX_PACKED)
         settle_in_ranges(plan, lifetimes, values, count);
     else
-        settle_in_blocks(plan, in_buffer, blocks, lifetimes, values, count);
-    plan->executable.live_bytes = inputs + peak;
+        settle_in_blocks(plan, in_buffer, lifetimes, values, count);
+    plan->executable.live_bytes = inputs + nn_memory_peak(lifetimes, count);
 
     int64_t largest = 0;
     for (guint i = 0; i < plan->storages->len; i++) {

@@ -90,7 +90,7 @@ void nn_plan_memory(NnLowering *l, NnExecutable *description)
     NnCode *code = l->code;
     g_autofree NnLifetime *lifetimes = g_new(NnLifetime, code->buffers->len);
     g_autoptr(GPtrArray) planned = g_ptr_array_new();
-    uint64_t weights = 0, edges = l->peak_tensor_bytes, peak;
+    uint64_t weights = 0, edges = l->peak_tensor_bytes;
     for (guint i = 0; i < code->buffers->len; i++) {
         NnBuffer *buffer = code->buffers->pdata[i];
         const uint64_t size = bytes_for(buffer->count);
@@ -103,12 +103,12 @@ void nn_plan_memory(NnLowering *l, NnExecutable *description)
         }
     }
 
-    g_autoptr(GArray) blocks = nn_memory_plan(lifetimes, (int) planned->len, &peak);
+    g_autoptr(GArray) blocks = nn_memory_plan(lifetimes, (int) planned->len);
     uint64_t *starts = g_new(uint64_t, blocks->len + 1);
     const uint64_t arena = lay_out(blocks, starts);
     description->weight_bytes = weights;
     description->activation_bytes = edges + arena;
-    description->live_bytes = edges + peak;
+    description->live_bytes = edges + nn_memory_peak(lifetimes, (int) planned->len);
     if (nn_limit_check(NN_LIMIT_TOTAL_BYTES, weights + description->activation_bytes, &l->error))
         code->arena = nn_floats_new((int64_t) (arena / sizeof(float)), true, &l->error);
     for (guint i = 0; code->arena && i < planned->len; i++)
