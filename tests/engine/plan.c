@@ -128,8 +128,8 @@ static void test_blocks_are_shared_but_never_at_once(void)
     NnLifetime lives[300];
     for (int i = 0; i < (int) G_N_ELEMENTS(lives); i++)
         lives[i] = (NnLifetime){.first = i, .last = i + pick(&s, 1, 4), .size = pick(&s, 1, 1000)};
-    uint64_t peak, total = 0;
-    g_autoptr(GArray) blocks = nn_memory_plan(lives, G_N_ELEMENTS(lives), &peak);
+    uint64_t total = 0;
+    g_autoptr(GArray) blocks = nn_memory_plan(lives, G_N_ELEMENTS(lives));
 
     for (size_t i = 0; i < G_N_ELEMENTS(lives); i++) {
         g_assert_cmpuint(g_array_index(blocks, NnBlock, lives[i].block).size, >=, lives[i].size);
@@ -138,7 +138,7 @@ static void test_blocks_are_shared_but_never_at_once(void)
     }
     for (guint i = 0; i < blocks->len; i++)
         total += g_array_index(blocks, NnBlock, i).size;
-    g_assert_cmpuint(total, <=, peak * 3 / 2);
+    g_assert_cmpuint(total, <=, nn_memory_peak(lives, G_N_ELEMENTS(lives)) * 3 / 2);
 
     uint64_t starts[G_N_ELEMENTS(lives)];
     g_assert_cmpuint(nn_memory_pack(lives, G_N_ELEMENTS(lives), starts), <=, total);
