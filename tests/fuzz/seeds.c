@@ -15,7 +15,7 @@ static void store(const char *text, const char *path)
     const NnModelParams params = {.reference = nn_reference_backend()};
     g_autoptr(NnGraph) graph = model ? nn_model_build(model, &params, NULL) : NULL;
     g_autoptr(GBytes) stored =
-        graph && !graph->tail ? nn_graph_store(graph, nn_model_metadata(model)) : NULL;
+        graph && !graph->tail ? nn_graph_store(graph, nn_model_metadata(model), NULL) : NULL;
     if (stored)
         g_assert_true(g_file_set_contents(path, g_bytes_get_data(stored, NULL),
                                           (gssize) g_bytes_get_size(stored), NULL));

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Primitives that look at whole rows. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "cpu/reference/kernels.h"
 
@@ -133,7 +134,8 @@ bool nn_reference_top_k(const NnNode *node, NnTensor *const *in, NnTensor *out, 
         Line line = {in[0], l / inner * size * inner + l % inner, inner, top->smallest};
         for (int32_t i = 0; i < size; i++)
             order[i] = i;
-        g_qsort_with_data(order, (int) size, sizeof(*order), compare_positions, &line);
+        /* Unlike GLib's, this sort survives a lack of memory. */
+        qsort_r(order, size, sizeof(*order), compare_positions, &line);
         for (int64_t i = 0; i < top->k; i++)
             ((int32_t *) out->data)[(l / inner * top->k + i) * inner + l % inner] = order[i];
     }

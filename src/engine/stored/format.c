@@ -13,8 +13,8 @@
 #define VERSION 1
 
 typedef struct Codec {
-    GString *out; /* when writing */
-    GBytes *in;   /* when reading, with the builder that gets the nodes and the first failure */
+    char *out;  /* when writing, zeros with room for all; NULL while that room is measured */
+    GBytes *in; /* when reading, with the builder that gets the nodes and the first failure */
     size_t position;
     NnBuilder *b;
 } Codec;
@@ -27,16 +27,17 @@ static void fail(Codec *c)
 
 static bool is_good(const Codec *c)
 {
-    return c->out || !nn_builder_error(c->b);
+    return !c->in || !nn_builder_error(c->b);
 }
 
 /* Writes `data`, or passes over as many bytes and gives them; NULL after a failure. */
 static const void *code_bytes(Codec *c, const void *data, size_t size)
 {
     const size_t padding = -size % WORD;
-    if (c->out) {
-        g_string_append_len(g_string_append_len(c->out, data, (gssize) size), (char[WORD]){0},
-                            (gssize) padding);
+    if (!c->in) {
+        if (c->out && size)
+            memcpy(c->out + c->position, data, size);
+        c->position += size + padding;
         return data;
     }
     const void *found = g_bytes_get_region(c->in, 1, c->position, size + padding);
@@ -52,7 +53,7 @@ static int64_t code_number(Codec *c, int64_t value, int64_t least, int64_t most)
 {
     const int64_t written = GINT64_TO_LE(value);
     const void *data = code_bytes(c, &written, WORD);
-    if (c->out)
+    if (!c->in)
         return value;
     if (data)
         memcpy(&value, data, WORD);
@@ -88,7 +89,7 @@ static char *code_text(Codec *c, const char *text)
 /* By name, so that the engine's own numbering may change. */
 static void code_kind(Codec *c, NnNode *node)
 {
-    g_autofree char *kind = code_text(c, c->out ? nn_node_kind(node) : NULL);
+    g_autofree char *kind = code_text(c, c->in ? NULL : nn_node_kind(node));
     for (int i = 0; c->in && i < NN_OP_COUNT + NN_POINTWISE_COUNT; i++) {
         const NnNode candidate = {.op = i < NN_OP_COUNT ? i : NN_OP_POINTWISE,
                                   .pointwise = MAX(i - NN_OP_COUNT, 0)};
@@ -180,32 +181,45 @@ static char *code_node(Codec *c, NnNode *node, int index)
     return code_text(c, node->name);
 }
 
-GBytes *nn_graph_store(const NnGraph *graph, GHashTable *metadata)
+static void write_graph(Codec *c, const NnGraph *graph, GHashTable *metadata)
 {
-    Codec c = {.out = g_string_new(MAGIC)};
-    code_number(&c, VERSION, 0, 0);
+    code_bytes(c, MAGIC, WORD);
+    code_number(c, VERSION, 0, 0);
 
     g_autoptr(GList) keys = g_list_sort(g_hash_table_get_keys(metadata), (GCompareFunc) strcmp);
-    code_number(&c, g_hash_table_size(metadata), 0, 0);
+    code_number(c, g_hash_table_size(metadata), 0, 0);
     for (GList *key = keys; key; key = key->next) {
-        g_free(code_text(&c, key->data));
-        g_free(code_text(&c, g_hash_table_lookup(metadata, key->data)));
+        g_free(code_text(c, key->data));
+        g_free(code_text(c, g_hash_table_lookup(metadata, key->data)));
     }
 
-    code_number(&c, graph->n_nodes, 0, 0);
+    code_number(c, graph->n_nodes, 0, 0);
     for (NnValue v = 0; v < graph->n_nodes; v++) {
         NnNode node = *graph->nodes[v];
-        g_free(code_node(&c, &node, v));
+        g_free(code_node(c, &node, v));
         if (node.op == NN_OP_CONSTANT)
-            code_bytes(&c, node.constant->data, node.constant->size);
+            code_bytes(c, node.constant->data, node.constant->size);
     }
 
-    code_number(&c, graph->n_outputs, 0, 0);
+    code_number(c, graph->n_outputs, 0, 0);
     for (int i = 0; i < graph->n_outputs; i++) {
-        code_number(&c, graph->outputs[i].value, 0, 0);
-        g_free(code_text(&c, graph->outputs[i].name));
+        code_number(c, graph->outputs[i].value, 0, 0);
+        g_free(code_text(c, graph->outputs[i].name));
     }
-    return g_string_free_to_bytes(c.out);
+}
+
+GBytes *nn_graph_store(const NnGraph *graph, GHashTable *metadata, GError **error)
+{
+    Codec measure = {0};
+    write_graph(&measure, graph, metadata);
+    Codec c = {.out = g_try_malloc0(measure.position)};
+    if (!c.out) {
+        g_set_error(error, NN_ERROR, NN_ERROR_LIMIT, "out of memory for a graph of %zu bytes",
+                    measure.position);
+        return NULL;
+    }
+    write_graph(&c, graph, metadata);
+    return g_bytes_new_take(c.out, c.position);
 }
 
 bool nn_is_stored_graph(GBytes *bytes)

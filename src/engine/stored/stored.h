@@ -5,7 +5,7 @@
 #include "engine/model.h"
 
 /* The graph has no tail, state or bound input. `metadata` maps UTF-8 to UTF-8. */
-GBytes *nn_graph_store(const NnGraph *graph, GHashTable *metadata);
+GBytes *nn_graph_store(const NnGraph *graph, GHashTable *metadata, GError **error);
 
 bool nn_is_stored_graph(GBytes *bytes);
 

@@ -51,7 +51,9 @@ void nn_gl_program_save(const NnGlDevice *device, NnGlProgram *built)
     const char *key = built->object->key;
     GLint length = 0;
     device->gl.GetProgramiv(program, GL_PROGRAM_BINARY_LENGTH, &length);
-    g_autofree char *file = g_malloc0(sizeof(BinaryHeader) + length);
+    g_autofree char *file = g_try_malloc0(sizeof(BinaryHeader) + length);
+    if (!file)
+        return;
     BinaryHeader *header = (BinaryHeader *) file;
     device->gl.GetProgramBinary(program, length, &length, &header->format, header + 1);
     nn_gl_forget_errors(device);

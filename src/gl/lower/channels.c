@@ -5,6 +5,7 @@
 #include "gl/lower/lower.h"
 
 #define MAX_MOVES 64
+#define MAX_CHANNELS 65536
 #define MAX_RUNS 12
 
 /* A block of `area` elements: the `plane`-th of a value, in row-major order. */
@@ -102,6 +103,8 @@ static NnValue add_run(NnBuilder *b, const Channel *run, int count, int32_t none
 static void read_sources(NnBuilder *b, NnNode *conv)
 {
     const int32_t depth = (int32_t) nn_shape_of(b, conv->inputs[0])->dims[1];
+    if (depth > MAX_CHANNELS)
+        return;
     g_autoptr(GArray) channels = g_array_new(false, false, sizeof(Channel));
     for (int32_t c = 0; c < depth; c++) {
         const Channel channel = {trace(b, conv->inputs[0], c), c};

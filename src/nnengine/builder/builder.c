@@ -263,6 +263,6 @@ NneModel *nne_builder_build(NneBuilder *builder, const NneOutput *outputs, int c
     builder->b = nn_builder_new(nn_reference_backend());
     nn_builder_fail(builder->b, NN_ERROR_INVALID, "this builder has already built its graph");
 
-    g_autoptr(GBytes) bytes = nn_graph_store(graph, builder->metadata);
-    return nne_model_new_from_bytes(bytes, error);
+    g_autoptr(GBytes) bytes = nn_graph_store(graph, builder->metadata, error);
+    return bytes ? nne_model_new_from_bytes(bytes, error) : NULL;
 }

@@ -11,22 +11,30 @@ static NnPixels pixels_of(const NnArray *array)
     return (NnPixels){dims[2], dims[3], dims[1], strides[0], strides[2], strides[3]};
 }
 
-static const NnSpan *find_spans(NnLowering *l, const NnWindow *w, int axis, int64_t in, int64_t out)
+/* Gives their number, and fills `spans` unless that is NULL. */
+static int64_t list_spans(const NnWindow *w, int axis, int64_t in, int64_t out, NnSpan *spans)
 {
-    GArray *spans = g_array_new(false, false, sizeof(NnSpan));
+    int64_t count = 0;
     NnSpan span = {0};
     for (int i = 0; i < out; i++) {
         const int64_t origin = (int64_t) i * w->stride[axis] - w->before[axis];
         const int64_t end = MIN(nn_div_up(MAX(in - origin, 0), w->dilation[axis]), w->size[axis]);
         const int64_t first = MIN(nn_div_up(MAX(-origin, 0), w->dilation[axis]), end);
-        if (i > 0 && (first != span.first_tap || end != span.end_tap))
-            g_array_append_val(spans, span);
+        count += i == 0 || first != span.first_tap || end != span.end_tap;
         span = (NnSpan){i + 1, (int) first, (int) end};
+        if (spans)
+            spans[count - 1] = span;
     }
-    g_array_append_val(spans, span);
-    NnSpan *result = (NnSpan *) g_array_free(spans, false);
-    g_ptr_array_add(l->code->parts, result);
-    return result;
+    return count;
+}
+
+static const NnSpan *find_spans(NnLowering *l, const NnWindow *w, int axis, int64_t in, int64_t out)
+{
+    const NnShape size =
+        NN_SHAPE(list_spans(w, axis, in, out, NULL), sizeof(NnSpan) / sizeof(float));
+    NnSpan *spans = (NnSpan *) nn_new_array(l, NN_BUFFER_CONSTANT, &size, 0).place.buffer->data;
+    list_spans(w, axis, in, out, spans);
+    return spans;
 }
 
 NnSlide nn_make_slide(NnLowering *l, const NnWindow *window, const NnArray *in, const NnArray *out)

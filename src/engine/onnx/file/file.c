@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "engine/onnx/file/file.h"
 
+#include <string.h>
+
 #include "engine/limit.h"
 
 OnnxFile *onnx_file_new(void)
@@ -9,7 +11,6 @@ OnnxFile *onnx_file_new(void)
     file->metadata = g_hash_table_new(g_str_hash, g_str_equal);
     file->blocks = g_ptr_array_new_with_free_func(g_free);
     file->tensors = g_ptr_array_new_with_free_func((GDestroyNotify) nn_tensor_unref);
-    file->texts = g_string_chunk_new(4096);
     return file;
 }
 
@@ -18,7 +19,6 @@ void onnx_file_free(OnnxFile *file)
     g_hash_table_unref(file->metadata);
     g_ptr_array_unref(file->blocks);
     g_ptr_array_unref(file->tensors);
-    g_string_chunk_free(file->texts);
     g_clear_error(&file->error);
     g_free(file);
 }
@@ -63,20 +63,32 @@ void *onnx_file_array(OnnxFile *file, size_t count, size_t size, int *length)
     return array;
 }
 
+/* Escapes, unlike replacement characters, keep names in other encodings apart. Gives the length of
+ * the result, which goes to `out` unless that is NULL. */
+static size_t escape(const char *text, size_t length, char *out)
+{
+    size_t used = 0;
+    for (const char *const end = text + length, *bad;; text = bad + 1) {
+        const bool valid = g_utf8_validate_len(text, end - text, &bad);
+        if (out)
+            memcpy(out + used, text, bad - text);
+        used += bad - text;
+        if (valid)
+            return used;
+        if (out)
+            g_snprintf(out + used, sizeof "\\xff", "\\x%02x", (uint8_t) *bad);
+        used += strlen("\\xff");
+    }
+}
+
 const char *onnx_file_text(OnnxFile *file, const char *text, size_t length)
 {
-    if (length == 0 || !onnx_file_spend(file, length))
+    int size;
+    char *valid = length ? onnx_file_array(file, escape(text, length, NULL) + 1, 1, &size) : NULL;
+    if (!valid)
         return "";
-
-    /* Escapes, unlike replacement characters, keep names in other encodings apart. */
-    g_autoptr(GString) valid = g_string_sized_new(length);
-    const char *const end = text + length, *bad;
-    for (; !g_utf8_validate_len(text, end - text, &bad); text = bad + 1) {
-        g_string_append_len(valid, text, bad - text);
-        g_string_append_printf(valid, "\\x%02x", (uint8_t) *bad);
-    }
-    g_string_append_len(valid, text, end - text);
-    return g_string_chunk_insert(file->texts, valid->str);
+    escape(text, length, valid);
+    return valid;
 }
 
 NnTensor *onnx_file_keep(OnnxFile *file, NnTensor *tensor)

@@ -90,7 +90,6 @@ typedef struct OnnxFile {
 
     /* Everything above points into these. */
     GPtrArray *blocks, *tensors;
-    GStringChunk *texts;
     uint64_t bytes, nodes;
     GError *error; /* the first failure sticks */
 } OnnxFile;

@@ -2,6 +2,8 @@
 /* Operators whose sizes depend on data. They are evaluated here, once their inputs are constants.
  */
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "engine/limit.h"
 #include "engine/onnx/operators/operators.h"
@@ -82,11 +84,12 @@ static bool overlaps(const Candidate *a, const Candidate *b, float threshold)
     return shared > 0 && shared / (area_a + area_b - shared) > threshold;
 }
 
-/* Leaves the boxes that survive in `list`. */
-static void suppress(Suppression *s, const float *boxes, const float *scores, int64_t count,
-                     GArray *list)
+/* `all` has room for `count`. Leaves the boxes that survive at its start, and gives their number.
+ */
+static int64_t suppress(Suppression *s, const float *boxes, const float *scores, int64_t count,
+                        Candidate *all)
 {
-    g_array_set_size(list, 0);
+    int64_t found = 0;
     for (int64_t i = 0; i < count; i++) {
         if (s->filtered ? !(scores[i] > s->least) : isnan(scores[i]))
             continue;
@@ -96,21 +99,20 @@ static void suppress(Suppression *s, const float *boxes, const float *scores, in
             box.low[k] = s->centred ? p - q / 2 : MIN(p, q);
             box.high[k] = s->centred ? p + q / 2 : MAX(p, q);
         }
-        g_array_append_val(list, box);
+        all[found++] = box;
     }
-    g_array_sort(list, best_first);
+    qsort(all, found, sizeof *all, best_first);
 
-    Candidate *all = (Candidate *) list->data;
-    guint kept = 0;
-    for (guint i = 0; i < list->len && kept < s->most && s->work <= s->max_work; i++) {
-        guint k = 0;
+    int64_t kept = 0;
+    for (int64_t i = 0; i < found && kept < s->most && s->work <= s->max_work; i++) {
+        int64_t k = 0;
         while (k < kept && !overlaps(&all[i], &all[k], s->overlap))
             k++;
         s->work += k;
         if (k == kept)
             all[kept++] = all[i];
     }
-    g_array_set_size(list, kept);
+    return kept;
 }
 
 static double optional_number(OnnxCall *c, int index)
@@ -136,19 +138,24 @@ static NnValue non_max_suppression(OnnxCall *c)
                "boxes %s do not fit scores %s", NN_SHAPE_TEXT(&boxes->shape),
                NN_SHAPE_TEXT(&scores->shape));
 
-    g_autoptr(GArray) list = g_array_new(false, false, sizeof(Candidate));
-    g_autoptr(GArray) rows = g_array_new(false, false, sizeof(int64_t[3]));
-    GError *error = NULL;
+    g_autoptr(NnTensor) list = nn_table_new(b, NN_UINT8, &NN_SHAPE(d[2], sizeof(Candidate)));
+    g_autoptr(NnTensor) rows =
+        nn_table_new(b, NN_INT64, &NN_SHAPE(d[0], d[1], MIN(d[2], s.most), 3));
+    NN_CHECK(b);
+    Candidate *all = list->data;
+    int64_t n_rows = 0;
     for (int64_t i = 0; scores->size && i < d[0] * d[1]; i++) {
-        suppress(&s, (float *) boxes->data + i / d[1] * d[2] * 4, (float *) scores->data + i * d[2],
-                 d[2], list);
-        for (guint k = 0; k < list->len; k++)
-            g_array_append_vals(
-                rows, (int64_t[]){i / d[1], i % d[1], g_array_index(list, Candidate, k).index}, 1);
+        const int64_t kept = suppress(&s, (float *) boxes->data + i / d[1] * d[2] * 4,
+                                      (float *) scores->data + i * d[2], d[2], all);
+        for (int64_t k = 0; k < kept; k++) {
+            const int64_t row[] = {i / d[1], i % d[1], all[k].index};
+            memcpy((int64_t *) rows->data + 3 * n_rows++, row, sizeof row);
+        }
     }
+    GError *error = NULL;
     if (!nn_limit_check(NN_LIMIT_FOLDING_WORK, s.work, &error))
         return nn_builder_take_error(b, error);
-    return nn_constant_from(b, NN_INT64, &NN_SHAPE(rows->len, 3), rows->data);
+    return nn_constant_from(b, NN_INT64, &NN_SHAPE(n_rows, 3), rows->data);
 }
 
 /* Computes both branches and selects. False if they fail, need data, or differ in shape. */
