@@ -111,9 +111,10 @@ bool job_compile(Job *job, NnBackend *backend, GError **error)
     return job->plan || blame_model(job, error);
 }
 
-static bool is_fed(const Job *job, const char *name)
+/* Whether one of the first `given` feeds has that name. */
+static bool is_fed(const Job *job, guint given, const char *name)
 {
-    for (guint i = 0; i < job->feeds->len; i++) {
+    for (guint i = 0; i < given; i++) {
         if (g_str_equal(g_array_index(job->feeds, NnNamedTensor, i).name, name))
             return true;
     }
@@ -138,9 +139,10 @@ static void fill_randomly(NnTensor *tensor, GRand *random)
 bool job_invent_feeds(Job *job, GError **error)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
+    const guint given = job->feeds->len;
     for (int i = 0; i < job->graph->n_inputs; i++) {
         const NnGraphInput *input = &job->graph->inputs[i];
-        if (input->bound || is_fed(job, input->name))
+        if (input->bound || is_fed(job, given, input->name))
             continue;
         const NnNode *node = job->graph->nodes[input->value];
         const NnNamedTensor feed = {input->name, nn_tensor_new(node->type, &node->shape, error)};

@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "engine/graph/builder.h"
 
+#include <string.h>
+
 #include "engine/backend.h"
 #include "engine/graph/private.h"
 #include "engine/limit.h"
 
+/* Each node and step has a copy of its name, and a function's calls multiply its nodes. */
+#define MAX_NAME_BYTES 512
+
 struct NnBuilder {
     NnGraph *graph; /* its arrays grow in place */
-    GHashTable *input_names;
     char *name;
     GError *error;
     uint64_t folded_bytes, folded_work;
@@ -22,7 +26,8 @@ NnBuilder *nn_builder_new(NnBackend *reference)
     NnBuilder *b = g_new0(NnBuilder, 1);
     b->graph = g_atomic_rc_box_new0(NnGraph);
     b->graph->reference = reference;
-    b->input_names = g_hash_table_new(g_str_hash, g_str_equal);
+    b->graph->input_names = g_hash_table_new(g_str_hash, g_str_equal);
+    b->graph->output_names = g_hash_table_new(g_str_hash, g_str_equal);
     b->name = g_ref_string_new("");
     return b;
 }
@@ -30,7 +35,6 @@ NnBuilder *nn_builder_new(NnBackend *reference)
 void nn_builder_free(NnBuilder *b)
 {
     nn_graph_unref(b->graph);
-    g_hash_table_unref(b->input_names);
     g_ref_string_release(b->name);
     g_clear_error(&b->error);
     g_free(b);
@@ -48,10 +52,18 @@ NnGraph *nn_builder_finish(NnBuilder *b, GError **error)
     return g_steal_pointer(&b->graph);
 }
 
+static void set_name(NnBuilder *b, const char *name, size_t length)
+{
+    char *old = b->name;
+    b->name = g_ref_string_new_len(name, (gssize) length);
+    g_ref_string_release(old);
+}
+
 void nn_builder_set_name(NnBuilder *b, const char *name)
 {
-    g_ref_string_release(b->name);
-    b->name = g_ref_string_new(name);
+    const char *end;
+    g_utf8_validate_len(name, strnlen(name, MAX_NAME_BYTES), &end);
+    set_name(b, name, end - name);
 }
 
 NnValue nn_builder_take_error(NnBuilder *b, GError *error)
@@ -172,15 +184,15 @@ static NnValue add_input(NnBuilder *b, const char *name, NnNode node, NnGraphInp
     NnGraph *graph = b->graph;
     if (b->error || !nn_node_infer(&node, NULL, &b->error))
         return NN_NONE;
-    if (g_hash_table_contains(b->input_names, name))
+    if (nn_graph_find_input(graph, name) >= 0)
         return nn_builder_fail(b, NN_ERROR_INVALID, "two inputs are named '%s'", name);
 
-    nn_builder_set_name(b, name);
+    set_name(b, name, strlen(name));
     input.value = append(b, &node);
     if (b->error)
         return NN_NONE;
     input.name = g_strdup(name);
-    g_hash_table_add(b->input_names, input.name);
+    g_hash_table_insert(graph->input_names, input.name, GINT_TO_POINTER(graph->n_inputs + 1));
     graph->inputs = GROW(graph->inputs, graph->n_inputs);
     graph->inputs[graph->n_inputs++] = input;
 
@@ -226,7 +238,10 @@ static void add_output(NnBuilder *b, const char *name, NnValue value, int tail_i
 {
     NnGraph *graph = b->graph;
     graph->outputs = GROW(graph->outputs, graph->n_outputs);
-    graph->outputs[graph->n_outputs++] = (NnGraphOutput){g_strdup(name), value, tail_index, feeds};
+    const NnGraphOutput output = {g_strdup(name), value, tail_index, feeds};
+    graph->outputs[graph->n_outputs++] = output;
+    if (nn_graph_find_output(graph, name) < 0)
+        g_hash_table_insert(graph->output_names, output.name, GINT_TO_POINTER(graph->n_outputs));
 }
 
 void nn_output(NnBuilder *b, const char *name, NnValue value)

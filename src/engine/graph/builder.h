@@ -18,7 +18,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnBuilder, nn_builder_free)
 /* The graph, without what no output needs. Afterwards the builder can only be freed. */
 NnGraph *nn_builder_finish(NnBuilder *b, GError **error);
 
-/* Names the nodes that follow. */
+/* Names the nodes that follow. A very long name is cut. */
 void nn_builder_set_name(NnBuilder *b, const char *name);
 
 /* Both give NN_NONE. The second takes ownership of `error`. */

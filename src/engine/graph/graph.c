@@ -29,6 +29,8 @@ static void clear(void *data)
         g_free(graph->outputs[i].name);
     if (graph->tail)
         g_atomic_rc_box_release_full(graph->tail, graph->tail->clear);
+    g_hash_table_unref(graph->input_names);
+    g_hash_table_unref(graph->output_names);
     g_free(graph->nodes);
     g_free(graph->inputs);
     g_free(graph->outputs);
@@ -43,11 +45,7 @@ void nn_graph_unref(NnGraph *graph)
 
 int nn_graph_find_input(const NnGraph *graph, const char *name)
 {
-    for (int i = 0; i < graph->n_inputs; i++) {
-        if (g_str_equal(graph->inputs[i].name, name))
-            return i;
-    }
-    return -1;
+    return GPOINTER_TO_INT(g_hash_table_lookup(graph->input_names, name)) - 1;
 }
 
 int nn_graph_require_input(const NnGraph *graph, const char *name, GError **error)
@@ -65,11 +63,7 @@ int nn_graph_require_input(const NnGraph *graph, const char *name, GError **erro
 
 int nn_graph_find_output(const NnGraph *graph, const char *name)
 {
-    for (int i = 0; i < graph->n_outputs; i++) {
-        if (g_str_equal(graph->outputs[i].name, name))
-            return i;
-    }
-    return -1;
+    return GPOINTER_TO_INT(g_hash_table_lookup(graph->output_names, name)) - 1;
 }
 
 void nn_graph_operands(const NnGraph *graph, const NnNode *node,

@@ -38,6 +38,7 @@ typedef struct NnGraph {
     NnNode **nodes;
     NnGraphInput *inputs;
     NnGraphOutput *outputs;
+    GHashTable *input_names, *output_names; /* to the first index of that name, plus 1 */
     NnValue *tail_operands;
     NnTail *tail;
     NnBackend *reference; /* folds constants, and runs what another back end cannot */

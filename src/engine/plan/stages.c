@@ -10,12 +10,15 @@ typedef struct Cutter {
     const NnGraph *graph;
     const char **reasons;
     int *stage_of;
-    int *input_of;  /* for a value that is an input, its index */
-    bool *exported; /* needed outside its stage */
+    int *input_of;               /* for a value that is an input, its index */
+    bool *exported;              /* needed outside its stage */
+    NnValue *first_of, *next_of; /* each stage's values, as a list that ends with NN_NONE */
 
     /* The stage being built. */
     NnBuilder *b;
+    int stage;
     NnValue *map;
+    int *mapped_in; /* for each value, the stage that its `map` is for */
     GArray *inputs, *outputs;
 } Cutter;
 
@@ -63,6 +66,19 @@ static int assign_stages(Cutter *c)
     return last;
 }
 
+static void list_members(Cutter *c, int last)
+{
+    for (int stage = 0; stage <= last; stage++)
+        c->first_of[stage] = NN_NONE;
+    for (NnValue v = c->graph->n_nodes - 1; v >= 0; v--) {
+        c->mapped_in[v] = ANY_STAGE;
+        if (c->stage_of[v] != ANY_STAGE) {
+            c->next_of[v] = c->first_of[c->stage_of[v]];
+            c->first_of[c->stage_of[v]] = v;
+        }
+    }
+}
+
 static bool mark_results(Cutter *c, GError **error)
 {
     const NnGraph *graph = c->graph;
@@ -85,8 +101,9 @@ static bool mark_results(Cutter *c, GError **error)
 static NnValue import(Cutter *c, NnValue value)
 {
     const NnNode *node = c->graph->nodes[value];
-    if (c->map[value] != NN_NONE)
+    if (c->mapped_in[value] == c->stage)
         return c->map[value];
+    c->mapped_in[value] = c->stage;
     if (node->op == NN_OP_CONSTANT)
         return c->map[value] = nn_constant(c->b, node->constant);
 
@@ -101,15 +118,14 @@ static NnValue import(Cutter *c, NnValue value)
 static void copy_nodes(Cutter *c, int stage)
 {
     const NnGraph *graph = c->graph;
-    for (NnValue v = 0; v < graph->n_nodes; v++) {
-        c->map[v] = NN_NONE;
-        if (c->stage_of[v] != stage)
-            continue;
+    c->stage = stage;
+    for (NnValue v = c->first_of[stage]; v != NN_NONE; v = c->next_of[v]) {
         NnNode node = *graph->nodes[v];
         for (int i = 0; i < node.n_inputs; i++)
             node.inputs[i] = import(c, node.inputs[i]);
         nn_builder_set_name(c->b, node.name);
         c->map[v] = node.op == NN_OP_INPUT ? import(c, v) : nn_builder_add(c->b, &node);
+        c->mapped_in[v] = stage;
         if (c->exported[v]) {
             nn_output(c->b, node.name, c->map[v]);
             g_array_append_val(c->outputs, v);
@@ -135,8 +151,8 @@ static bool add_stage(Cutter *c, int index, NnBackend *backend, GArray *stages, 
         return true;
 
     NnStage stage = {.backend = index % 2 ? c->graph->reference : backend};
-    for (NnValue v = 0; !stage.cpu_reason && v < c->graph->n_nodes; v++)
-        stage.cpu_reason = c->stage_of[v] == index ? c->reasons[v] : NULL;
+    if (index % 2)
+        stage.cpu_reason = c->reasons[c->first_of[index]];
     stage.graph = nn_builder_finish(b, error);
     stage.inputs = g_array_steal(inputs, NULL);
     stage.outputs = g_array_steal(outputs, NULL);
@@ -148,16 +164,21 @@ GArray *nn_stages_cut(const NnGraph *graph, NnBackend *backend, GError **error)
 {
     const int n = graph->n_nodes + 1;
     g_autofree const char **reasons = g_new0(const char *, n);
-    g_autofree int *stage_of = g_new0(int, n), *input_of = g_new0(int, n);
+    g_autofree int *stage_of = g_new0(int, n), *input_of = g_new0(int, n),
+                   *mapped_in = g_new0(int, n);
     g_autofree bool *exported = g_new0(bool, n);
-    g_autofree NnValue *map = g_new0(NnValue, n);
-    Cutter c = {graph, reasons, stage_of, input_of, exported, .map = map};
+    g_autofree NnValue *map = g_new0(NnValue, n), *first_of = g_new0(NnValue, n),
+                       *next_of = g_new0(NnValue, n);
+    Cutter c = {graph,    reasons,    stage_of,
+                input_of, exported,   first_of,
+                next_of,  .map = map, .mapped_in = mapped_in};
     if (backend->funcs->refuses)
         backend->funcs->refuses(backend, graph, reasons);
 
     g_autoptr(GArray) stages = g_array_new(false, true, sizeof(NnStage));
     g_array_set_clear_func(stages, clear_stage);
     const int last = assign_stages(&c);
+    list_members(&c, last);
     bool ok = mark_results(&c, error);
     for (int index = 0; ok && index <= last; index++)
         ok = add_stage(&c, index, backend, stages, error);
