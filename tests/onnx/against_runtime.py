@@ -156,6 +156,25 @@ def quantized():
     )
 
 
+def transformer():
+    x, ms = real(2, 5, 8), "com.microsoft."
+    mask = pick([None, np.int32([3, 5]), np.int32([4, 5, 1, 2]), np.int32([[1, 0, 1, 1, 0], [1, 1, 0, 1, 1]])])
+    heads = {"num_heads": 2, "unidirectional": int(mask is None)}
+    bias, bits = pick([None, real(1, 2, 5, 5)]), pick([2, 4, 8])
+    zeros = pick([None, whole(np.uint8, 0, 256, 5, (3 * bits + 7) // 8)])
+    blocks = [real(2, 3, 40), whole(np.uint8, 0, 256, 5, 3, 2 * bits), real(15), zeros]
+    tables = [real(9, 8), real(7, 8), real(2, 8), real(8), real(8)]
+    return pick(
+        [
+            (ms + "Attention", 13, [x, real(8, 24), real(24), mask, None, bias], 1, heads),
+            (ms + "MultiHeadAttention", 13, [x, real(2, 5, 8), real(2, 5, 6), real(22), mask, bias], 1, heads),
+            (ms + "MatMulNBits", 13, blocks, 1, {"K": 40, "N": 5, "bits": bits, "block_size": 16}),
+            (ms + "SkipSimplifiedLayerNormalization", 13, [x, real(2, 5, 8), real(8), real(8)], 1, {}),
+            (ms + "EmbedLayerNormalization", 13, [*(whole(np.int32, 0, n, 2, 5) for n in (9, 2)), *tables], 2, {}),
+        ]
+    )
+
+
 def make_model(nodes, opset, values, outputs):
     """The first value is the model's input, and the others are weights."""
     x, *weights = [numpy_helper.from_array(np.asarray(value), name) for name, value in values.items()]
@@ -195,7 +214,7 @@ def write_small_ort(path):
 
 def main(folder, count="100"):
     ort.set_default_logger_severity(4)
-    for kind in (conv, pool, resize, grid_sample, regions, recurrent, einsum, movement, quantized):
+    for kind in (conv, pool, resize, grid_sample, regions, recurrent, einsum, movement, quantized, transformer):
         for seed in range(int(count)):
             random.seed(seed)
             write_case(Path(folder) / str(seed), *kind())

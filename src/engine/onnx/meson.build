@@ -20,6 +20,7 @@ engine_sources += files(
   'operators/data/slice.c',
   'operators/layers/attention.c',
   'operators/layers/fused.c',
+  'operators/layers/fused_attention.c',
   'operators/layers/norm.c',
   'operators/layers/quantized.c',
   'operators/layers/recurrent.c',

@@ -7,25 +7,16 @@
 #include "engine/onnx/operators/operators.h"
 
 const OnnxOperator *const onnx_operator_tables[] = {
-    onnx_activation_operators,
-    onnx_arithmetic_operators,
-    onnx_constant_operators,
-    onnx_layout_operators,
-    onnx_slice_operators,
-    onnx_window_operators,
-    onnx_matrix_operators,
-    onnx_norm_operators,
-    onnx_reduction_operators,
-    onnx_resize_operators,
-    onnx_index_operators,
-    onnx_bit_operators,
-    onnx_sample_operators,
-    onnx_attention_operators,
-    onnx_quantized_operators,
-    onnx_fused_operators,
-    onnx_recurrent_operators,
-    onnx_dynamic_operators,
-    NULL,
+    onnx_activation_operators,      onnx_arithmetic_operators,
+    onnx_constant_operators,        onnx_layout_operators,
+    onnx_slice_operators,           onnx_window_operators,
+    onnx_matrix_operators,          onnx_norm_operators,
+    onnx_reduction_operators,       onnx_resize_operators,
+    onnx_index_operators,           onnx_bit_operators,
+    onnx_sample_operators,          onnx_attention_operators,
+    onnx_quantized_operators,       onnx_fused_operators,
+    onnx_fused_attention_operators, onnx_recurrent_operators,
+    onnx_dynamic_operators,         NULL,
 };
 
 static void *index_operators(void *unused)

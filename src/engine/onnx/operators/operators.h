@@ -12,8 +12,8 @@ extern const OnnxOperator onnx_activation_operators[], onnx_arithmetic_operators
     onnx_window_operators[], onnx_matrix_operators[], onnx_norm_operators[],
     onnx_reduction_operators[], onnx_resize_operators[], onnx_index_operators[],
     onnx_bit_operators[], onnx_sample_operators[], onnx_attention_operators[],
-    onnx_quantized_operators[], onnx_fused_operators[], onnx_recurrent_operators[],
-    onnx_dynamic_operators[];
+    onnx_quantized_operators[], onnx_fused_operators[], onnx_fused_attention_operators[],
+    onnx_recurrent_operators[], onnx_dynamic_operators[];
 
 /* An activation by its operator's name, with the defaults of its `*n_parameters` parameters. */
 NnActivation onnx_named_activation(OnnxCall *c, const char *name, int *n_parameters);

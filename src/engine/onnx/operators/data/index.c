@@ -101,5 +101,6 @@ const OnnxOperator onnx_index_operators[] = {
     {"ScatterElements", 11, scatter, false},
     {"ScatterND", 11, scatter, true},
     {"Trilu", 14, trilu},
+    {"com.microsoft.Trilu", 1, trilu},
     {NULL},
 };

@@ -146,6 +146,8 @@ const OnnxOperator onnx_layout_operators[] = {
     {"Expand", 8, expand},
     {"Flatten", 1, flatten},
     {"Identity", 1, identity},
+    {"MemcpyFromHost", 1, identity, .note = "ONNX Runtime's"},
+    {"MemcpyToHost", 1, identity, .note = "ONNX Runtime's"},
     {"Reshape", 1, reshape},
     {"SpaceToDepth", 1, blocks, true},
     {"Squeeze", 1, squeeze},

@@ -153,6 +153,44 @@ static NnValue dynamic_matmul(OnnxCall *c)
                      onnx_optional(c, 4));
 }
 
+/* Input `index` as `rows` rows of `count` numbers. Bytes hold several each, the lowest first. */
+static NnValue unpacked_rows(OnnxCall *c, int index, int64_t rows, int64_t count, int64_t bits)
+{
+    NnBuilder *b = c->b;
+    NnValue x = nn_split_axis(b, nn_along_axis(b, onnx_input(c, index), 0, 1), 0, rows);
+    if (nn_type_of(b, x) == NN_UINT8 && bits < 8) {
+        const NnValue shifts =
+            nn_cast(b, nn_linear(b, nn_iota(b, 8 / bits, 0, 1), (double) bits, 0), NN_UINT8);
+        x = nn_binary(b, NN_SHIFT_RIGHT, nn_unsqueeze(b, x, NN_AXIS(2)), shifts);
+        x = nn_merge_axes(b, nn_binary_scalar(b, NN_AND, x, (1 << bits) - 1), 1, 3);
+    }
+    return nn_slice(b, x, 1, 0, count, 1);
+}
+
+/* Only the weights are quantised, in blocks down each column. They fold into a plain matrix. */
+static NnValue block_matmul(OnnxCall *c)
+{
+    NnBuilder *b = c->b;
+    const int64_t depth = onnx_size(c, "K", 0), columns = onnx_size(c, "N", 0),
+                  bits = onnx_size(c, "bits", 4);
+    const int64_t block = onnx_size(c, "block_size", 0), blocks = nn_div_up(depth, block);
+    if (8 % bits)
+        return onnx_refuse(c, "weights that are not of 2, 4 or 8 bits are not supported");
+    /* It allows coarser sums, and does not ask for them. */
+    onnx_ignore(c, "accuracy_level");
+    const NnValue x = onnx_input(c, 0);
+    const NnValue zero =
+        onnx_has_input(c, 3)
+            ? nn_unsqueeze(b, unpacked_rows(c, 3, columns, blocks, bits), NN_AXIS(2))
+            : nn_scalar(b, NN_UINT8, 1 << (bits - 1));
+    NnValue weights =
+        nn_split_axis(b, unpacked_rows(c, 1, columns, blocks * block, bits), 1, blocks);
+    weights = nn_dequantize(b, weights, NN_RESHAPE(b, onnx_input(c, 2), columns, blocks, 1), zero);
+    weights =
+        nn_slice(b, nn_merge_axes(b, nn_cast(b, weights, nn_type_of(b, x)), 1, 3), 1, 0, depth, 1);
+    return nn_gemm(b, x, weights, onnx_optional(c, 5), &(NnGemm){1, 1, .transpose_right = true});
+}
+
 /* The value, scale and zero point from input `index` on, as floats. */
 static NnValue real_input(OnnxCall *c, int index)
 {
@@ -208,6 +246,7 @@ const OnnxOperator onnx_quantized_operators[] = {
     {"com.microsoft.DequantizeLinear", 1, dequantize},
     {"com.microsoft.DynamicQuantizeMatMul", 1, dynamic_matmul},
     {"com.microsoft.MatMulIntegerToFloat", 1, matmul_to_float},
+    {"com.microsoft.MatMulNBits", 1, block_matmul, .note = "The weights become floats at load"},
     {"com.microsoft.QGemm", 1, linear_gemm},
     {"com.microsoft.QLinearAdd", 1, linear_binary, NN_ADD},
     {"com.microsoft.QLinearAveragePool", 1, linear_unary},
