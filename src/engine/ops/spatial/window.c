@@ -105,10 +105,12 @@ static NnValue convolve_volume(NnBuilder *b, NnValue x, NnValue weights, NnValue
     const int64_t batch = nn_dim_of(b, x, 0);
     x = nn_windows(b, x, &(NnSliding){3, {axes[0], still, still}}, 0);
     x = NN_TRANSPOSE(b, nn_squeeze(b, x, NN_AXES(6, 8)), 0, 2, 1, 5, 3, 4);
+    const int64_t depth = nn_dim_of(b, x, 1);
     x = nn_merge_axes(b, nn_merge_axes(b, x, 2, 4), 0, 2);
     x = nn_convolve(b, x, nn_merge_axes(b, weights, 1, 3), bias,
                     &(NnSliding){2, {axes[1], axes[2]}}, groups);
-    return nn_move_axis(b, nn_split_axis(b, x, 0, batch), 1, 2);
+    const int64_t *d = nn_shape_of(b, x)->dims;
+    return nn_move_axis(b, NN_RESHAPE(b, x, batch, depth, d[1], d[2], d[3]), 1, 2);
 }
 
 NnValue nn_convolve(NnBuilder *b, NnValue x, NnValue weights, NnValue bias,

@@ -101,8 +101,10 @@ static NnValue layer_norm(OnnxCall *c)
         onnx_set_output(c, 1, mean);
         onnx_set_output(c, 2, nn_inverse_rms(b, nn_sub(b, wide, mean), axes, epsilon(c)));
     }
-    return nn_affine(b, nn_normalize(b, x, axes, epsilon(c)), onnx_input(c, 1),
-                     onnx_optional(c, 2));
+    /* ONNX Runtime's optimiser folds a cast into this node, so the scale's type may differ. */
+    const NnValue scale = onnx_input(c, 1);
+    return nn_affine(b, nn_cast(b, nn_normalize(b, x, axes, epsilon(c)), nn_type_of(b, scale)),
+                     scale, onnx_optional(c, 2));
 }
 
 static NnValue rms_norm(OnnxCall *c)
@@ -119,11 +121,14 @@ static NnValue mean_variance_norm(OnnxCall *c)
     NnBuilder *b = c->b;
     const NnValue x = nn_widen(b, onnx_input(c, 0));
     OnnxList list = onnx_list(c, "axes", -1);
-    const NnAxes axes =
-        list.given ? onnx_check_axes(c, &list, nn_rank_of(b, x)) : NN_AXIS(0) | NN_AXES(2, 4);
+    NnAxes axes = NN_AXIS(0) | NN_AXES(onnx_flag(c, "across_channels", false) ? 1 : 2, 4);
+    if (list.given)
+        axes = onnx_check_axes(c, &list, nn_rank_of(b, x));
     const NnValue spread = nn_linear(b, nn_unary(b, NN_SQRT, variance_of(b, x, axes)), 1,
                                      onnx_real(c, "epsilon", 1e-9f));
-    return nn_cast(b, nn_div(b, nn_sub(b, x, mean_of(b, x, axes)), spread),
+    const NnValue centred = nn_sub(b, x, mean_of(b, x, axes));
+    return nn_cast(b,
+                   onnx_flag(c, "normalize_variance", true) ? nn_div(b, centred, spread) : centred,
                    onnx_input_type(c, 0).type);
 }
 
@@ -158,7 +163,7 @@ const OnnxOperator onnx_norm_operators[] = {
     {"LayerNormalization", 1, layer_norm},
     {"LpNormalization", 1, lp_norm},
     {"LRN", 1, local_response_norm},
-    {"MeanVarianceNormalization", 9, mean_variance_norm},
+    {"MeanVarianceNormalization", 1, mean_variance_norm},
     {"RMSNormalization", 23, rms_norm},
     {"SimplifiedLayerNormalization", 1, rms_norm, .note = "ONNX Runtime's"},
     {NULL},

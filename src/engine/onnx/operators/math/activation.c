@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <math.h>
+#include <float.h>
 
 #include "engine/onnx/operators/operators.h"
+
+#define LARGEST_HALF 65504
 
 static const struct {
     const char *name;
@@ -16,7 +18,7 @@ static const struct {
     {"Mish", {NN_ACTIVATION_MISH}},
     {"HardSwish", {NN_ACTIVATION_HARD_SWISH}},
     {"Affine", {NN_ACTIVATION_LINEAR, 1, 0}, "alpha", "beta"},
-    {"Clip", {NN_ACTIVATION_CLAMP, -INFINITY, INFINITY}, "min", "max"},
+    {"Clip", {NN_ACTIVATION_CLAMP, -FLT_MAX, FLT_MAX}, "min", "max"},
     {"HardSigmoid", {NN_ACTIVATION_HARD_SIGMOID, 0.2f, 0.5f}, "alpha", "beta"},
     {"LeakyRelu", {NN_ACTIVATION_LEAKY_RELU, 0.01f}, "alpha"},
     {"Elu", {NN_ACTIVATION_ELU, 1}, "alpha"},
@@ -57,17 +59,19 @@ static NnValue activation(OnnxCall *c)
 
 static NnValue clip(OnnxCall *c)
 {
-    if (c->step->n_inputs <= 1)
+    if (onnx_has_attribute(c, "min") || onnx_has_attribute(c, "max"))
         return activation(c);
     NnBuilder *b = c->b;
     const NnValue x = onnx_input(c, 0);
+    const NnType type = nn_type_of(b, x);
+    /* A bound that is left out still keeps infinities out. */
+    const double most = type == NN_FLOAT16 ? LARGEST_HALF : type == NN_FLOAT32 ? FLT_MAX : DBL_MAX;
     NnValue bounds[2];
     for (int i = 0; i < 2; i++)
-        bounds[i] = onnx_has_input(c, 1 + i)
-                        ? nn_reshape(b, onnx_input(c, 1 + i), &(NnShape){0})
-                        : nn_scalar(b, nn_type_of(b, x), i ? INFINITY : -INFINITY);
+        bounds[i] = onnx_has_input(c, 1 + i) ? nn_reshape(b, onnx_input(c, 1 + i), &(NnShape){0})
+                                             : nn_scalar(b, type, i ? most : -most);
     /* An int64's own bounds would keep it off the GPU. */
-    if (!nn_type_is_float(nn_type_of(b, x)) && onnx_has_input(c, 1) != onnx_has_input(c, 2))
+    if (!nn_type_is_float(type) && onnx_has_input(c, 1) != onnx_has_input(c, 2))
         return onnx_has_input(c, 1) ? nn_binary(b, NN_MAX, x, bounds[0])
                                     : nn_binary(b, NN_MIN, x, bounds[1]);
     return nn_ternary(b, NN_CLAMP, x, bounds[0], bounds[1]);
@@ -105,15 +109,26 @@ static NnValue shrink(OnnxCall *c)
                    type);
 }
 
+static NnValue scale(OnnxCall *c)
+{
+    return nn_linear(c->b, onnx_input(c, 0), onnx_real(c, "scale", 1), 0);
+}
+
 static NnValue image_scaler(OnnxCall *c)
 {
     NnBuilder *b = c->b;
-    const NnValue x = nn_linear(b, onnx_input(c, 0), onnx_real(c, "scale", 1), 0);
+    const NnValue x = scale(c);
     const OnnxAttribute *bias = onnx_attribute(c, "bias", ONNX_REALS);
     if (!bias || !bias->count)
         return x;
     const NnValue shift = nn_constant_from(b, NN_FLOAT32, &NN_SHAPE(bias->count), bias->reals);
     return nn_add(b, x, nn_along_axis(b, nn_cast(b, shift, nn_type_of(b, x)), 1, nn_rank_of(b, x)));
+}
+
+static NnValue scaled_softplus(OnnxCall *c)
+{
+    const NnValue x = nn_linear(c->b, onnx_input(c, 0), onnx_real(c, "beta", 1), 0);
+    return nn_linear(c->b, nn_unary(c->b, NN_SOFTPLUS, x), onnx_real(c, "alpha", 1), 0);
 }
 
 const OnnxOperator onnx_activation_operators[] = {
@@ -127,8 +142,10 @@ const OnnxOperator onnx_activation_operators[] = {
     {"ImageScaler", 1, image_scaler, .note = "Retired"},
     {"LeakyRelu", 1, activation},
     {"Mish", 18, activation},
+    {"ParametricSoftplus", 1, scaled_softplus, .note = "Retired"},
     {"PRelu", 1, prelu},
     {"Relu", 1, activation},
+    {"Scale", 1, scale, .note = "Retired"},
     {"ScaledTanh", 1, activation, .note = "Retired"},
     {"Selu", 1, activation},
     {"Shrink", 9, shrink},
