@@ -89,10 +89,27 @@ static void test_case(const void *data)
     expect_of_bytes(onnx_from_text(c->model), c->expected);
 }
 
-static void enter_new_folder(void)
+static char *enter_new_folder(void)
 {
-    g_assert_cmpint(g_mkdir_with_parents(g_get_user_data_dir(), 0700), ==, 0);
-    g_assert_cmpint(g_chdir(g_get_user_data_dir()), ==, 0);
+    char *folder = g_dir_make_tmp("onnx-import-XXXXXX", NULL);
+    g_assert_true(folder && g_chdir(folder) == 0);
+    return folder;
+}
+
+static void remove_tree(const char *path)
+{
+    g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *child = g_build_filename(path, name, NULL);
+        remove_tree(child);
+    }
+    g_assert_cmpint(g_remove(path), ==, 0);
+}
+
+static void leave_folder(const char *folder)
+{
+    g_assert_cmpint(g_chdir(g_get_tmp_dir()), ==, 0);
+    remove_tree(folder);
 }
 
 static void test_wrong_files(void)
@@ -113,11 +130,12 @@ static void test_wrong_files(void)
     for (size_t size = 1; size < g_bytes_get_size(whole); size++)
         expect_of_bytes(g_bytes_new_from_bytes(whole, 0, size), "!truncated");
 
-    enter_new_folder();
+    g_autofree char *folder = enter_new_folder();
     g_assert_cmpint(mkfifo("pipe", 0600), ==, 0);
     expect_of_file("pipe", "!not a regular file");
     expect_of_file(".", "!directory");
     expect_of_file("absent.onnx", "!No such file");
+    leave_folder(folder);
 }
 
 static void expect_of_location(const char *path, const char *where, const char *expected)
@@ -129,7 +147,7 @@ static void expect_of_location(const char *path, const char *where, const char *
 
 static void test_external_data(void)
 {
-    enter_new_folder();
+    g_autofree char *folder = enter_new_folder();
     g_assert_true(g_mkdir("model", 0700) == 0 && g_mkdir("model-blobs", 0700) == 0);
     g_assert_true(g_file_set_contents("model/data", "\1\2\3", 3, NULL));
     g_assert_true(g_file_set_contents("model-blobs/data", "\4\5", 2, NULL));
@@ -149,6 +167,7 @@ static void test_external_data(void)
     onnx_text_save("weight w uint8 2 location=link; output w", "model-blobs/m");
     expect_of_file("model/cached", "uint8 [2] 4 5;");
     expect_of_bytes(onnx_from_text("weight w uint8 2 location=data; output w"), "!no folder");
+    leave_folder(folder);
 }
 
 static void test_limits_can_be_set(void)
@@ -173,6 +192,19 @@ static void test_function_bomb(void)
         g_string_append_printf(text, "; function my.F%d a b; my.F%d a t; my.F%d t b; end", i + 1, i,
                                i);
     expect_of_bytes(onnx_from_text(text->str), "!GST_NN_MAX_NODES");
+}
+
+static void test_wide_nodes_count(void)
+{
+    g_autoptr(GString) text = g_string_new(
+        "input x float32 1; output y; weight c bool - 1; graph a; output x; end; graph b; Sum x");
+    for (int i = 0; i < 1000; i++)
+        g_string_append(text, ",x");
+    g_string_append(text, " s; output s; end; If c y then_branch=$a else_branch=$b");
+    expect_of_bytes(onnx_from_text(text->str), "float32 [1] 0;");
+    g_setenv("GST_NN_MAX_NODES", "100", true);
+    expect_of_bytes(onnx_from_text(text->str), "!GST_NN_MAX_NODES");
+    g_unsetenv("GST_NN_MAX_NODES");
 }
 
 /* Backwards, so that sorting goes as deep as it can. Quadratic work would not end in time. */
@@ -200,7 +232,7 @@ static void test_ort(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
     for (const Case *c = cases; c->name; c++) {
         g_autofree char *path = g_strconcat("/", c->name, NULL);
         g_test_add_data_func(path, c, test_case);
@@ -211,5 +243,6 @@ int main(int argc, char **argv)
     g_test_add_func("/refused/wrong-files", test_wrong_files);
     g_test_add_func("/limit/variables", test_limits_can_be_set);
     g_test_add_func("/limit/function-bomb", test_function_bomb);
+    g_test_add_func("/limit/wide-nodes", test_wide_nodes_count);
     return g_test_run();
 }

@@ -8,6 +8,8 @@
 /* Nodes look through their function's attributes and the model's opsets, so both lists are short.
  */
 #define MAX_LIST 64
+/* Each call of a function repeats its names, so long lists of them count as further nodes. */
+#define NAMES_PER_NODE 8
 
 typedef struct Scope Scope;
 struct Scope {
@@ -66,6 +68,7 @@ static OnnxId *resolve_all(const Scope *scope, const char **names, int count, co
                            int *length)
 {
     OnnxId *ids;
+    onnx_file_count_nodes(scope->program->file, count / NAMES_PER_NODE);
     ONNX_ARRAY(scope->program->file, ids, *length, count);
     for (int i = 0; i < *length; i++)
         ids[i] = resolve(scope, names[i], reader);
@@ -205,6 +208,7 @@ static OnnxBlock link_branch(const Scope *outer, const OnnxStep *step, const cha
         onnx_file_fail(file, NN_ERROR_INVALID, "node '%s' (If) lacks a %s with %d outputs",
                        step->name, name, step->n_outputs);
     } else if (descend(&scope)) {
+        onnx_file_count_nodes(file, branch->graph->n_constants / NAMES_PER_NODE);
         declare_constants(&scope, branch->graph);
         link_nodes(&scope, branch->graph);
         for (int i = 0; i < step->n_outputs; i++)

@@ -112,13 +112,14 @@ static bool read_shape(Reader *r, FlatTable table, int field, NnShape *shape)
 
 static OnnxConstant read_tensor(Reader *r, FlatTable table)
 {
-    OnnxConstant constant = {text(r, table, NAME)};
+    OnnxConstant constant = {text(r, table, NAME),
+                             (int32_t) flat_scalar(r->fb, table, TENSOR_TYPE, 4)};
     GError **error = &r->file->error;
     OnnxType type;
     NnShape shape;
     if (!read_shape(r, table, TENSOR_DIMS, &shape))
         return constant;
-    if (onnx_type_from_number((int32_t) flat_scalar(r->fb, table, TENSOR_TYPE, 4), &type, error)) {
+    if (onnx_type_from_number(constant.element, &type, NULL)) {
         const FlatVector data = flat_vector(r->fb, table, TENSOR_RAW, 1);
         g_autoptr(GBytes) raw = g_bytes_new_from_bytes(r->bytes, data.start, data.count);
         constant.tensor = onnx_file_keep(r->file, onnx_tensor_from_raw(type, &shape, raw, error));
@@ -134,7 +135,7 @@ static OnnxConstant read_sparse(Reader *r, FlatTable table)
     const OnnxConstant indices = read_tensor(r, flat_table(r->fb, table, SPARSE_INDICES));
     NnShape shape;
     if (read_shape(r, table, SPARSE_DIMS, &shape))
-        onnx_file_densify(r->file, &values, indices.tensor, &shape);
+        onnx_file_densify(r->file, &values, &indices, &shape);
     return values;
 }
 

@@ -15,7 +15,8 @@ typedef struct OnnxType {
 
 typedef struct OnnxConstant {
     const char *name;
-    NnTensor *tensor;
+    int64_t element;  /* ONNX's number for the type */
+    NnTensor *tensor; /* NULL for a type that we refuse, which matters only if it is read */
     int bits;
 } OnnxConstant;
 
@@ -123,6 +124,9 @@ bool onnx_file_shape(OnnxFile *file, const int64_t *dims, size_t rank, NnShape *
 
 bool onnx_type_from_number(int64_t number, OnnxType *type, GError **error);
 
+/* Fails for a constant of a type that we refuse. */
+bool onnx_constant_check(const OnnxConstant *constant, GError **error);
+
 /* The bytes that `count` elements take in a file. */
 size_t onnx_type_stored_size(OnnxType type, int64_t count);
 
@@ -130,5 +134,5 @@ size_t onnx_type_stored_size(OnnxType type, int64_t count);
 NnTensor *onnx_tensor_from_raw(OnnxType type, const NnShape *shape, GBytes *raw, GError **error);
 
 /* Spreads a sparse tensor's values over zeros. `indices` are offsets or rows of coordinates. */
-void onnx_file_densify(OnnxFile *file, OnnxConstant *constant, const NnTensor *indices,
+void onnx_file_densify(OnnxFile *file, OnnxConstant *constant, const OnnxConstant *indices,
                        const NnShape *shape);

@@ -102,8 +102,9 @@ static void read_tensor(OnnxReader *reader, NnPb__Tensor *message, OnnxConstant 
     size_t size;
     if (message->has_segment)
         onnx_file_fail(file, NN_ERROR_UNSUPPORTED, "a tensor in segments is not supported");
+    constant->element = message->type;
     if (!onnx_file_shape(file, message->dims, message->n_dims, &shape) ||
-        !onnx_type_from_number(message->type, &type, &file->error) ||
+        !onnx_type_from_number(message->type, &type, NULL) ||
         !nn_tensor_measure(type.type, &shape, &size, &file->error))
         return;
 
@@ -139,7 +140,7 @@ OnnxConstant onnx_message_sparse(OnnxReader *reader, NnPb__Sparse *message)
     const OnnxConstant indices = onnx_message_tensor(reader, message->indices);
     NnShape shape;
     if (onnx_file_shape(file, message->dims, message->n_dims, &shape))
-        onnx_file_densify(file, &values, indices.tensor, &shape);
+        onnx_file_densify(file, &values, &indices, &shape);
     return values;
 }
 
@@ -154,7 +155,7 @@ NnTensor *nn_onnx_tensor_parse(GBytes *bytes, char **name, GError **error)
         onnx_file_fail(file, NN_ERROR_INVALID, "the file is not an ONNX tensor");
     const OnnxConstant constant = onnx_message_tensor(&reader, message);
     onnx_message_free(message);
-    if (file->error) {
+    if (file->error || !onnx_constant_check(&constant, &file->error)) {
         g_propagate_error(error, g_steal_pointer(&file->error));
         return NULL;
     }

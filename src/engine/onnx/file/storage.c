@@ -54,6 +54,14 @@ bool onnx_type_from_number(int64_t number, OnnxType *type, GError **error)
     return true;
 }
 
+bool onnx_constant_check(const OnnxConstant *constant, GError **error)
+{
+    if (onnx_type_from_number(constant->element, &(OnnxType){0}, error))
+        return true;
+    g_prefix_error(error, "tensor '%s': ", constant->name);
+    return false;
+}
+
 size_t onnx_type_stored_size(OnnxType type, int64_t count)
 {
     return type.bits ? (size_t) nn_div_up(count, 8 / type.bits) : count * nn_types[type.type].size;
@@ -104,15 +112,17 @@ static int64_t sparse_offset(const NnShape *shape, const NnTensor *indices, int6
     return offset;
 }
 
-void onnx_file_densify(OnnxFile *file, OnnxConstant *constant, const NnTensor *indices,
+void onnx_file_densify(OnnxFile *file, OnnxConstant *constant, const OnnxConstant *indices,
                        const NnShape *shape)
 {
     const NnTensor *values = constant->tensor;
+    if (!values || !onnx_constant_check(indices, &file->error))
+        return;
     NnTensor *dense = constant->tensor =
         onnx_file_keep(file, nn_tensor_new(values->type, shape, &file->error));
     const size_t size = nn_types[values->type].size;
     for (int64_t i = 0; dense && i < nn_tensor_count(values); i++) {
-        const int64_t offset = sparse_offset(shape, indices, i);
+        const int64_t offset = sparse_offset(shape, indices->tensor, i);
         if (offset < 0) {
             onnx_file_fail(file, NN_ERROR_INVALID, "a sparse tensor has an index outside %s",
                            NN_SHAPE_TEXT(shape));

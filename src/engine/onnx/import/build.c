@@ -23,20 +23,28 @@ NnPort onnx_describe_port(const OnnxPort *port)
     return (NnPort){port->name, type.type, port->shape};
 }
 
+static bool fail_unknown_output(const OnnxGraph *graph, const char *name, GError **error)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (int i = 0; i < graph->n_outputs; i++)
+        g_string_append_printf(names, "%s'%s'", i ? ", " : "", graph->outputs[i].name);
+    return nn_fail(error, NN_ERROR_INPUT, "the model has no output '%s'; it has %s", name,
+                   names->str);
+}
+
 static bool choose_outputs(Job *job, const char *const *names, GError **error)
 {
     const OnnxGraph *graph = &job->program->file->graph;
     for (int i = 0; !names && i < graph->n_outputs; i++)
         g_array_append_val(job->outputs, i);
+    g_autoptr(GHashTable) ports = g_hash_table_new(g_str_hash, g_str_equal);
+    for (int i = 0; names && i < graph->n_outputs; i++)
+        g_hash_table_insert(ports, (char *) graph->outputs[i].name, &graph->outputs[i]);
     for (; names && *names; names++) {
-        g_autoptr(GString) others = g_string_new(NULL);
-        int i = 0;
-        for (; i < graph->n_outputs && !g_str_equal(graph->outputs[i].name, *names); i++)
-            g_string_append_printf(others, "%s'%s'", i ? ", " : "", graph->outputs[i].name);
-        if (i == graph->n_outputs)
-            return nn_fail(error, NN_ERROR_INPUT, "the model has no output '%s'; it has %s", *names,
-                           others->str);
-        g_array_append_val(job->outputs, i);
+        const OnnxPort *port = g_hash_table_lookup(ports, *names);
+        if (!port)
+            return fail_unknown_output(graph, *names, error);
+        g_array_append_vals(job->outputs, &(int){(int) (port - graph->outputs)}, 1);
     }
     return true;
 }

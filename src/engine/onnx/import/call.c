@@ -68,7 +68,7 @@ NnValue onnx_need_data(OnnxCall *c, NnValue decider)
         c->import->needs_data = true;
         c->import->decider = decider;
     }
-    return nn_builder_fail(c->b, NN_ERROR_UNSUPPORTED, "its size depends on data");
+    return nn_builder_fail(c->b, NN_ERROR_INPUT, "its size depends on data");
 }
 
 NnTensor *onnx_known(OnnxCall *c, int index)

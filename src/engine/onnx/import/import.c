@@ -21,11 +21,19 @@ void onnx_import_clear(OnnxImport *import)
     g_clear_pointer(&import->deciders, g_array_unref);
 }
 
+OnnxSlot onnx_import_constant(OnnxImport *import, const OnnxConstant *constant)
+{
+    GError *error = NULL;
+    if (!onnx_constant_check(constant, &error))
+        return (OnnxSlot){nn_builder_take_error(import->b, error)};
+    return (OnnxSlot){nn_constant(import->b, constant->tensor), constant->bits};
+}
+
 OnnxSlot onnx_import_read(OnnxImport *import, OnnxId id)
 {
     const OnnxConstant *constant = onnx_program_constant(import->program, id);
     if (constant && import->slots[id].value == NN_NONE)
-        import->slots[id] = (OnnxSlot){nn_constant(import->b, constant->tensor), constant->bits};
+        import->slots[id] = onnx_import_constant(import, constant);
     return import->slots[id];
 }
 

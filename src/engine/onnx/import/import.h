@@ -29,6 +29,7 @@ OnnxImport onnx_import_begin(OnnxProgram *program, NnBackend *reference);
 void onnx_import_clear(OnnxImport *import);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(OnnxImport, onnx_import_clear)
 
+OnnxSlot onnx_import_constant(OnnxImport *import, const OnnxConstant *constant);
 /* Weights become constants when they are first read. */
 OnnxSlot onnx_import_read(OnnxImport *import, OnnxId id);
 

@@ -18,9 +18,10 @@ static NnValue constant(OnnxCall *c)
         const OnnxAttribute *a = onnx_attribute(c, forms[i].name, kind);
         if (!a)
             continue;
-        if (kind == ONNX_TENSOR)
-            return onnx_set_narrow_output(c, nn_constant(c->b, a->constant.tensor),
-                                          a->constant.bits);
+        if (kind == ONNX_TENSOR) {
+            const OnnxSlot slot = onnx_import_constant(c->import, &a->constant);
+            return onnx_set_narrow_output(c, slot.value, slot.bits);
+        }
         const NnShape shape = {kind >= ONNX_REALS, {a->count}};
         return kind == ONNX_REAL || kind == ONNX_REALS
                    ? nn_constant_from(c->b, NN_FLOAT32, &shape, a->reals)
@@ -35,11 +36,10 @@ static NnValue constant_of_shape(OnnxCall *c)
     const OnnxAttribute *value = onnx_attribute(c, "value", ONNX_TENSOR);
     const OnnxList sizes = onnx_list(c, NULL, 0);
     const NnShape shape = onnx_list_shape(c, &sizes);
-    const NnValue fill = value
-                             ? nn_reshape(b, nn_constant(b, value->constant.tensor), &(NnShape){0})
-                             : nn_scalar(b, NN_FLOAT32, 0);
-    return onnx_set_narrow_output(c, nn_broadcast(b, fill, &shape),
-                                  value ? value->constant.bits : 0);
+    const OnnxSlot fill = value ? onnx_import_constant(c->import, &value->constant)
+                                : (OnnxSlot){nn_scalar(b, NN_FLOAT32, 0)};
+    return onnx_set_narrow_output(
+        c, nn_broadcast(b, nn_reshape(b, fill.value, &(NnShape){0}), &shape), fill.bits);
 }
 
 static NnValue shape(OnnxCall *c)

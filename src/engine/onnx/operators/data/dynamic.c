@@ -158,7 +158,8 @@ static NnValue non_max_suppression(OnnxCall *c)
     return nn_constant_from(b, NN_INT64, &NN_SHAPE(n_rows, 3), rows->data);
 }
 
-/* Computes both branches and selects. False if they fail, need data, or differ in shape. */
+/* Computes both branches and selects. False if they fail, need data, or differ in shape. What
+ * we refuse stays an error, or it would come only when the data takes that branch. */
 static bool select_branch(OnnxCall *c, NnValue condition)
 {
     NnBuilder *b = c->b;
@@ -179,10 +180,13 @@ static bool select_branch(OnnxCall *c, NnValue condition)
             alike &= nn_shape_equal(nn_shape_of(b, value), nn_shape_of(b, otherwise[i]));
             onnx_set_output(c, i, nn_select(b, condition, value, otherwise[i]));
         }
+        const GError *error = nn_builder_error(b);
+        alike &= !error;
+        if (error && error->code != NN_ERROR_UNSUPPORTED)
+            g_error_free(nn_builder_steal_error(b));
     }
     import->late_steps = late_steps;
-    g_autoptr(GError) error = nn_builder_steal_error(b);
-    return alike && !error;
+    return alike;
 }
 
 static NnValue branch(OnnxCall *c)
