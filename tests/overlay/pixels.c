@@ -164,6 +164,23 @@ static void attach_at_twice_the_size(GstBuffer *buffer, int width, int height)
                (GstNnBox){80, 80, 160, 120});
 }
 
+/* A region with a negative corner, and the id of one of our objects. */
+static void attach_stray_region(GstBuffer *buffer, int width, int height)
+{
+    add_object(gst_buffer_add_nn_results_meta(buffer, width, height), "cat", 0,
+               (GstNnBox){120, 90, 20, 20});
+    gst_buffer_add_video_region_of_interest_meta(buffer, "cat", 120, 90, 20, 20);
+    gst_buffer_add_video_region_of_interest_meta(buffer, "face", (guint) -10, (guint) -10, 60, 60);
+}
+
+static void test_stray_region(void)
+{
+    g_autoptr(Shot) shot =
+        shoot((Setup){.gl = gl, .properties = "mode=blur-objects", .attach = attach_stray_region});
+    g_assert_cmpint(detail(shot, 0, 0, 50, 50), <, 10);
+    g_assert_cmpint(detail(shot, 70, 0, 40, 50), >, 100);
+}
+
 static void test_other_sources(void)
 {
     const char *const modes[] = {"show-scores=false", "mode=blur-objects"};
@@ -308,6 +325,7 @@ int main(int argc, char **argv)
     g_test_add_func("/keypoints", test_keypoints);
     g_test_add_func("/object-class", test_object_class);
     g_test_add_func("/other-sources", test_other_sources);
+    g_test_add_func("/stray-region", test_stray_region);
     g_test_add_func("/labels-are-plain-text", test_labels_are_plain_text);
     g_test_add_func("/tags-keep-apart", test_tags_keep_apart);
     g_test_add_func("/nonsense", test_nonsense);

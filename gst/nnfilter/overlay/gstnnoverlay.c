@@ -7,6 +7,7 @@
 #include "../model/lists.h"
 #include "canvas.h"
 #include "scene.h"
+#include "vision/geometry.h"
 
 typedef enum {
     GST_NN_OVERLAY_DRAW,
@@ -120,9 +121,11 @@ static void adopt_regions(GPtrArray *adopted, GstBuffer *buffer, const GstNnResu
     for (GstMeta *meta; (meta = gst_buffer_iterate_meta_filtered(
                              buffer, &state, GST_VIDEO_REGION_OF_INTEREST_META_API_TYPE));) {
         const GstVideoRegionOfInterestMeta *region = (GstVideoRegionOfInterestMeta *) meta;
-        const GstNnBox box = {(float) region->x, (float) region->y, (float) region->w,
-                              (float) region->h};
-        if (!g_hash_table_contains(own, GINT_TO_POINTER(region->id)))
+        const NnRect rect = nn_rect_from_unsigned(region->x, region->y, region->w, region->h);
+        const GstNnBox box = {(float) rect.x, (float) rect.y, (float) rect.width,
+                              (float) rect.height};
+        /* Only the first with an id is the copy; a later element may use that id again. */
+        if (!g_hash_table_remove(own, GINT_TO_POINTER(region->id)))
             g_ptr_array_add(adopted,
                             gst_nn_object_new(g_quark_to_string(region->roi_type), -1, 0, &box));
     }
