@@ -2,7 +2,6 @@
 /* nnlog's JSON Lines. */
 #include <glib/gstdio.h>
 #include <json-glib/json-glib.h>
-#include <locale.h>
 #include <math.h>
 #include <unistd.h>
 
@@ -143,7 +142,6 @@ static void test_missing_folder(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    setlocale(LC_ALL, "");
     gst_init(NULL, NULL);
     g_test_add_func("/objects", test_objects);
     g_test_add_func("/details", test_details);

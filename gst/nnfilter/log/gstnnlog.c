@@ -12,6 +12,7 @@
 #include <errno.h>
 #include <gst/base/gstbasetransform.h>
 
+#include "../common/any-video.h"
 #include "../elements.h"
 #include "jsonlines.h"
 #include "tensor-files.h"
@@ -163,13 +164,8 @@ static void gst_nn_log_class_init(GstNnLogClass *klass)
             "location", "Location",
             "Write a line of JSON for each frame to this file; - is standard output", NULL, flags));
 
-    static GstStaticPadTemplate sink = GST_STATIC_PAD_TEMPLATE("sink", GST_PAD_SINK, GST_PAD_ALWAYS,
-                                                               GST_STATIC_CAPS("video/x-raw(ANY)"));
-    static GstStaticPadTemplate src = GST_STATIC_PAD_TEMPLATE("src", GST_PAD_SRC, GST_PAD_ALWAYS,
-                                                              GST_STATIC_CAPS("video/x-raw(ANY)"));
     GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
-    gst_element_class_add_static_pad_template(element_class, &sink);
-    gst_element_class_add_static_pad_template(element_class, &src);
+    gst_nn_add_any_video_pads(element_class);
     gst_element_class_set_static_metadata(
         element_class, "Neural network log", "Filter/Debug/Video",
         "Writes the results and tensors that are attached to frames", "The gst-nnfilter project");

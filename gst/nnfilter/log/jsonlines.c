@@ -52,7 +52,14 @@ static void put_string(GString *out, const char *key, const char *value)
     g_autofree char *valid = g_utf8_make_valid(value, -1);
     g_autoptr(JsonNode) node = json_node_init_string(json_node_alloc(), valid);
     g_autofree char *quoted = json_to_string(node, FALSE);
-    g_string_append(next(out, key), quoted);
+    next(out, key);
+    /* The one control character that json-glib 1.6 leaves bare. */
+    for (const char *c = quoted; *c; c++) {
+        if (*c == '\x1f')
+            g_string_append(out, "\\u001f");
+        else
+            g_string_append_c(out, *c);
+    }
 }
 
 static void begin(GString *out, const char *key, char bracket)
@@ -252,9 +259,6 @@ bool nn_write_json_line(FILE *file, const NnLoggedFrame *frame)
     } else {
         put_objects(out, NULL, NULL);
     }
-
-    /* The one control character that json-glib 1.6 leaves bare. */
-    g_string_replace(out, "\x1f", "\\u001f", 0);
     g_string_append(out, "}\n");
     return fwrite(out->str, out->len, 1, file) == 1 && fflush(file) == 0;
 }

@@ -220,7 +220,7 @@ static void gst_nn_track_class_init(GstNnTrackClass *klass)
     gst_element_class_set_static_metadata(
         element, "Object tracker", "Filter/Analyzer/Video",
         "Gives objects stable ids, and moves their boxes on between inferences",
-        "The gst-nnfilter authors");
+        "The gst-nnfilter project");
     gst_nn_add_any_video_pads(element);
 
     GstBaseTransformClass *transform = GST_BASE_TRANSFORM_CLASS(klass);
