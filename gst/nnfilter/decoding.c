@@ -2,6 +2,7 @@
 #include "decoding.h"
 
 #define OUTPUTS "outputs"
+#define LABELS_ASSUMED "labels-assumed"
 
 GstStructure *gst_nn_decoding_new(const NnSettings *settings)
 {
@@ -11,8 +12,15 @@ GstStructure *gst_nn_decoding_new(const NnSettings *settings)
             gst_structure_set(decoding, nn_setting_name(setting), G_TYPE_STRING,
                               settings->text[setting], NULL);
     }
+    if (settings->labels_assumed)
+        gst_structure_set(decoding, LABELS_ASSUMED, G_TYPE_STRING, "true", NULL);
     if (settings->outputs) {
-        g_autofree char *names = g_strjoinv("\n", settings->outputs);
+        g_auto(GStrv) escaped = g_strdupv(settings->outputs);
+        for (char **name = escaped; *name; name++) {
+            g_autofree char *plain = *name;
+            *name = g_strescape(plain, NULL);
+        }
+        g_autofree char *names = g_strjoinv("\n", escaped);
         gst_structure_set(decoding, OUTPUTS, G_TYPE_STRING, names, NULL);
     }
     return decoding;
@@ -30,5 +38,10 @@ NnSettings *gst_nn_decoding_parse(const GstStructure *decoding, GError **error)
     const char *names = gst_structure_get_string(decoding, OUTPUTS);
     if (names)
         settings->outputs = g_strsplit_set(names, "\n", -1);
+    for (char **name = settings->outputs; name && *name; name++) {
+        g_autofree char *escaped = *name;
+        *name = g_strcompress(escaped);
+    }
+    settings->labels_assumed = gst_structure_has_field(decoding, LABELS_ASSUMED);
     return g_steal_pointer(&settings);
 }

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Boxes, and a grid that finds the neighbours of one among many. */
 #pragma once
 
 #include <glib.h>
@@ -30,16 +29,14 @@ static inline bool nn_box_has_area(NnBox box)
     return box.x2 > box.x1 && box.y2 > box.y1;
 }
 
-float nn_box_iou(NnBox a, NnBox b);
+static inline float nn_box_area(NnBox box)
+{
+    return (box.x2 - box.x1) * (box.y2 - box.y1);
+}
 
-typedef struct NnGrid NnGrid;
-
-/* An empty grid over a picture, with cells that suit `boxes`, which must outlive it. */
-NnGrid *nn_grid_new(const NnBox *boxes, int count, float width, float height);
-void nn_grid_free(NnGrid *grid);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnGrid, nn_grid_free)
-
-void nn_grid_add(NnGrid *grid, int index);
-
-/* Up to `most` of the added boxes that share a cell with `box`, valid until the next call. */
-const int *nn_grid_near(NnGrid *grid, NnBox box, int most, int *count);
+static inline float nn_box_iou(NnBox a, NnBox b)
+{
+    const NnBox both = nn_box_intersect(a, b);
+    const float common = nn_box_area(both);
+    return nn_box_has_area(both) ? common / (nn_box_area(a) + nn_box_area(b) - common) : 0;
+}

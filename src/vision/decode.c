@@ -70,6 +70,9 @@ static bool bind_roles(NnDecoder *decoder, NnTensor *floats[NN_MAX_ROLES], GErro
         floats[role] = tensor;
         decoder->roles[role] = (NnRole){tensor->data, &tensor->shape, nn_table(&tensor->shape),
                                         nn_tensor_count(tensor)};
+        /* NaN spreads through a network, so there is no need to look at every value. */
+        if (decoder->roles[role].count && isnan(decoder->roles[role].data[0]))
+            decoder->results->doubt = "its outputs hold NaN";
     }
     return true;
 }
@@ -93,8 +96,8 @@ static void keep_candidates(NnDecoder *decoder)
 {
     const NnFamily *family = decoder->settings->family;
     nn_suppress_overlaps(decoder);
-    for (guint i = 0; i < decoder->candidates->len; i++) {
-        const NnCandidate *candidate = &g_array_index(decoder->candidates, NnCandidate, i);
+    for (int i = 0; i < decoder->n_candidates; i++) {
+        const NnCandidate *candidate = &decoder->candidates[i];
         NnObject object = {
             .box = nn_box_intersect(candidate->box, decoder->params->picture),
             .class = {candidate->class_id, candidate->score},
@@ -155,14 +158,12 @@ NnResults *nn_decode(const NnDecodeParams *params, GError **error)
 {
     const NnSettings *settings = params->settings;
     g_autoptr(NnResults) results = results_new(settings->family);
-    g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(NnCandidate));
     NnDecoder decoder = {
         .params = params,
         .settings = settings,
         .threshold = settings->threshold,
         .width = params->width,
         .height = params->height,
-        .candidates = candidates,
         .results = results,
     };
 
@@ -174,6 +175,7 @@ NnResults *nn_decode(const NnDecodeParams *params, GError **error)
         tidy(&decoder);
     }
     nn_tensors_clear(floats, NN_MAX_ROLES);
+    g_free(decoder.candidates);
 
     if (decoder.error) {
         g_propagate_error(error, decoder.error);

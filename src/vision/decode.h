@@ -39,6 +39,7 @@ typedef struct NnResults {
     GArray *embedding; /* of float, or NULL */
     bool detects;      /* if not, an object only holds the landmarks of what the model was shown */
     char *warning;     /* what is wrong with the labels, or NULL */
+    const char *doubt; /* why the outputs' values cannot be the family's, or NULL */
 } NnResults;
 
 typedef struct NnDecodeParams {

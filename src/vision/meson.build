@@ -1,5 +1,5 @@
 vision_sources = files(
-  'box.c',
+  'box_tree.c',
   'decode.c',
   'families/datasets.c',
   'families/decoder.c',

@@ -92,6 +92,7 @@ typedef struct NnSettings {
 
     char **labels; /* or NULL */
     int n_labels;
+    bool labels_assumed; /* from the number of classes alone */
     float threshold, iou_threshold;
     int n_keypoints, keypoint_values;
     GBytes *skeleton; /* pairs of guint16, or NULL */
@@ -131,6 +132,9 @@ NnTensor *nn_settings_feed(const NnSettings *settings, const NnPort *input, int 
 /* The shape of the image input at that size. */
 NnShape nn_settings_image_shape(const NnSettings *settings, const NnPort *image, int width,
                                 int height);
+
+/* "80 names", and what they are if they were assumed. */
+char *nn_settings_describe_labels(const NnSettings *settings);
 
 /* "resize-mode=letterbox (family)", a line for each setting that has a value. */
 char *nn_settings_describe(const NnSettings *settings);

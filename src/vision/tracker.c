@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "vision/box_tree.h"
+
 /* Standard deviations, as shares of a box's size. Motion is counted in ticks of a usual frame. */
 #define TICKS_A_SECOND 30.0
 #define PLACE_NOISE (1.0 / 20)
@@ -12,7 +14,7 @@
 #define OTHER_CLASS_PENALTY 0.5f
 
 /* Bounds the work where thousands of boxes lie on each other. */
-#define MOST_NEIGHBOURS 128
+#define MOST_NEIGHBOURS 64
 
 enum {
     X,
@@ -159,13 +161,13 @@ static GArray *find_pairs(const NnTracker *tracker, const NnTrackerParams *param
     const Track *tracks = &g_array_index(tracker->tracks, Track, 0);
     const int n_tracks = (int) tracker->tracks->len;
     g_autofree NnBox *boxes = g_new(NnBox, n_tracks);
-    for (int i = 0; i < n_tracks; i++)
-        boxes[i] = grow(predicted_box(&tracks[i], now), stage->growth);
-    g_autoptr(NnGrid) grid = nn_grid_new(boxes, n_tracks, params->width, params->height);
+    g_autoptr(NnBoxTree) tree = nn_box_tree_new(n_tracks, params->width, params->height);
     for (int i = 0; i < n_tracks; i++) {
-        if (!tracks[i].taken && (tracks[i].confirmed || !stage->confirmed_only) &&
-            !(tracks[i].lost && stage->recent_only))
-            nn_grid_add(grid, i);
+        if (tracks[i].taken || (stage->confirmed_only && !tracks[i].confirmed) ||
+            (stage->recent_only && tracks[i].lost))
+            continue;
+        boxes[i] = grow(predicted_box(&tracks[i], now), stage->growth);
+        nn_box_tree_add(tree, boxes[i], 0, i);
     }
 
     GArray *pairs = g_array_new(FALSE, FALSE, sizeof(Pair));
@@ -173,8 +175,9 @@ static GArray *find_pairs(const NnTracker *tracker, const NnTrackerParams *param
         if (sightings[i].track || (stage->strong_only && sightings[i].score < params->strong_score))
             continue;
         const NnBox box = grow(sightings[i].box, stage->growth);
-        int n_near;
-        const int *near = nn_grid_near(grid, box, MOST_NEIGHBOURS, &n_near);
+        int near[MOST_NEIGHBOURS];
+        const int n_near =
+            nn_box_tree_find(tree, box, 0, params->iou_threshold, near, MOST_NEIGHBOURS);
         for (int k = 0; k < n_near; k++) {
             const bool other = tracks[near[k]].class_id != sightings[i].class_id;
             const Pair pair = {near[k], i,

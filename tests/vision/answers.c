@@ -13,6 +13,7 @@ static const NnObject *expect_one(Fake *fake, NnBox box, int class_id, double sc
 {
     const NnResults *results = fake_decode(fake);
     g_assert_no_error(fake->error);
+    g_assert_cmpstr(results->doubt, ==, NULL);
     g_assert_cmpuint(results->objects->len, ==, 1);
     const NnObject *object = &g_array_index(results->objects, NnObject, 0);
     assert_near(object->box.x1, box.x1);
@@ -183,6 +184,13 @@ static void test_faces(void)
     FAKE_WRITE(ultra, 1, 0, 0.25, 0.25, 0.75, 0.75);
     g_assert_cmpstr(expect_one(ultra, usual, 0, 0.9)->class.label, ==, "face");
 
+    /* With offsets. Prior 32 * 3 + 2 * 2 is the smaller one, 32 wide, of the cell at (8, 24). */
+    fake_fill(ultra, 0, 0);
+    for (int i = 0; i < 119; i++)
+        FAKE_WRITE(ultra, 1, 4 * i, 2.5, 2.5, 5 * log(0.5), 0);
+    FAKE_WRITE(ultra, 0, 100 * 2, 0.1, 0.9);
+    expect_one(ultra, usual, 0, 0.9);
+
     /* Anchor 512 + 6 * 9 is the first of the coarse cell (1, 1), at (24, 24). */
     g_autoptr(Fake) blaze = fake_new("x:1,128,128,3 > a:1,896,16 b:1,896,1", NULL, NULL);
     FAKE_WRITE(blaze, 0, 566 * 16, -8, 8, 16, 32, 1, 2);
@@ -240,6 +248,25 @@ static void test_masks(void)
     g_assert_cmpmem(fake_decode(alpha)->mask.data, 4, "\0\63\377\0", 4);
 }
 
+static void test_matting(void)
+{
+    g_autoptr(Fake) fake = fake_new(
+        "src:1,3,2,4 r1i:-1,-1,-1,-1 downsample_ratio:1 > fgr:1,3,2,4 pha:1,1,2,4 r1o:1,16,1,2",
+        NULL, NULL);
+    fake_fill(fake, 0, 0.5);
+    /* Alpha is never a logit, even where it overshoots. */
+    FAKE_WRITE(fake, 1, 0, 0, 0.2, 0.6, 1, 1.5, -0.5, 0.4, 0.8);
+    const NnMask *mask = &fake_decode(fake)->mask;
+    g_assert_true(mask->width == 4 && mask->box.x2 == 4 && mask->box.y2 == 2 && !mask->classes);
+    g_assert_cmpmem(mask->data, mask->width * mask->height,
+                    ((uint8_t[]){0, 51, 153, 255, 255, 0, 102, 204}), 8);
+    g_assert_cmpstr(fake->settings->text[NN_SETTING_STATE], ==, "r1o:r1i,r2o:r2i,r3o:r3i,r4o:r4i");
+
+    g_autoptr(NnTensor) small = nn_settings_feed(fake->settings, &fake->inputs[2], 320, 240);
+    g_autoptr(NnTensor) large = nn_settings_feed(fake->settings, &fake->inputs[2], 1152, 2048);
+    g_assert_true(nn_tensor_real(small, 0) == 1 && nn_tensor_real(large, 0) == 0.25);
+}
+
 static void test_text(void)
 {
     g_autoptr(Fake) fake =
@@ -262,7 +289,7 @@ static void test_embedding(void)
     g_assert_true(values->len == 3 && g_array_index(values, float, 1) == -2);
 }
 
-/* The grid must change nothing against comparing every pair. */
+/* The tree must change nothing against comparing every pair. */
 static void test_suppression(void)
 {
     enum {
@@ -273,24 +300,68 @@ static void test_suppression(void)
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     NnBox kept[COUNT];
     float scores[COUNT];
+    int classes[COUNT];
     guint n_kept = 0;
     for (int i = 0; i < COUNT; i++) {
         const double size = exp(g_rand_double_range(random, 2.5, 5));
         const NnBox box = nn_box_around(g_rand_double_range(random, 0, 320),
                                         g_rand_double_range(random, 0, 320), size, size / 2);
         const float score = 1 - i / 2000.f;
-        FAKE_WRITE(fake, 0, (COUNT - 1 - i) * 6, box.x1, box.y1, box.x2, box.y2, score);
+        FAKE_WRITE(fake, 0, (COUNT - 1 - i) * 6, box.x1, box.y1, box.x2, box.y2, score, i % 7);
         bool overlapped = false;
         for (guint k = 0; k < n_kept; k++)
-            overlapped |= nn_box_iou(kept[k], box) > 0.1f;
+            overlapped |= classes[k] == i % 7 && nn_box_iou(kept[k], box) > 0.1f;
         kept[n_kept] = box;
         scores[n_kept] = score;
+        classes[n_kept] = i % 7;
         n_kept += !overlapped;
     }
+    fake->max_detections = COUNT;
     const GArray *objects = fake_decode(fake)->objects;
-    g_assert_cmpuint(objects->len, ==, MIN(n_kept, 300));
+    g_assert_cmpuint(objects->len, ==, n_kept);
     for (guint i = 0; i < objects->len; i++)
         g_assert_cmpfloat(g_array_index(objects, NnObject, i).class.score, ==, scores[i]);
+}
+
+/* An untrained model. Boxes of a pixel do not overlap, so the limit alone leaves the best. */
+static void test_every_anchor_fires(void)
+{
+    enum {
+        ANCHORS = 8400
+    };
+    g_autoptr(Fake) fake = fake_new("images:1,3,640,640 > output0:1,6,8400", NULL, NULL);
+    for (int i = 0; i < ANCHORS; i++) {
+        const int x = 10 + i % 100 * 6, y = 10 + i / 100 * 6;
+        FAKE_SPREAD(fake, 0, i, ANCHORS, x, y, 1, 1, 0.5 + i / 20000.0, i % 2 ? NAN : 0);
+    }
+    const GArray *objects = fake_decode(fake)->objects;
+    g_assert_cmpuint(objects->len, ==, 300);
+    for (guint i = 0; i < objects->len; i++)
+        g_assert_cmpfloat(g_array_index(objects, NnObject, i).class.score, ==,
+                          (float) (0.5 + (ANCHORS - 1 - i) / 20000.0));
+
+    for (int i = 0; i < ANCHORS; i++)
+        FAKE_SPREAD(fake, 0, i, ANCHORS, 16, 32, 16, 32, 0.9, 0.9);
+    expect_one(fake, usual, 0, 0.9);
+}
+
+/* Layouts that share their shapes with another. */
+static void test_doubts(void)
+{
+    static const struct {
+        double row[6];
+        const char *doubt;
+    } cases[] = {
+        {{8, 16, 24, 48, 17, 0.9}, "scores go past 1"},
+        {{20, 40, 8, 16, 0.9, 1}, "out of order"},
+        {{0.2, 0.2, 0.6, 0.7, 0.9, 1}, "fractions"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Fake) fake = fake_new(IMAGES "output0:1,300,6", TWO_CLASSES "detect", NULL);
+        fake_write(fake, 0, 0, 1, cases[i].row, 6);
+        g_assert_nonnull(fake_decode(fake)->doubt);
+        assert_mentions(fake->results->doubt, cases[i].doubt);
+    }
 }
 
 int main(int argc, char **argv)
@@ -312,5 +383,8 @@ int main(int argc, char **argv)
     g_test_add_func("/answers/text", test_text);
     g_test_add_func("/answers/embedding", test_embedding);
     g_test_add_func("/answers/suppression", test_suppression);
+    g_test_add_func("/answers/matting", test_matting);
+    g_test_add_func("/answers/every-anchor-fires", test_every_anchor_fires);
+    g_test_add_func("/answers/doubts", test_doubts);
     return g_test_run();
 }

@@ -96,6 +96,25 @@ static void test_refusals(void)
     }
 }
 
+/* Each is said once, and none hides another. */
+static void test_remarks(void)
+{
+    g_autoptr(GstNnModelInfo) model = model_new(DETECTOR ", labels-assumed=(string)true");
+    g_autoptr(GstHarness) h = harness_new("nndecode");
+    for (int n = 0; n < 3; n++) {
+        GstBuffer *frame = frame_new(n);
+        add_run(frame, model, 1, 6, (float[]){10, 30, 30, 50, n ? 7 : 0.9f, 2});
+        g_assert_cmpint(gst_harness_push(h, frame), ==, GST_FLOW_OK);
+    }
+    g_autofree char *assumed = pop_text(h, GST_MESSAGE_INFO);
+    g_autofree char *labels = pop_text(h, GST_MESSAGE_WARNING);
+    g_autofree char *values = pop_text(h, GST_MESSAGE_WARNING);
+    assert_mentions(assumed, "assumed from the number of classes: cat, dog");
+    assert_mentions(labels, "only 2 labels");
+    assert_mentions(values, "scores go past 1");
+    g_assert_null(pop_text(h, GST_MESSAGE_INFO | GST_MESSAGE_WARNING));
+}
+
 static void test_second_stage(void)
 {
     g_autoptr(GstNnModelInfo) detector = model_new(DETECTOR),
@@ -248,6 +267,7 @@ int main(int argc, char **argv)
     g_test_add_func("/nndecode/frame-coordinates", test_frame_coordinates);
     g_test_add_func("/nndecode/properties", test_properties);
     g_test_add_func("/nndecode/refusals", test_refusals);
+    g_test_add_func("/nndecode/remarks", test_remarks);
     g_test_add_func("/nndecode/second-stage", test_second_stage);
     g_test_add_func("/nntrack/between-inferences", test_between_inferences);
     g_test_add_func("/nntrack/flush", test_flush);

@@ -44,6 +44,7 @@ static void add_output(Fake *fake, char *word)
 Fake *fake_new(const char *ports, const char *metadata, const NnSettingsParams *params)
 {
     Fake *fake = g_new0(Fake, 1);
+    fake->max_detections = 300;
     char **word = fake->words = g_strsplit(ports, " ", -1);
     for (; **word != '>'; word++)
         fake->inputs[fake->n_inputs++] = parse_port(*word, &(NnActivation){0});
@@ -102,9 +103,15 @@ const NnResults *fake_decode(Fake *fake)
     g_assert_nonnull(fake->settings->family);
     const int width = fake->settings->input_width ? fake->settings->input_width : 320;
     const int height = fake->settings->input_height ? fake->settings->input_height : 320;
-    const NnDecodeParams params = {fake->settings,        fake->names, fake->tensors,
-                                   fake->n_outputs,       width,       height,
-                                   {0, 0, width, height}, 300,         3};
+    const NnDecodeParams params = {fake->settings,
+                                   fake->names,
+                                   fake->tensors,
+                                   fake->n_outputs,
+                                   width,
+                                   height,
+                                   {0, 0, width, height},
+                                   fake->max_detections,
+                                   3};
     g_clear_pointer(&fake->results, nn_results_free);
     fake->results = nn_decode(&params, &fake->error);
     return fake->results;

@@ -14,6 +14,7 @@ typedef struct Fake {
     NnActivation endings[FAKE_MOST_PORTS];
     const char *names[FAKE_MOST_PORTS];
     NnTensor *tensors[FAKE_MOST_PORTS]; /* zeros; a free size is 2 */
+    int max_detections;
     NnResults *results;
     char **words;
 } Fake;

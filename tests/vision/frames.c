@@ -47,6 +47,15 @@ GstHarness *harness_new(const char *description)
     return harness;
 }
 
+/* A message that waits on the bus holds its element, which holds the bus. */
+void harness_free(GstHarness *harness)
+{
+    g_autoptr(GstBus) bus = gst_element_get_bus(harness->element);
+    if (bus)
+        gst_bus_set_flushing(bus, TRUE);
+    gst_harness_teardown(harness);
+}
+
 char *pop_text(GstHarness *harness, GstMessageType type)
 {
     g_autoptr(GstMessage) message = gst_bus_pop_filtered(GST_ELEMENT_BUS(harness->element), type);
@@ -57,6 +66,8 @@ char *pop_text(GstHarness *harness, GstMessageType type)
         gst_message_parse_error(message, &error, NULL);
     else if (type == GST_MESSAGE_WARNING)
         gst_message_parse_warning(message, &error, NULL);
+    else if (type == GST_MESSAGE_INFO)
+        gst_message_parse_info(message, &error, NULL);
     return error ? g_strdup(error->message)
                  : gst_structure_to_string(gst_message_get_structure(message));
 }

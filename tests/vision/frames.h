@@ -25,7 +25,8 @@ void aim_at(GstNnTensorMeta *meta, int parent, GstNnBox box);
 GstHarness *harness_new(const char *description);
 /* The text of the next message of that type, or NULL. */
 char *pop_text(GstHarness *harness, GstMessageType type);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstHarness, gst_harness_teardown)
+void harness_free(GstHarness *harness);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(GstHarness, harness_free)
 
 GstNnObject *object_at(GstBuffer *frame, guint index);
 void assert_box(GstNnBox box, float x, float y, float width, float height);

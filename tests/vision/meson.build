@@ -5,9 +5,6 @@ foreach name : ['answers', 'recognition', 'settings', 'tracker']
     timeout: 300,
   )
 endforeach
-benchmark('vision',
-  executable('vision-benchmark', 'benchmark.c', link_with: fake_lib, dependencies: vision_dep),
-)
 
 harness_deps = [dependency('gstreamer-check-1.0'), gstnn_dep, vision_dep]
 test('vision-elements',

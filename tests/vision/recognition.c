@@ -20,12 +20,18 @@ static const struct Layout {
     {"yolov8", NULL, IMAGES "output0:1,38,2100 output1:1,32,80,80", ULTRALYTICS "segment"},
     {"yolov8", NULL, IMAGES "output0:1,18,400", ULTRALYTICS "pose|kpt_shape=[4, 3]"},
     {"yolov8", "family=yolov8", IMAGES "output0:1,84,2100"},
+    {"yolov8", "family=yolov8", IMAGES "output:1,2100,84"},
     {"yolov8", "keypoint-shape", IMAGES "output0:1,56,2100"},
     {"yolo-end2end", NULL, IMAGES "output0:1,300,6", ULTRALYTICS "detect|end2end=True"},
     {"yolo-end2end", NULL, IMAGES "output0:1,300,6", ULTRALYTICS "detect|end2end=False"},
     {"yolo-end2end", NULL, "images:1,3,64,64 > output0:1,84,6", ULTRALYTICS "detect|end2end=True"},
     {"yolo-end2end", NULL, IMAGES "output0:1,300,38 output1:1,32,80,80", ULTRALYTICS "segment"},
     {"yolo-end2end", NULL, IMAGES "output0:1,300,57", ULTRALYTICS "pose|kpt_shape=[17, 3]"},
+    /* At these sizes, two strides have 300 cells. */
+    {"yolo-end2end", NULL, "images:1,3,384,640 > output0:1,300,6", ULTRALYTICS "detect"},
+    {"yolo-end2end", NULL, "images:1,3,192,320 > output0:1,300,57",
+     ULTRALYTICS "pose|kpt_shape=[17, 3]"},
+    {"yolo-end2end", "family=", "images:1,3,384,640 > output0:1,300,6"},
     {"yolo-end2end", "family=", IMAGES "output0:1,300,6"},
     {"ultralytics-rt-detr", NULL, IMAGES "output0:1,300,6",
      ULTRALYTICS "detect|head=RTDETRDecoder"},
@@ -87,6 +93,8 @@ static const struct Layout {
     {NULL, "no known family", IMAGES "features:1,256,20,20:linear"},
     {NULL, "no known family", IMAGES "outputs:1,2100,85"},
     {NULL, "no known family", IMAGES "boxes:1,500,4 scores:1,500,21"},
+    {NULL, "no known family", IMAGES "output0:1,84,2100:int8"},
+    {NULL, "no known family", "x:1,128,128,3 > a:1,896,16:uint8 b:1,896,1:uint8"},
     {NULL, NULL, IMAGES "output0:1,7,2100", ULTRALYTICS "obb"},
     {NULL, NULL, IMAGES "output0:1,300,7", ULTRALYTICS "obb|end2end=True"},
     {NULL, "fit both", IMAGES "y:1,2100,2100"},
@@ -104,6 +112,24 @@ static void test_families(void)
             assert_mentions(warnings, layout->doubt);
         else
             g_assert_cmpstr(warnings, ==, "");
+    }
+}
+
+/* The number of anchors changes with the input's size, and must not change the family. */
+static void test_ultralytics_sizes(void)
+{
+    for (int width = 96; width <= 1280; width += 32) {
+        for (int height = 96; height <= width; height += 32) {
+            const int anchors = width * height / (32 * 32) * 21;
+            const int shapes[][2] = {{6, anchors}, {300, 6}, {100, 6}};
+            for (size_t i = 0; i < G_N_ELEMENTS(shapes); i++) {
+                g_autofree char *ports = g_strdup_printf("images:1,3,%d,%d > output0:1,%d,%d",
+                                                         height, width, shapes[i][0], shapes[i][1]);
+                g_autoptr(Fake) fake = fake_new(ports, ULTRALYTICS "detect", NULL);
+                g_assert_cmpstr(fake->settings->text[NN_SETTING_FAMILY], ==,
+                                i ? "yolo-end2end" : "yolov8");
+            }
+        }
     }
 }
 
@@ -170,11 +196,31 @@ static void test_wild_values(void)
     }
 }
 
+/* NaN finds nothing, and says so. */
+static void test_nan(void)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(layouts) && layouts[i].family; i++) {
+        g_autoptr(Fake) fake = fake_new(layouts[i].ports, layouts[i].metadata, NULL);
+        bool has_nan = false;
+        for (int output = 0; output < fake->n_outputs; output++) {
+            fake_fill(fake, output, NAN);
+            has_nan |= nn_type_is_float(fake->outputs[output].type);
+        }
+        const NnResults *results = fake_decode(fake);
+        g_assert_no_error(fake->error);
+        g_assert_cmpuint(results->objects->len + results->classes->len, ==, 0);
+        g_assert_null(results->embedding);
+        g_assert_cmpstr(results->doubt, ==, has_nan ? "its outputs hold NaN" : NULL);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/recognition/families", test_families);
     g_test_add_func("/recognition/every-family-is-listed", test_every_family_is_listed);
     g_test_add_func("/recognition/wild-values", test_wild_values);
+    g_test_add_func("/recognition/ultralytics-sizes", test_ultralytics_sizes);
+    g_test_add_func("/recognition/nan", test_nan);
     return g_test_run();
 }

@@ -8,10 +8,17 @@
 #define DETECTOR "images:1,3,-1,-1 > output:1,2100,8"
 #define BOM "\xef\xbb\xbf"
 
+static char *folder;
+
+static void remove_file(const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_assert_no_errno(g_unlink(path));
+}
+
 static char *write_file(const char *name, const char *contents, gssize size)
 {
-    g_mkdir_with_parents(g_get_user_cache_dir(), 0700);
-    char *path = g_build_filename(g_get_user_cache_dir(), name, NULL);
+    char *path = g_build_filename(folder, name, NULL);
     g_assert_true(g_file_set_contents(path, contents, size, NULL));
     return path;
 }
@@ -19,9 +26,11 @@ static char *write_file(const char *name, const char *contents, gssize size)
 static Fake *with_sidecar(const char *sidecar, const char *metadata, NnSettingsParams params)
 {
     g_free(write_file("m.modelinfo", sidecar, -1));
-    g_autofree char *model = g_build_filename(g_get_user_cache_dir(), "m.onnx", NULL);
+    g_autofree char *model = g_build_filename(folder, "m.onnx", NULL);
     params.path = model;
-    return fake_new(DETECTOR, metadata, &params);
+    Fake *fake = fake_new(DETECTOR, metadata, &params);
+    remove_file("m.modelinfo");
+    return fake;
 }
 
 static void test_order(void)
@@ -46,6 +55,7 @@ static void test_upstream_sidecar(void)
             "\r\ndims-order=col-major\r\n",
         -1));
     g_autoptr(Fake) fake = with_sidecar("the longer name comes first", NULL, (NnSettingsParams){0});
+    remove_file("m.onnx.modelinfo");
     g_autofree char *warnings = fake_warnings(fake);
     const NnSettings *settings = fake->settings;
     g_assert_cmpstr(warnings, ==, "");
@@ -111,6 +121,8 @@ static void test_label_files(void)
     g_autoptr(GError) error = NULL;
     g_assert_false(nn_settings_read_labels(settings, utf16, NN_SOURCE_PROPERTY, &error));
     assert_mentions(error->message, "save it as UTF-8");
+    remove_file("labels.txt");
+    remove_file("utf16.txt");
 }
 
 static void test_label_count(void)
@@ -120,6 +132,46 @@ static void test_label_count(void)
     const NnResults *results = fake_decode(fake);
     assert_mentions(results->warning, "2 labels for the model's 3 classes");
     g_assert_null(g_array_index(results->objects, NnObject, 0).class.label);
+}
+
+static void test_assumed_labels(void)
+{
+    static const char *const cases[][3] = {
+        {"images:1,3,32,32 > output:1,21,85", NULL,
+         "labels=80 names, assumed from the number of classes: person, bicycle, car, motorcycle, "
+         "... (family)"},
+        {"x:1,3,8,8 > seg:1,21,8,8", NULL,
+         "21 names, assumed from the number of classes: background, aeroplane"},
+        {"images:1,3,32,32 > output:1,21,85", "names=['a']", "labels=1 names (metadata)"},
+        {"x:1,128,128,3 > a:1,896,16 b:1,896,1", NULL, "labels=1 names (family)"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Fake) fake = fake_new(cases[i][0], cases[i][1], NULL);
+        g_autofree char *lines = nn_settings_describe(fake->settings);
+        assert_mentions(lines, cases[i][2]);
+    }
+}
+
+static void test_doubtful_normalisation(void)
+{
+    static const struct {
+        const char *mean, *std, *doubt;
+    } cases[] = {
+        {NULL, "255", "guess: color-order=rgb mean=123.675,116.28,103.53 std=255"},
+        {"0", NULL, "guess: color-order=rgb mean=0 std=58.395"},
+        {"0.485,0.456,0.406", "0.229,0.224,0.225", "multiply both by 255"},
+        {"0", "255"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const NnSettingsParams params = {
+            .properties = {[NN_SETTING_MEAN] = cases[i].mean, [NN_SETTING_STD] = cases[i].std}};
+        g_autoptr(Fake) fake = fake_new("x:1,3,8,8 > logits:1,10", NULL, &params);
+        g_autofree char *warnings = fake_warnings(fake);
+        if (cases[i].doubt)
+            assert_mentions(warnings, cases[i].doubt);
+        else
+            g_assert_cmpstr(warnings, ==, "");
+    }
 }
 
 static void test_label_limit(void)
@@ -177,7 +229,8 @@ static void test_inputs(void)
 
 int main(int argc, char **argv)
 {
-    g_test_init(&argc, &argv, G_TEST_OPTION_ISOLATE_DIRS, NULL);
+    g_test_init(&argc, &argv, NULL);
+    folder = g_dir_make_tmp(NULL, NULL);
     g_test_add_func("/settings/order", test_order);
     g_test_add_func("/settings/upstream-sidecar", test_upstream_sidecar);
     g_test_add_func("/settings/bad-sidecars", test_bad_sidecars);
@@ -186,5 +239,10 @@ int main(int argc, char **argv)
     g_test_add_func("/settings/label-limit", test_label_limit);
     g_test_add_func("/settings/names", test_names);
     g_test_add_func("/settings/inputs", test_inputs);
-    return g_test_run();
+    g_test_add_func("/settings/assumed-labels", test_assumed_labels);
+    g_test_add_func("/settings/doubtful-normalisation", test_doubtful_normalisation);
+    const int status = g_test_run();
+    g_rmdir(folder);
+    g_free(folder);
+    return status;
 }

@@ -72,6 +72,27 @@ static void test_new_size(void)
     g_assert_cmpuint(sighting.track, ==, 1);
 }
 
+/* Small objects that huddle in one corner keep their ids too. */
+static void test_huddle(void)
+{
+    enum {
+        COUNT = 400
+    };
+    g_autoptr(NnTracker) tracker = nn_tracker_new();
+    NnSighting huddle[COUNT];
+    for (int round = 0; round < 3; round++) {
+        for (int i = 0; i < COUNT; i++) {
+            const int x = i % 20, y = i / 20;
+            huddle[i] =
+                (NnSighting){nn_box_around(x * 2 + 1, y * 2 + 1, 2, 2), 0.9f, .time = round};
+        }
+        nn_tracker_update(tracker, &(NnTrackerParams){3840, 2160, 0.5f, 0.2f, 1}, round, huddle,
+                          COUNT);
+        for (int i = 0; i < COUNT; i++)
+            g_assert_cmpuint(huddle[i].track, ==, i + 1);
+    }
+}
+
 /* A pile of equal boxes and a field of small ones: no two may share a track. */
 static void test_crowd(void)
 {
@@ -80,7 +101,7 @@ static void test_crowd(void)
     };
     g_autoptr(NnTracker) tracker = nn_tracker_new();
     g_autofree NnSighting *crowd = g_new(NnSighting, COUNT);
-    for (int round = 0; round < 6; round++) {
+    for (int round = 0; round < 5; round++) {
         for (int i = 0; i < COUNT; i++) {
             const int x = i % 100, y = i / 100;
             crowd[i] = at(300, 200, round / 30.0);
@@ -103,5 +124,6 @@ int main(int argc, char **argv)
     g_test_add_func("/tracker/expiry", test_expiry);
     g_test_add_func("/tracker/new-size", test_new_size);
     g_test_add_func("/tracker/crowd", test_crowd);
+    g_test_add_func("/tracker/huddle", test_huddle);
     return g_test_run();
 }

@@ -58,6 +58,7 @@ static GstNnFindings *take_results(NnResults *results, const NnSettings *setting
         .details = gst_nn_details_new(),
         .detects = results->detects,
         .warning = g_steal_pointer(&results->warning),
+        .doubt = results->doubt,
     };
     for (guint i = 0; i < results->objects->len; i++)
         g_ptr_array_add(
@@ -140,13 +141,8 @@ static void swap_arrays(GArray **a, GArray **b)
 }
 
 void gst_nn_findings_attach(const GstNnFindings *findings, const GstNnTensorMeta *meta,
-                            GstNnMirror *mirror)
+                            GstNnMirror *mirror, GstNnResultsMeta *results)
 {
-    GstNnResultsMeta *results = gst_buffer_get_nn_results_meta(mirror->buffer);
-    if (!results)
-        results =
-            gst_buffer_add_nn_results_meta(mirror->buffer, meta->frame_width, meta->frame_height);
-
     GstNnObject *parent = NULL;
     if (meta->parent_id != GST_NN_NO_PARENT &&
         !(parent = gst_nn_mirror_find(mirror, results, meta->parent_id)))

@@ -10,7 +10,8 @@ typedef struct GstNnFindings {
     GPtrArray *objects;
     GstNnDetails *details;
     gboolean detects;
-    gchar *warning; /* or NULL */
+    gchar *warning;     /* about the labels, or NULL */
+    const gchar *doubt; /* about the values, or NULL */
 } GstNnFindings;
 
 /* Waits for the tensors. `params` has the settings and the limits. */
@@ -20,4 +21,4 @@ void gst_nn_findings_free(GstNnFindings *findings);
 
 /* Adds them to the buffer's results, or to the meta's parent object. */
 void gst_nn_findings_attach(const GstNnFindings *findings, const GstNnTensorMeta *meta,
-                            GstNnMirror *mirror);
+                            GstNnMirror *mirror, GstNnResultsMeta *results);

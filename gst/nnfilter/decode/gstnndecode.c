@@ -37,7 +37,7 @@ typedef struct Options {
 typedef struct Model {
     GstNnModelInfo *info;
     NnSettings *settings;
-    gboolean warned;
+    gboolean warned, doubted;
 } Model;
 
 typedef struct Run {
@@ -123,6 +123,17 @@ static gint compare_info(gconstpointer model, gconstpointer info)
                                     gst_nn_model_info_get_description(info)));
 }
 
+static void report_assumed_labels(GstNnDecode *self, const GstNnModelInfo *info,
+                                  const NnSettings *settings)
+{
+    g_autofree gchar *labels = nn_settings_describe_labels(settings);
+    /* gst-launch-1.0 prints only the details of such a message. */
+    g_autofree gchar *text =
+        g_strdup_printf("%s has no labels, so it gets %s; set labels-file if these are wrong",
+                        gst_nn_model_info_get_name(info), labels);
+    GST_ELEMENT_INFO(self, STREAM, DECODE, ("%s", text), ("%s", text));
+}
+
 static Model *find_model(GstNnDecode *self, GstNnModelInfo *info, GError **error)
 {
     GList *link = g_queue_find_custom(&self->models, info, compare_info);
@@ -142,6 +153,9 @@ static Model *find_model(GstNnDecode *self, GstNnModelInfo *info, GError **error
     if (self->options.iou_threshold >= 0)
         settings->iou_threshold = (float) self->options.iou_threshold;
 
+    if (settings->labels_assumed)
+        report_assumed_labels(self, info, settings);
+
     Model *model = g_new(Model, 1);
     *model = (Model){gst_nn_model_info_ref(info), g_steal_pointer(&settings)};
     g_queue_push_head(&self->models, model);
@@ -158,11 +172,24 @@ static void warn_once(GstNnDecode *self, Model *model, const gchar *text)
     model->warned |= text != NULL;
 }
 
+static void doubt_once(GstNnDecode *self, Model *model, const gchar *doubt)
+{
+    if (doubt && !model->doubted)
+        GST_ELEMENT_WARNING(self, STREAM, DECODE,
+                            ("%s: %s, so its results as family=%s are wrong; check nnfilter's "
+                             "family, mean, std and precision",
+                             gst_nn_model_info_get_name(model->info), doubt,
+                             model->settings->text[NN_SETTING_FAMILY]),
+                            (NULL));
+    model->doubted |= doubt != NULL;
+}
+
 /* The work on one frame. */
 typedef struct Pass {
     GstNnMirror mirror;
     GHashTable *earlier_runs;
-    gboolean attached, fresh, detected;
+    GstNnResultsMeta *results; /* once there are any; a search for it passes every other meta */
+    gboolean fresh, detected;
     GstNnModelInfo *unknown; /* a model of no family */
 } Pass;
 
@@ -180,6 +207,7 @@ static const GstNnFindings *find_findings(GstNnDecode *self, Pass *pass, Model *
         if (!findings)
             return NULL;
         warn_once(self, model, findings->warning);
+        doubt_once(self, model, findings->doubt);
         run = g_memdup2(&(Run){meta->sequence, meta->source_pts, findings}, sizeof *run);
         pass->fresh = TRUE;
         pass->detected |=
@@ -187,6 +215,13 @@ static const GstNnFindings *find_findings(GstNnDecode *self, Pass *pass, Model *
     }
     g_hash_table_add(self->runs, run);
     return run->findings;
+}
+
+static GstNnResultsMeta *ensure_results(GstBuffer *buffer, const GstNnTensorMeta *meta)
+{
+    GstNnResultsMeta *results = gst_buffer_get_nn_results_meta(buffer);
+    return results ? results
+                   : gst_buffer_add_nn_results_meta(buffer, meta->frame_width, meta->frame_height);
 }
 
 static gboolean decode_meta(GstNnDecode *self, Pass *pass, GstNnTensorMeta *meta, GError **error)
@@ -207,8 +242,10 @@ static gboolean decode_meta(GstNnDecode *self, Pass *pass, GstNnTensorMeta *meta
     const GstNnFindings *findings = find_findings(self, pass, model, meta, error);
     if (!findings)
         return FALSE;
-    gst_nn_findings_attach(findings, meta, &pass->mirror);
-    meta->decoded = pass->attached = TRUE;
+    if (!pass->results)
+        pass->results = ensure_results(pass->mirror.buffer, meta);
+    gst_nn_findings_attach(findings, meta, &pass->mirror, pass->results);
+    meta->decoded = TRUE;
     return TRUE;
 }
 
@@ -258,10 +295,10 @@ static GstFlowReturn gst_nn_decode_transform_ip(GstBaseTransform *base, GstBuffe
     g_hash_table_unref(pass.earlier_runs);
     if (!good)
         return GST_FLOW_ERROR;
-    if (!pass.attached)
+    if (!pass.results)
         return GST_FLOW_OK;
 
-    GstNnResultsMeta *results = gst_buffer_get_nn_results_meta(buffer);
+    GstNnResultsMeta *results = pass.results;
     self->detections += pass.detected;
     results->detections += self->detections;
     if (pass.fresh && self->options.post_messages) {
@@ -406,7 +443,7 @@ static void gst_nn_decode_class_init(GstNnDecodeClass *klass)
     gst_element_class_set_static_metadata(
         element, "Neural network decoder", "Filter/Analyzer/Video",
         "Turns nnfilter's tensors into objects, classes, keypoints, masks and text",
-        "The gst-nnfilter authors");
+        "The gst-nnfilter project");
     gst_nn_add_any_video_pads(element);
 
     GstBaseTransformClass *transform = GST_BASE_TRANSFORM_CLASS(klass);

@@ -1,10 +1,19 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "vision/families/decoder.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "engine/limit.h"
+#include "vision/box_tree.h"
 
 /* Keeps areas finite. */
 #define FURTHEST 1e7f
+
+/* Quantised scores are off by a little, and a box that the model does not believe in may be
+ * anything. */
+#define SCORE_SLACK 0.1f
+#define CONFIDENT 0.5f
 
 int nn_argmax(const float *values, int count, int64_t step)
 {
@@ -54,52 +63,80 @@ void nn_softmax_scores(const float *logits, float *scores, int count)
         scores[i] /= sum;
 }
 
+/* Other layouts have the same shapes, and give themselves away only by their values. */
+static const char *find_doubt(const NnDecoder *decoder, const NnCandidate *candidate)
+{
+    const NnBox box = candidate->box;
+    if (candidate->score > 1 + SCORE_SLACK)
+        return "its scores go past 1";
+    if (candidate->score < CONFIDENT || candidate->class_id < 0)
+        return NULL;
+    if (box.x2 < box.x1 || box.y2 < box.y1)
+        return "its boxes' corners are out of order";
+    if (nn_box_has_area(box) && box.x1 > -1 && box.y1 > -1 && box.x2 < 2 && box.y2 < 2 &&
+        MIN(decoder->width, decoder->height) >= 32)
+        return "its boxes are in fractions of the input, not in pixels";
+    return NULL;
+}
+
+static void add_candidate(NnDecoder *decoder, NnCandidate candidate)
+{
+    if (decoder->n_candidates == decoder->candidate_room) {
+        const int room = (int) MIN(2 * (int64_t) decoder->candidate_room + 64, G_MAXINT);
+        NnCandidate *larger = nn_decoder_alloc(decoder, room, sizeof *larger);
+        if (!larger)
+            return;
+        if (decoder->candidates)
+            memcpy(larger, decoder->candidates, decoder->n_candidates * sizeof *larger);
+        g_free(decoder->candidates);
+        decoder->candidates = larger;
+        decoder->candidate_room = room;
+    }
+    candidate.order = decoder->n_candidates++;
+    decoder->candidates[candidate.order] = candidate;
+}
+
 void nn_propose(NnDecoder *decoder, NnCandidate candidate)
 {
+    if (!isfinite(candidate.score) || candidate.score <= decoder->threshold)
+        return;
+    if (!decoder->results->doubt)
+        decoder->results->doubt = find_doubt(decoder, &candidate);
+
     const NnBox box = candidate.box;
-    if (candidate.score > decoder->threshold && isfinite(candidate.score) &&
-        candidate.class_id >= 0 && box.x1 > -FURTHEST && box.y1 > -FURTHEST && box.x2 < FURTHEST &&
+    if (candidate.class_id >= 0 && box.x1 > -FURTHEST && box.y1 > -FURTHEST && box.x2 < FURTHEST &&
         box.y2 < FURTHEST && nn_box_has_area(box) &&
         nn_box_has_area(nn_box_intersect(box, decoder->params->picture)))
-        g_array_append_val(decoder->candidates, candidate);
+        add_candidate(decoder, candidate);
 }
 
 static int by_score(const void *left, const void *right)
 {
     const NnCandidate *a = left, *b = right;
-    return (a->score < b->score) - (a->score > b->score);
+    return a->score == b->score ? a->order - b->order : a->score < b->score ? 1 : -1;
 }
 
 void nn_suppress_overlaps(NnDecoder *decoder)
 {
-    const int count = (int) decoder->candidates->len, most = decoder->params->max_detections;
+    const int count = decoder->n_candidates, most = decoder->params->max_detections;
     if (!count)
         return;
-    g_array_sort(decoder->candidates, by_score);
+    NnCandidate *candidates = decoder->candidates;
+    qsort(candidates, count, sizeof *candidates, by_score);
 
-    NnCandidate *candidates = &g_array_index(decoder->candidates, NnCandidate, 0);
-    g_autofree NnBox *boxes = g_new(NnBox, count);
-    for (int i = 0; i < count; i++)
-        boxes[i] = candidates[i].box;
-    g_autoptr(NnGrid) grid = nn_grid_new(boxes, count, decoder->width, decoder->height);
-
+    g_autoptr(NnBoxTree) tree = nn_box_tree_new(MIN(count, most), decoder->width, decoder->height);
     const float allowed = decoder->settings->iou_threshold;
     int kept = 0;
-    for (int i = 0; i < count && kept < most; i++) {
-        int n_near = 0;
-        const int *near = allowed < 1 ? nn_grid_near(grid, boxes[i], count, &n_near) : NULL;
-        bool overlapped = false;
-        for (int k = 0; k < n_near && !overlapped; k++) {
-            overlapped = candidates[near[k]].class_id == candidates[i].class_id &&
-                         nn_box_iou(boxes[near[k]], boxes[i]) > allowed;
+    for (int i = 0, better; i < count && kept < most; i++) {
+        const NnCandidate candidate = candidates[i];
+        if (allowed < 1) {
+            if (nn_box_tree_find(tree, candidate.box, candidate.class_id, allowed, &better, 1))
+                continue;
+            nn_box_tree_add(tree, candidate.box, candidate.class_id, kept);
         }
-        if (overlapped)
-            continue;
-        candidates[kept] = candidates[i];
-        boxes[kept] = boxes[i];
-        nn_grid_add(grid, kept++);
+        candidates[kept++] = candidate;
     }
-    g_array_set_size(decoder->candidates, kept);
+    decoder->n_candidates = kept;
 }
 
 void *nn_decoder_alloc(NnDecoder *decoder, int64_t count, size_t size)

@@ -22,7 +22,8 @@ struct NnDecoder {
     NnMatch match;
     NnRole roles[NN_MAX_ROLES];
 
-    GArray *candidates;
+    NnCandidate *candidates;
+    int n_candidates, candidate_room;
     NnResults *results;
     bool labels_fit;
     uint64_t allocated;

@@ -12,7 +12,15 @@ NnFit nn_family_match(const NnFamily *family, const NnSignature *signature, NnMa
     *match = (NnMatch){0};
     for (int i = 0; i < NN_MAX_ROLES; i++)
         match->outputs[i] = -1;
-    return signature->n_outputs ? family->match(signature, match) : NN_FIT_NO;
+    const NnFit fit = signature->n_outputs ? family->match(signature, match) : NN_FIT_NO;
+
+    /* An output that is still quantised means nothing without its scale. */
+    for (int i = 0; fit && !family->reads_bytes && i < NN_MAX_ROLES; i++) {
+        const int output = match->outputs[i];
+        if (output >= 0 && nn_types[signature->outputs[output].type].size == 1)
+            return NN_FIT_NO;
+    }
+    return fit;
 }
 
 NnTensor *nn_feed_new(const NnPort *input, NnShape shape, const double *values, int count)

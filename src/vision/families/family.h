@@ -29,6 +29,7 @@ typedef struct NnCandidate {
     float score;
     int class_id;
     int level, row; /* where the family finds the rest of it */
+    int order;      /* set as it is proposed; it settles ties */
 } NnCandidate;
 
 struct NnFamily {
@@ -40,6 +41,7 @@ struct NnFamily {
 
     const char *settings[NN_SETTING_COUNT];
     bool guesses_normalisation; /* its models differ, and their files do not say */
+    bool reads_bytes;           /* as class numbers */
     bool reads_endings;         /* it wants NnModelFacts.endings */
 
     /* Optional: settings that depend on the model, the usual labels for so many classes (or NULL),

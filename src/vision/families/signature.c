@@ -140,13 +140,13 @@ int64_t nn_pyramid_cells(const NnSignature *signature, int stride, int levels)
     return cells;
 }
 
-bool nn_is_pyramid(const NnSignature *signature, int64_t count)
+int nn_pyramid_levels(const NnSignature *signature, int64_t count)
 {
     for (int stride = 4; stride < 64; stride *= 2) {
         for (int levels = 2; stride << (levels - 1) <= 64; levels++) {
             if (nn_pyramid_cells(signature, stride, levels) == count)
-                return true;
+                return levels;
         }
     }
-    return false;
+    return 0;
 }

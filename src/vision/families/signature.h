@@ -65,5 +65,7 @@ NnActivation nn_ending(const NnSignature *signature, int output);
 int nn_cells(const NnSignature *signature, int stride);
 /* The sum of the grids from `stride` up, each twice as coarse as the last. */
 int64_t nn_pyramid_cells(const NnSignature *signature, int stride, int levels);
-/* Whether two or more such grids, from stride 4 to 64, make `count` cells. */
-bool nn_is_pyramid(const NnSignature *signature, int64_t count);
+/* How many such grids, two or more from stride 4 to 64, make `count` cells; or 0. Two are weak
+ * evidence: at 640x384, strides 32 and 64 make 300, which is also the usual number of detections.
+ */
+int nn_pyramid_levels(const NnSignature *signature, int64_t count);

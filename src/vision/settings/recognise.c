@@ -45,7 +45,8 @@ static bool report_misfit(const NnSignature *signature, const NnFamily *family, 
 {
     g_autoptr(GString) outputs = g_string_new(NULL);
     for (int i = 0; i < MIN(signature->n_outputs, 8); i++)
-        g_string_append_printf(outputs, " \"%s\" %s", signature->outputs[i].name,
+        g_string_append_printf(outputs, " \"%s\" %s %s", signature->outputs[i].name,
+                               nn_types[signature->outputs[i].type].name,
                                NN_SHAPE_TEXT(&signature->outputs[i].shape));
     return nn_fail(
         error, NN_ERROR_INPUT,
@@ -89,8 +90,10 @@ static bool adopt(NnSettings *settings, const NnSignature *signature, Choice *ch
         return report_misfit(signature, family, error);
 
     g_autofree char *labels = family->labels ? family->labels(choice->match.n_classes) : NULL;
-    if (labels)
+    if (labels && !settings->text[NN_SETTING_LABELS]) {
         nn_settings_suggest(settings, NN_SETTING_LABELS, labels);
+        settings->labels_assumed = true;
+    }
     name_outputs(settings, signature, &choice->match);
     return true;
 }
@@ -106,8 +109,12 @@ static void report_guesses(NnSettings *settings, const Choice *choice, bool inte
 {
     const NnFamily *family = settings->family;
     const bool chosen = settings->source[NN_SETTING_FAMILY] > NN_SOURCE_FAMILY;
-    const bool normalised = integers || MAX(settings->source[NN_SETTING_MEAN],
-                                            settings->source[NN_SETTING_STD]) > NN_SOURCE_FAMILY;
+    const bool has_mean = settings->source[NN_SETTING_MEAN] > NN_SOURCE_FAMILY,
+               has_std = settings->source[NN_SETTING_STD] > NN_SOURCE_FAMILY;
+    /* One of the two does not confirm a guess at the other, unless that changes nothing. */
+    const bool half = (has_std && settings->mean[0] == 0) || (has_mean && settings->std[0] == 1) ||
+                      (!family && (has_mean || has_std));
+    const bool normalised = integers || (has_mean && has_std) || half;
     g_autoptr(GString) text = g_string_new(NULL);
 
     if (choice->family && choice->rival)

@@ -133,6 +133,17 @@ static bool check_channels(const NnSettings *settings, GError **error)
     return true;
 }
 
+/* torchvision and Transformers state them for pixels from 0 to 1. */
+static void check_scale(NnSettings *settings)
+{
+    if (settings->mean[0] > 0 && settings->mean[0] < 1 && settings->std[0] > 0 &&
+        settings->std[0] < 1)
+        nn_settings_warn(settings,
+                         "mean=%s std=%s look meant for pixels from 0 to 1, but pixels go to 255; "
+                         "multiply both by 255",
+                         settings->text[NN_SETTING_MEAN], settings->text[NN_SETTING_STD]);
+}
+
 NnSettings *nn_settings_resolve_view(const NnModelView *view, const NnSettingsParams *params,
                                      GError **error)
 {
@@ -144,5 +155,6 @@ NnSettings *nn_settings_resolve_view(const NnModelView *view, const NnSettingsPa
         !nn_read_metadata(settings, facts.metadata, error) || !check_channels(settings, error) ||
         !find_size(settings, &signature, error) || !nn_recognise(settings, &signature, view, error))
         return NULL;
+    check_scale(settings);
     return g_steal_pointer(&settings);
 }

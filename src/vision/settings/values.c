@@ -7,6 +7,7 @@
 #include "vision/settings/private.h"
 
 #define MOST_KEYPOINTS 4096
+#define LABELS_SHOWN 4
 
 static const struct {
     const char *name;
@@ -113,6 +114,7 @@ static bool parse_labels(NnSettings *settings, const char *text, GError **error)
     for (int i = 0; settings->labels[i]; i++)
         n = *g_strstrip(settings->labels[i]) ? i + 1 : n;
     settings->n_labels = n;
+    settings->labels_assumed = false;
     return true;
 }
 
@@ -307,18 +309,31 @@ NnTensor *nn_settings_feed(const NnSettings *settings, const NnPort *input, int 
     return family && family->feed ? family->feed(input, width, height) : NULL;
 }
 
+char *nn_settings_describe_labels(const NnSettings *settings)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%d names", settings->n_labels);
+    if (settings->labels_assumed) {
+        g_string_append(text, ", assumed from the number of classes: ");
+        for (int i = 0; i < MIN(settings->n_labels, LABELS_SHOWN); i++) {
+            if (*settings->labels[i])
+                g_string_append_printf(text, "%s, ", settings->labels[i]);
+        }
+        g_string_append(text, "...");
+    }
+    return g_string_free(text, FALSE);
+}
+
 char *nn_settings_describe(const NnSettings *settings)
 {
+    g_autofree char *labels = nn_settings_describe_labels(settings);
     GString *lines = g_string_new(NULL);
     for (NnSetting setting = 0; setting < NN_SETTING_COUNT; setting++) {
         if (!settings->text[setting])
             continue;
-        g_string_append_printf(lines, "%s=", table[setting].name);
-        if (setting == NN_SETTING_LABELS)
-            g_string_append_printf(lines, "%d names", settings->n_labels);
-        else
-            g_string_append(lines, settings->text[setting]);
-        g_string_append_printf(lines, " (%s)\n", nn_source_name(settings->source[setting]));
+        g_string_append_printf(lines, "%s=%s (%s)\n", table[setting].name,
+                               setting == NN_SETTING_LABELS ? labels : settings->text[setting],
+                               nn_source_name(settings->source[setting]));
     }
     return g_string_free(lines, FALSE);
 }

@@ -1,15 +1,31 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* UltraFace: for each prior, the scores of background and face, and corners from 0 to 1. */
+/* UltraFace: for each prior, the scores of background and face, and corners from 0 to 1. Exports
+ * "without post-processing" have the same names and shapes, but offsets from the priors. */
 #include "vision/families/decoder.h"
 
 enum {
     BOXES,
     SCORES
 };
+enum {
+    OTHER_PRIORS,
+    STOCK_PRIORS
+};
+
+/* The sides in pixels of each cell's square priors, for strides from 8. */
+static const struct {
+    int count, sides[3];
+} levels[] = {{3, {10, 16, 24}}, {2, {32, 48}}, {2, {64, 96}}, {3, {128, 192, 256}}};
+
+#define CENTRE_VARIANCE 0.1f
+#define SIZE_VARIANCE 0.2f
 
 static int64_t count_priors(const NnSignature *signature)
 {
-    return nn_pyramid_cells(signature, 8, 4) * 2 + nn_cells(signature, 8) + nn_cells(signature, 64);
+    int64_t count = 0;
+    for (size_t level = 0; level < G_N_ELEMENTS(levels); level++)
+        count += (int64_t) levels[level].count * nn_cells(signature, 8 << level);
+    return count;
 }
 
 static NnFit match(const NnSignature *signature, NnMatch *match)
@@ -22,7 +38,8 @@ static NnFit match(const NnSignature *signature, NnMatch *match)
     match->outputs[BOXES] = boxes;
     match->outputs[SCORES] = scores;
     match->n_classes = 1;
-    return priors == count_priors(signature) ? NN_FIT_SURE : NN_FIT_POSSIBLE;
+    match->variant = priors == count_priors(signature) ? STOCK_PRIORS : OTHER_PRIORS;
+    return match->variant == STOCK_PRIORS ? NN_FIT_SURE : NN_FIT_POSSIBLE;
 }
 
 static const char *tensor_id(const NnSettings *settings, const NnMatch *match, int role)
@@ -31,13 +48,49 @@ static const char *tensor_id(const NnSettings *settings, const NnMatch *match, i
                          : "ultra-lightweight-face-detection-rfb-320-v1-variant-1-out-scores";
 }
 
+/* Corners come in order, but for a few that quantisation has moved; offsets come in any. */
+static bool has_offsets(const NnDecoder *decoder)
+{
+    const int rows = decoder->roles[BOXES].table.rows;
+    int disordered = 0;
+    for (int i = 0; i < rows; i++) {
+        const float *v = nn_row(decoder, BOXES, i);
+        disordered += v[2] < v[0] || v[3] < v[1];
+    }
+    return decoder->match.variant == STOCK_PRIORS && disordered > rows / 8;
+}
+
+static NnBox box_from_prior(const NnDecoder *decoder, int row, const float v[4])
+{
+    int level = 0, stride = 8;
+    int64_t columns, index = row;
+    for (;; level++, stride *= 2) {
+        columns = nn_div_up(decoder->width, stride);
+        const int64_t priors = columns * nn_div_up(decoder->height, stride) * levels[level].count;
+        if (index < priors)
+            break;
+        index -= priors;
+    }
+    const int cell = (int) (index / levels[level].count),
+              side = levels[level].sides[index % levels[level].count];
+    const int x = (int) (cell % columns) * stride + stride / 2,
+              y = (int) (cell / columns) * stride + stride / 2;
+    const float width = MIN(side, decoder->width), height = MIN(side, decoder->height);
+    return nn_box_around(MIN(x, decoder->width) + v[0] * CENTRE_VARIANCE * width,
+                         MIN(y, decoder->height) + v[1] * CENTRE_VARIANCE * height,
+                         expf(v[2] * SIZE_VARIANCE) * width, expf(v[3] * SIZE_VARIANCE) * height);
+}
+
 static void decode(NnDecoder *decoder)
 {
+    const bool offsets = has_offsets(decoder);
     for (int i = 0; i < decoder->roles[BOXES].table.rows; i++) {
         const float score = nn_row(decoder, SCORES, i)[1], *v = nn_row(decoder, BOXES, i);
-        if (score > decoder->threshold)
-            nn_propose(decoder, (NnCandidate){
-                                    nn_in_pixels(decoder, (NnBox){v[0], v[1], v[2], v[3]}), score});
+        if (score > decoder->threshold) {
+            const NnBox box = offsets ? box_from_prior(decoder, i, v)
+                                      : nn_in_pixels(decoder, (NnBox){v[0], v[1], v[2], v[3]});
+            nn_propose(decoder, (NnCandidate){box, score});
+        }
     }
 }
 

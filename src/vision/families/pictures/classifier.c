@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Classifiers: one vector of logits or of scores. */
+#include <stdlib.h>
+
 #include "vision/families/pictures/pictures.h"
 
 static NnFit match(const NnSignature *signature, NnMatch *match)
@@ -56,7 +58,7 @@ static const char *tensor_id(const NnSettings *settings, const NnMatch *match, i
 static int by_score(const void *left, const void *right)
 {
     const NnClass *a = left, *b = right;
-    return (a->score < b->score) - (a->score > b->score);
+    return a->score == b->score ? a->id - b->id : a->score < b->score ? 1 : -1;
 }
 
 static NnActivation activation_for(const NnDecoder *decoder, const float *values, int count)
@@ -73,7 +75,8 @@ static void decode(NnDecoder *decoder)
     const float *values = decoder->roles[0].data;
     const int count = decoder->match.n_classes;
     g_autofree float *odds = nn_decoder_alloc(decoder, count, sizeof *odds);
-    if (!odds)
+    g_autofree NnClass *classes = nn_decoder_alloc(decoder, count, sizeof *classes);
+    if (!odds || !classes)
         return;
 
     const NnActivation activation = activation_for(decoder, values, count);
@@ -83,14 +86,13 @@ static void decode(NnDecoder *decoder)
         odds[i] = nn_sigmoid(values[i]);
     const float *scores = activation == NN_ACTIVATION_NONE ? values : odds;
 
-    GArray *classes = decoder->results->classes;
+    int passed = 0;
     for (int i = 0; i < count; i++) {
-        const NnClass class = {i, scores[i]};
-        if (class.score >= decoder->threshold && isfinite(class.score))
-            g_array_append_val(classes, class);
+        if (scores[i] >= decoder->threshold && isfinite(scores[i]))
+            classes[passed++] = (NnClass){i, scores[i]};
     }
-    g_array_sort(classes, by_score);
-    g_array_set_size(classes, MIN(classes->len, (guint) decoder->params->top_k));
+    qsort(classes, passed, sizeof *classes, by_score);
+    g_array_append_vals(decoder->results->classes, classes, MIN(passed, decoder->params->top_k));
 }
 
 const NnFamily nn_family_classifier = {

@@ -65,6 +65,7 @@ const NnFamily nn_family_segmentation = {
     .name = "segmentation",
     .match = match,
     .guesses_normalisation = true,
+    .reads_bytes = true,
     .adapt = adapt,
     .labels = nn_voc_labels,
     .decode = decode,

@@ -12,11 +12,12 @@ static NnFit match(const NnSignature *signature, NnMatch *match)
     if (extra < 0 || (table.columns != 6 + extra && !bare_pose))
         return NN_FIT_NO;
 
-    const bool anchors = nn_is_pyramid(signature, table.rows) ||
-                         (table.rows % 3 == 0 && nn_is_pyramid(signature, table.rows / 3));
+    const int levels = nn_pyramid_levels(signature, table.rows);
     if (nn_yolo_is_declared(signature) && !bare_pose &&
-        (!anchors || nn_mentions(nn_metadata(signature, "end2end"), "true")))
+        (levels <= 2 || nn_mentions(nn_metadata(signature, "end2end"), "true")))
         return NN_FIT_SURE;
+    const bool anchors =
+        levels > 2 || (table.rows % 3 == 0 && nn_pyramid_levels(signature, table.rows / 3));
     const bool usual =
         table.rows >= 100 && table.rows % 100 == 0 && signature->outputs[output].shape.rank == 3;
     return usual && !anchors ? NN_FIT_LIKELY : NN_FIT_POSSIBLE;

@@ -17,6 +17,9 @@ enum {
 /* COCO's 17 points, each with x, y and a score. */
 #define NN_YOLO_BODY_VALUES 51
 
+/* A box and COCO's 80 classes, with no objectness. */
+#define NN_YOLO_COCO_VALUES 84
+
 /* Finds both roles. Gives how many values follow a detection, or -1 if it is no such model. */
 int nn_yolo_match(const NnSignature *signature, NnMatch *match);
 

@@ -11,7 +11,7 @@ static NnFit match(const NnSignature *signature, NnMatch *match)
         return NN_FIT_NO;
     match->n_classes = table.columns - extra - 5;
 
-    if (table.rows % 3 || !nn_is_pyramid(signature, table.rows / 3))
+    if (table.rows % 3 || !nn_pyramid_levels(signature, table.rows / 3))
         return NN_FIT_POSSIBLE;
     const bool declared = nn_metadata(signature, "stride") && !nn_metadata(signature, "task");
     return declared ? NN_FIT_SURE : NN_FIT_LIKELY;

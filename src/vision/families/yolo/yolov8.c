@@ -12,7 +12,8 @@ static NnFit match(const NnSignature *signature, NnMatch *match)
 {
     const int extra = nn_yolo_match(signature, match);
     NnTable table = nn_output_table(signature, match->outputs[NN_YOLO_DETECTIONS]);
-    if (nn_is_pyramid(signature, table.rows) && !nn_is_pyramid(signature, table.columns)) {
+    if (table.rows > table.columns && nn_pyramid_levels(signature, table.rows) > 2 &&
+        !nn_pyramid_levels(signature, table.columns)) {
         match->variant = ANCHORS_FIRST;
         table = (NnTable){table.columns, table.rows};
     }
@@ -20,11 +21,12 @@ static NnFit match(const NnSignature *signature, NnMatch *match)
         return NN_FIT_NO;
     match->n_classes = table.rows - extra - 4;
 
-    const bool pyramid = nn_is_pyramid(signature, table.columns);
+    const bool pyramid = nn_pyramid_levels(signature, table.columns);
     if (nn_yolo_is_declared(signature) && !nn_mentions(nn_metadata(signature, "end2end"), "true") &&
         (pyramid || match->n_classes == signature->settings->n_labels))
         return NN_FIT_SURE;
-    return pyramid && match->variant == ANCHORS_LAST ? NN_FIT_LIKELY : NN_FIT_POSSIBLE;
+    const bool usual = match->variant == ANCHORS_LAST || table.rows == NN_YOLO_COCO_VALUES;
+    return pyramid && usual ? NN_FIT_LIKELY : NN_FIT_POSSIBLE;
 }
 
 static void adapt(const NnSignature *signature, const NnMatch *match, NnSettings *settings)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* YOLOX: [1, cells, 5 + classes] over strides from 8, with offsets in cells, log sizes and
  * objectness. */
-#include "vision/families/decoder.h"
+#include "vision/families/yolo/yolo.h"
 
 static NnFit match(const NnSignature *signature, NnMatch *match)
 {
@@ -15,9 +15,11 @@ static NnFit match(const NnSignature *signature, NnMatch *match)
     match->outputs[0] = 0;
     match->n_classes = table.columns - 5;
 
-    /* NanoDet-Plus has four levels, and YOLOv6 and a transposed YOLOv8 have other names. */
+    /* NanoDet-Plus has four levels, and YOLOv6 and a transposed YOLOv8 have other names or
+     * no objectness. */
     const char *name = signature->outputs[0].name;
-    if (match->variant == 4 || nn_metadata(signature, "task") || g_str_equal(name, "output0") ||
+    if (match->variant == 4 || table.columns == NN_YOLO_COCO_VALUES ||
+        nn_metadata(signature, "task") || g_str_equal(name, "output0") ||
         g_str_equal(name, "outputs"))
         return NN_FIT_POSSIBLE;
     return nn_has_input(signature, "images") && g_str_equal(name, "output") ? NN_FIT_SURE
