@@ -1,0 +1,10 @@
+benchmark('growth',
+  executable('growth', 'decoders.c', 'elements.c', 'growth.c', 'tracks.c', '../vision/frames.c',
+    include_directories: '..',
+    link_with: fake_lib,
+    dependencies: harness_deps,
+  ),
+  env: plugin_env,
+  depends: plugin,
+  timeout: 600,
+)
