@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "runtime/json.h"
+
 char *printable(const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
@@ -58,7 +60,7 @@ JsonObject *add_object(JsonArray *array)
 
 static void print_json(JsonNode *root)
 {
-    g_autofree char *text = json_to_string(root, false);
+    g_autofree char *text = nn_json_to_string(root);
     puts(text);
     json_node_unref(root);
 }

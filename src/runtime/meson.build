@@ -1,6 +1,7 @@
 runtime_sources = files(
   'bind.c',
   'choice.c',
+  'json.c',
   'location.c',
   'npy.c',
   'parse.c',

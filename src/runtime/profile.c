@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "runtime/profile.h"
 
-#include <json-glib/json-glib.h>
+#include "runtime/json.h"
 
 #define MAX_EVENTS 100000
 
@@ -121,7 +121,7 @@ char *nn_profile_trace(const NnProfile *profile)
     g_autoptr(JsonObject) trace = json_object_new();
     json_object_set_array_member(trace, "traceEvents", events);
     g_autoptr(JsonNode) root = json_node_init_object(json_node_alloc(), trace);
-    return json_to_string(root, false);
+    return nn_json_to_string(root);
 }
 
 bool nn_profile_write_trace(const NnProfile *profile, const char *path, GError **error)

@@ -3,8 +3,9 @@
  */
 #include "jsonlines.h"
 
-#include <json-glib/json-glib.h>
 #include <math.h>
+
+#include "runtime/json.h"
 
 #define PIXEL_STEPS 100
 #define SCORE_STEPS 10000
@@ -51,15 +52,8 @@ static void put_string(GString *out, const char *key, const char *value)
         return;
     g_autofree char *valid = g_utf8_make_valid(value, -1);
     g_autoptr(JsonNode) node = json_node_init_string(json_node_alloc(), valid);
-    g_autofree char *quoted = json_to_string(node, FALSE);
-    next(out, key);
-    /* The one control character that json-glib 1.6 leaves bare. */
-    for (const char *c = quoted; *c; c++) {
-        if (*c == '\x1f')
-            g_string_append(out, "\\u001f");
-        else
-            g_string_append_c(out, *c);
-    }
+    g_autofree char *quoted = nn_json_to_string(node);
+    g_string_append(next(out, key), quoted);
 }
 
 static void begin(GString *out, const char *key, char bracket)
