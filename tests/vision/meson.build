@@ -13,6 +13,14 @@ test('vision-elements',
   depends: plugin,
 )
 
+test('vision-text-and-locale', python,
+  args: ['-B', files('text_and_locale.py'), gst_nn, meson.current_build_dir() / 'locales'],
+  env: plugin_env,
+  depends: plugin,
+  suite: 'nosan',
+  timeout: 180,
+)
+
 test('vision-stock-models', python,
   args: ['-B', files('stock_models.py'), shared_folder],
   env: plugin_env,

@@ -109,6 +109,7 @@ static void test_label_files(void)
                                             (NnSettingsParams){0});
         g_assert_no_error(fake->error);
         g_assert_cmpint(fake->settings->n_labels, ==, 3);
+        g_assert_cmpstr(fake->settings->text[NN_SETTING_LABELS], ==, "a\n\nfire truck");
         g_assert_cmpstr(fake->settings->labels[0], ==, "a");
         g_assert_cmpstr(fake->settings->labels[2], ==, "fire truck");
     }

@@ -252,7 +252,9 @@ bool nn_settings_set(NnSettings *settings, NnSetting setting, const char *text, 
                        value, table[setting].expected);
 
     g_free(settings->text[setting]);
-    settings->text[setting] = g_steal_pointer(&value);
+    settings->text[setting] = setting == NN_SETTING_LABELS
+                                  ? g_strchomp(g_strjoinv("\n", settings->labels))
+                                  : g_steal_pointer(&value);
     settings->source[setting] = source;
     return true;
 }
