@@ -83,15 +83,17 @@ static bool can_sample(const GstVideoInfo *info, GstBuffer *buffer, GstGLContext
     return true;
 }
 
+static void wait_for_fence(GstBuffer *buffer, GstGLContext *context)
+{
+    GstGLSyncMeta *sync = gst_buffer_get_gl_sync_meta(buffer);
+    if (sync)
+        gst_gl_sync_meta_wait(sync, context);
+}
+
 static void wait_for_writer(void *data)
 {
     const NnMappedFrame *mapped = data;
-    GstBuffer *const fenced[] = {mapped->video.buffer, mapped->fence};
-    for (size_t i = 0; i < G_N_ELEMENTS(fenced); i++) {
-        GstGLSyncMeta *sync = fenced[i] ? gst_buffer_get_gl_sync_meta(fenced[i]) : NULL;
-        if (sync)
-            gst_gl_sync_meta_wait(sync, mapped->reader);
-    }
+    wait_for_fence(mapped->fence ? mapped->fence : mapped->video.buffer, mapped->reader);
 }
 
 /* Mapping and unmapping are a trip each to the GL thread, and matter only if they upload. */
@@ -127,9 +129,11 @@ static bool map_textures(NnMappedFrame *mapped, const GstVideoInfo *info, GstBuf
     frame->acquire = wait_for_writer;
     frame->acquire_data = mapped;
 
-    /* An upload comes after the writer's sync point. */
+    /* Whoever copies the buffer replaces its fence, on the owner's thread, so only that thread may
+     * wait for it. Others get a fence of their own, which also covers an upload. */
     GstGLContext *owner = first->mem.context;
     if (owner != mapped->reader) {
+        wait_for_fence(buffer, owner);
         mapped->fence = gst_buffer_new();
         gst_gl_sync_meta_set_sync_point(gst_buffer_add_gl_sync_meta(owner, mapped->fence), owner);
     }
