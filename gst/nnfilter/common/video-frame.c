@@ -185,9 +185,19 @@ bool nn_mapped_frame_map(NnMappedFrame *mapped, const GstVideoInfo *info, GstBuf
     return (textures ? map_textures : map_host)(mapped, info, buffer, error);
 }
 
+/* The owner must not draw its next frame to the textures while the reader's work is queued. */
+static void hand_back(NnMappedFrame *mapped)
+{
+    GstGLSyncMeta *sync = gst_buffer_get_gl_sync_meta(mapped->fence);
+    gst_gl_sync_meta_set_sync_point(sync, mapped->reader);
+    gst_gl_sync_meta_wait(sync, sync->context);
+    gst_clear_buffer(&mapped->fence);
+}
+
 void nn_mapped_frame_clear(NnMappedFrame *mapped)
 {
-    gst_clear_buffer(&mapped->fence);
+    if (mapped->fence)
+        hand_back(mapped);
     if (mapped->frame.format.memory != NN_FRAME_HOST)
         gst_buffer_unref(mapped->video.buffer);
     else if (mapped->video.buffer)

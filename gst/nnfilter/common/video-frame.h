@@ -35,7 +35,7 @@ typedef struct NnMappedFrame {
 
     GstVideoFrame video; /* of textures, only `buffer` is set */
     GstGLContext *reader;
-    GstBuffer *fence;
+    GstBuffer *fence; /* if the textures are another context's */
 } NnMappedFrame;
 
 /* Maps textures if `reader`, the context that will read them, can see them; else system memory.

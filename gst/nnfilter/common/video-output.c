@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "video-output.h"
 
+#include <gst/gl/gstglfuncs.h>
+
 bool nn_caps_are_gl(const GstCaps *caps, guint index)
 {
     return gst_caps_features_contains(gst_caps_get_features(caps, index),
@@ -86,6 +88,27 @@ typedef struct Rendering {
     bool done;
 } Rendering;
 
+/* The first of GL's errors. It clears them, but a lost context may never stop reporting. */
+static GLenum take_error(GstGLContext *context)
+{
+    const GLenum first = context->gl_vtable->GetError();
+    for (int i = 0; first != GL_NO_ERROR && i < 8; i++)
+        context->gl_vtable->GetError();
+    return first;
+}
+
+/* A call that GL refuses does nothing, which would leave an old picture, or a face unblurred. */
+static bool render_checked(GstGLContext *context, unsigned texture, const Rendering *rendering)
+{
+    take_error(context); /* other elements leave theirs behind */
+    const bool done = rendering->render(context, texture, rendering->data, rendering->error);
+    const GLenum code = take_error(context);
+    return done && (code == GL_NO_ERROR ||
+                    nn_fail(rendering->error, NN_ERROR_DEVICE,
+                            "the GL driver reported error 0x%x%s while drawing", code,
+                            code == GL_OUT_OF_MEMORY ? " (out of memory)" : ""));
+}
+
 static void render_on_gl_thread(GstGLContext *context, gpointer data)
 {
     Rendering *rendering = data;
@@ -95,8 +118,7 @@ static void render_on_gl_thread(GstGLContext *context, gpointer data)
         g_set_error(rendering->error, NN_ERROR, NN_ERROR_DEVICE, "cannot map the output texture");
         return;
     }
-    rendering->done = rendering->render(context, ((GstGLMemory *) memory)->tex_id, rendering->data,
-                                        rendering->error);
+    rendering->done = render_checked(context, ((GstGLMemory *) memory)->tex_id, rendering);
     gst_memory_unmap(memory, &map);
 
     GstGLSyncMeta *sync = gst_buffer_get_gl_sync_meta(rendering->buffer);
