@@ -12,6 +12,7 @@ plugin_sources = files(
   'decoding.c',
   'element/gstnnelement.c',
   'element/job.c',
+  'element/load.c',
   'element/run.c',
   'element/stats.c',
   'element/swap.c',

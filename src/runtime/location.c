@@ -27,6 +27,11 @@ char *nn_location_path(const char *location)
     return is_uri(location) ? g_filename_from_uri(location, NULL, NULL) : g_strdup(location);
 }
 
+bool nn_location_is_remote(const char *location)
+{
+    return is_uri(location) && (has_scheme(location, "http") || has_scheme(location, "https"));
+}
+
 static void wake(GCancellable *cancellable, void *bus)
 {
     gst_bus_post(bus, gst_message_new_application(NULL, gst_structure_new_empty("stop")));
@@ -124,7 +129,7 @@ GBytes *nn_location_read(const char *location, GCancellable *cancellable, GError
             path ? g_vfs_get_file_for_path(g_vfs_get_local(), path) : g_file_new_for_uri(location);
         return read_file(file, cancellable, error);
     }
-    if (has_scheme(location, "http") || has_scheme(location, "https"))
+    if (nn_location_is_remote(location))
         return download(location, cancellable, error);
     g_set_error(error, NN_ERROR, NN_ERROR_UNSUPPORTED,
                 "not a path, nor a valid file:, resource:, http: or https: URI");

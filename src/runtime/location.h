@@ -10,6 +10,9 @@
 /* The path of a location on this machine's file system, else NULL. */
 char *nn_location_path(const char *location);
 
+/* Whether reading it takes as long as a server likes. */
+bool nn_location_is_remote(const char *location);
+
 /* All the bytes, within the limit on files. A download goes through GStreamer's source elements,
  * and ends with NN_ERROR_CANCELLED once the optional `cancellable` fires. */
 GBytes *nn_location_read(const char *location, GCancellable *cancellable, GError **error);

@@ -104,8 +104,7 @@ static gboolean stop(GstBaseTransform *transform)
 static void restart(GstNnElement *self)
 {
     const GstNnElementClass *klass = GST_NN_ELEMENT_GET_CLASS(self);
-    if (self->program)
-        nn_program_restart(self->program);
+    self->epoch++;
     if (klass->restart)
         klass->restart(self);
 }

@@ -27,7 +27,7 @@ typedef struct GstNnElement {
     /* For subclasses, on the streaming thread. */
     NnGlShare gl;
     GstVideoInfo info;  /* of the input */
-    NnNetwork *network; /* from start to stop; pack frames by its settings */
+    NnNetwork *network; /* from the first caps to stop; pack frames by its settings */
     NnProgram *program; /* from gst_nn_element_prepare() */
     bool asynchronous;  /* set before start: the model runs on another thread than the frames */
 
@@ -37,6 +37,14 @@ typedef struct GstNnElement {
     char *profile_file;
     bool live;
 
+    /* Of the first model, if it is remote. */
+    struct {
+        GThread *thread;
+        GCancellable *cancellable;
+        gulong block; /* the probe that holds the stream back */
+    } download;
+
+    guint64 epoch;   /* counts restarts */
     NnWorker loader; /* of NnJob */
     bool swapping;   /* its job brings a new network */
     NnStats stats;
@@ -72,10 +80,14 @@ void gst_nn_element_get_model_property(GstNnElement *self, NnProperty property, 
  * unless the element is asynchronous, where `program` is NULL meanwhile. It posts its errors. */
 GstFlowReturn gst_nn_element_prepare(GstNnElement *self, GstBuffer *frame, NnExtent extent);
 
+/* Whether another model is on its way. */
+bool gst_nn_element_is_swapping(GstNnElement *self);
+
 /* One frame's runs. */
 typedef struct NnInference {
     NnProgram *program;
     GstVideoInfo info;
+    guint64 epoch; /* the element's, when the frame came */
     GstBuffer *frame;
     int count;
     const NnPacking *packings;
@@ -91,3 +103,6 @@ bool gst_nn_element_run(GstNnElement *self, const NnInference *inference, GError
 
 /* Posts the error, with the model's name in front, and returns GST_FLOW_ERROR. */
 GstFlowReturn gst_nn_element_fail(GstNnElement *self, const char *model, const GError *error);
+
+/* Posts it as a warning that says that the present model goes on. */
+void gst_nn_element_warn_unchanged(GstNnElement *self, const char *model, const GError *error);

@@ -24,7 +24,7 @@ static bool load(NnJob *job)
         return true;
     job->network = nn_network_load(&job->properties, job->cancellable, &job->error);
     return job->network &&
-           (!job->accept || job->accept(job->gl->element, job->network, &job->error));
+           (!job->accept || job->accept(job->gl->element, job->network, &job->extent, &job->error));
 }
 
 static bool is_software(GstGLContext *context)

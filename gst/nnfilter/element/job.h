@@ -11,8 +11,9 @@ typedef struct NnExtent {
     double pixel_aspect;
 } NnExtent;
 
-/* A subclass's veto on a network that it cannot run. */
-typedef bool (*NnAcceptFunc)(GstElement *element, const NnNetwork *network, GError **error);
+/* A subclass's veto on a network that it cannot run. `extent` is NULL before the first frame. */
+typedef bool (*NnAcceptFunc)(GstElement *element, NnNetwork *network, const NnExtent *extent,
+                             GError **error);
 
 typedef struct NnJob {
     NnProperties properties;

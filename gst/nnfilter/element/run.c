@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* How GstNnElement runs a frame, and times it. */
+#include <gst/gl/gl.h>
+#include <gst/gl/gstglfuncs.h>
+
 #include "../common/video-frame.h"
 #include "private.h"
 
@@ -35,11 +38,29 @@ static bool run_together(GstNnElement *self, const NnInference *inference, const
         .outputs = inference->outputs,
         .step_ns = begin_profile(self, inference->program),
     };
-    if (!nn_program_run(inference->program, frame, inference->packings + first, run, error))
+    if (!nn_program_run(inference->program, inference->epoch, frame, inference->packings + first,
+                        run, error))
         return false;
     if (self->profile)
         nn_profile_end(self->profile);
     return !inference->consume || inference->consume(inference->data, first, error);
+}
+
+static void finish_drawing(GstGLContext *context, gpointer unused)
+{
+    context->gl_vtable->Finish();
+}
+
+static bool await_outputs(const NnInference *inference, GError **error)
+{
+    const NnProgram *program = inference->program;
+    if (inference->consume && program->choice.context)
+        gst_gl_context_thread_add(program->choice.context, finish_drawing, NULL);
+    for (int i = 0; !inference->consume && i < inference->count * program->n_outputs; i++) {
+        if (!nn_tensor_wait(inference->outputs[i], error))
+            return false;
+    }
+    return true;
 }
 
 bool gst_nn_element_run(GstNnElement *self, const NnInference *inference, GError **error)
@@ -59,13 +80,11 @@ bool gst_nn_element_run(GstNnElement *self, const NnInference *inference, GError
             return false;
     }
     nn_stats_count_inference(&self->stats, inference->count, mapped.copied);
+    if (!timed)
+        return true;
 
-    for (int i = 0; timed && !inference->consume && i < inference->count * program->n_outputs;
-         i++) {
-        if (!nn_tensor_wait(inference->outputs[i], error))
-            return false;
-    }
-    if (timed)
-        add_time(self, gst_util_get_timestamp() - start);
+    if (!await_outputs(inference, error))
+        return false;
+    add_time(self, gst_util_get_timestamp() - start);
     return true;
 }

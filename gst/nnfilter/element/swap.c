@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Which model GstNnElement runs: the first, and each that replaces it while playing. */
+/* How GstNnElement compiles its model, and replaces it while playing. */
 #include "private.h"
 
 GstFlowReturn gst_nn_element_fail(GstNnElement *self, const char *model, const GError *error)
@@ -11,15 +11,15 @@ GstFlowReturn gst_nn_element_fail(GstNnElement *self, const char *model, const G
     return GST_FLOW_ERROR;
 }
 
-static void warn_unchanged(GstNnElement *self, const NnProperties *wanted, const GError *error)
+void gst_nn_element_warn_unchanged(GstNnElement *self, const char *model, const GError *error)
 {
     GST_ELEMENT_WARNING(self, RESOURCE, FAILED,
-                        ("%s: %s. %s goes on as before.", nn_properties_model_name(wanted),
-                         error->message, gst_nn_model_info_get_name(self->network->info)),
+                        ("%s: %s. %s goes on as before.", model, error->message,
+                         gst_nn_model_info_get_name(self->network->info)),
                         (NULL));
 }
 
-static void set_network(GstNnElement *self, NnNetwork *network, bool is_new)
+void gst_nn_element_set_network(GstNnElement *self, NnNetwork *network, bool is_new)
 {
     nn_network_unref(self->network);
     self->network = nn_network_ref(network);
@@ -62,35 +62,6 @@ static NnChange take_change(GstNnElement *self, NnProperties *properties)
     return change;
 }
 
-bool gst_nn_element_load(GstNnElement *self)
-{
-    g_auto(NnProperties) properties = {0};
-    GST_OBJECT_LOCK(self);
-    nn_properties_copy(&properties, &self->properties);
-    self->staged = self->change = NN_CHANGE_NONE;
-    GST_OBJECT_UNLOCK(self);
-
-    const NnAcceptFunc accept = GST_NN_ELEMENT_GET_CLASS(self)->accept;
-    g_autoptr(GError) error = NULL;
-    g_autoptr(NnNetwork) network = nn_network_load(&properties, NULL, &error);
-    if (!network || (accept && !accept(GST_ELEMENT(self), network, &error))) {
-        gst_nn_element_fail(self, nn_properties_model_name(&properties), error);
-        return false;
-    }
-    set_network(self, network, true);
-    return true;
-}
-
-void gst_nn_element_unload(GstNnElement *self)
-{
-    const NnJob *job = self->loader.task;
-    if (job)
-        g_cancellable_cancel(job->cancellable);
-    nn_job_free(nn_worker_stop(&self->loader));
-    g_clear_pointer(&self->program, nn_program_unref);
-    g_clear_pointer(&self->network, nn_network_unref);
-}
-
 /* With `properties` it loads a new network; without, it compiles the present one. */
 static void start_job(GstNnElement *self, const NnProperties *properties, GstBuffer *frame,
                       NnExtent extent)
@@ -114,10 +85,10 @@ static GstFlowReturn finish_job(GstNnElement *self)
 
     if (job->program) {
         if (self->swapping)
-            set_network(self, job->network, true);
+            gst_nn_element_set_network(self, job->network, true);
         set_program(self, job->program);
     } else if (self->swapping) {
-        warn_unchanged(self, &job->properties, job->error);
+        gst_nn_element_warn_unchanged(self, nn_properties_model_name(&job->properties), job->error);
     } else {
         return gst_nn_element_fail(self, nn_properties_model_name(&job->properties), job->error);
     }
@@ -129,9 +100,9 @@ static void repack(GstNnElement *self, const NnProperties *properties)
     g_autoptr(GError) error = NULL;
     g_autoptr(NnNetwork) network = nn_network_repack(self->network, properties, &error);
     if (network)
-        set_network(self, network, false);
+        gst_nn_element_set_network(self, network, false);
     else
-        warn_unchanged(self, &self->network->properties, error);
+        gst_nn_element_warn_unchanged(self, gst_nn_model_info_get_name(self->network->info), error);
 }
 
 /* A swap that a newer one has overtaken is not worth finishing. */
@@ -156,6 +127,14 @@ static void follow_properties(GstNnElement *self, GstBuffer *frame, NnExtent ext
         repack(self, &properties);
     else if (change == NN_CHANGE_MODEL)
         start_job(self, &properties, frame, extent);
+}
+
+bool gst_nn_element_is_swapping(GstNnElement *self)
+{
+    GST_OBJECT_LOCK(self);
+    const bool wanted = MAX(self->staged, self->change) == NN_CHANGE_MODEL;
+    GST_OBJECT_UNLOCK(self);
+    return wanted || (self->loader.task && self->swapping);
 }
 
 static bool keep_program_if_it_fits(GstNnElement *self, NnExtent extent)

@@ -31,7 +31,9 @@ NnBatch *nn_batch_new(GstNnElement *element, const NnPicture *picture, GstClockT
         .pts = pts,
         .members = g_array_new(FALSE, FALSE, sizeof(Member)),
         .packings = g_array_new(FALSE, FALSE, sizeof(NnPacking)),
-        .inference = {.program = nn_program_ref(element->program), .info = element->info},
+        .inference = {.program = nn_program_ref(element->program),
+                      .info = element->info,
+                      .epoch = element->epoch},
     };
     return batch;
 }

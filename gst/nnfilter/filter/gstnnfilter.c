@@ -190,7 +190,8 @@ static GstFlowReturn transform_ip(GstBaseTransform *transform, GstBuffer *frame)
                                  : infer_now(self, frame, &picture, late);
 }
 
-static bool accept_network(GstElement *element, const NnNetwork *network, GError **error)
+static bool accept_network(GstElement *element, NnNetwork *network, const NnExtent *extent,
+                           GError **error)
 {
     if (!GST_NN_FILTER(element)->on_objects)
         return true;
@@ -260,6 +261,13 @@ static gboolean answer_query(GstBaseTransform *transform, GstPadDirection direct
 static gboolean propose_allocation(GstBaseTransform *transform, GstQuery *decided, GstQuery *query)
 {
     const gboolean answered = PARENT->propose_allocation(transform, decided, query);
+
+    /* With this, glvideoflip leaves its work to the sink, and the model would see it undone. */
+    guint index;
+    while (gst_query_find_allocation_meta(query, GST_VIDEO_AFFINE_TRANSFORMATION_META_API_TYPE,
+                                          &index))
+        gst_query_remove_nth_allocation_meta(query, index);
+
     const guint pools = gst_query_get_n_allocation_pools(query);
     for (guint i = 0; GST_NN_ELEMENT(transform)->asynchronous && i < pools; i++) {
         g_autoptr(GstBufferPool) pool = NULL;

@@ -207,7 +207,10 @@ NnNetwork *nn_network_repack(const NnNetwork *network, const NnProperties *prope
     nn_properties_copy(&mixed, &network->properties);
     for (NnProperty i = NN_PROP_FIRST_OF_PACKING; i < NN_PROP_COUNT; i++)
         nn_properties_set(&mixed, i, &properties->values[i]);
-    return network_new(&mixed, nn_model_ref(network->model), error);
+    NnNetwork *repacked = network_new(&mixed, nn_model_ref(network->model), error);
+    if (repacked && network->graph)
+        repacked->graph = nn_graph_ref(network->graph);
+    return repacked;
 }
 
 NnNetwork *nn_network_ref(NnNetwork *network)

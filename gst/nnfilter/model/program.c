@@ -83,24 +83,18 @@ void nn_program_unref(NnProgram *program)
         g_atomic_rc_box_release_full(program, clear);
 }
 
-bool nn_program_run(NnProgram *program, const NnFrame *frame, const NnPacking *packings, NnRun run,
-                    GError **error)
+bool nn_program_run(NnProgram *program, guint64 epoch, const NnFrame *frame,
+                    const NnPacking *packings, NnRun run, GError **error)
 {
     const size_t n_inputs = program->zeros->len;
     g_autofree NnFeed *feeds = g_new0(NnFeed, run.count * n_inputs);
-    if (g_atomic_int_exchange(&program->restart, false)) {
-        for (size_t i = 0; i < n_inputs; i++)
-            feeds[i].tensor = program->zeros->pdata[i];
-    }
+    for (size_t i = 0; epoch != program->epoch && i < n_inputs; i++)
+        feeds[i].tensor = program->zeros->pdata[i];
+    program->epoch = epoch;
     for (int i = 0; i < run.count; i++)
         feeds[i * n_inputs + program->image_input] =
             (NnFeed){.frame = frame, .packing = &packings[i]};
 
     run.feeds = feeds;
     return nn_plan_run(program->plan, &run, error);
-}
-
-void nn_program_restart(NnProgram *program)
-{
-    g_atomic_int_set(&program->restart, true);
 }

@@ -14,7 +14,7 @@ typedef struct NnProgram {
 
     int image_input;
     GPtrArray *zeros; /* for each input of the plan: a state's first value, or NULL */
-    int restart;      /* atomic */
+    guint64 epoch;    /* of the last run */
 } NnProgram;
 
 /* Takes the back end, the precision and the like from the network's properties. The contexts are
@@ -26,9 +26,7 @@ NnProgram *nn_program_ref(NnProgram *program);
 void nn_program_unref(NnProgram *program); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnProgram, nn_program_unref)
 
-/* Runs once for each of `run->count` packings of `frame`. It fills in the run's feeds. */
-bool nn_program_run(NnProgram *program, const NnFrame *frame, const NnPacking *packings, NnRun run,
-                    GError **error);
-
-/* The next run starts with its states at zero. From any thread. */
-void nn_program_restart(NnProgram *program);
+/* Runs once for each of `run->count` packings of `frame`. It fills in the run's feeds. States start
+ * again from zero if `epoch` is not that of the run before. */
+bool nn_program_run(NnProgram *program, guint64 epoch, const NnFrame *frame,
+                    const NnPacking *packings, NnRun run, GError **error);

@@ -88,13 +88,14 @@ static NnLayout *lay_out(GstNnVideo *self, NnNetwork *network, NnSize frame, GEr
 }
 
 /* A model of free size can only be judged once there are frames. */
-static bool accept_network(GstElement *element, const NnNetwork *network, GError **error)
+static bool accept_network(GstElement *element, NnNetwork *network, const NnExtent *extent,
+                           GError **error)
 {
-    if (!network->graph)
+    if (!extent && !network->graph)
         return true;
-    const NnSize frame = {network->settings->input_width, network->settings->input_height};
+    const NnSize own = {network->settings->input_width, network->settings->input_height};
     g_autoptr(NnLayout) layout =
-        lay_out(GST_NN_VIDEO(element), (NnNetwork *) network, frame, error);
+        lay_out(GST_NN_VIDEO(element), network, extent ? extent->size : own, error);
     return layout;
 }
 
@@ -102,20 +103,31 @@ static bool accept_network(GstElement *element, const NnNetwork *network, GError
 static bool update_layout(GstNnVideo *self, NnSize frame)
 {
     NnNetwork *network = self->parent.network;
+    const bool fits = self->layout && self->layout->network == network &&
+                      memcmp(&self->layout->tiling.frame, &frame, sizeof frame) == 0;
+    /* Options that were set with a model are meant for that model. */
+    if (fits && gst_nn_element_is_swapping(&self->parent))
+        return true;
+
     GST_OBJECT_LOCK(self);
     const bool changed = self->options_changed;
     self->options_changed = false;
     GST_OBJECT_UNLOCK(self);
-    if (self->layout && !changed && self->layout->network == network &&
-        memcmp(&self->layout->tiling.frame, &frame, sizeof frame) == 0)
+    if (fits && !changed)
         return true;
 
+    const char *model = gst_nn_model_info_get_name(network->info);
     g_autoptr(GError) error = NULL;
+    NnLayout *layout = lay_out(self, network, frame, &error);
+    if (!layout && fits) {
+        gst_nn_element_warn_unchanged(&self->parent, model, error);
+        return true;
+    }
     g_clear_pointer(&self->layout, nn_layout_free);
-    self->layout = lay_out(self, network, frame, &error);
-    if (!self->layout)
-        gst_nn_element_fail(&self->parent, nn_properties_model_name(&network->properties), error);
-    return self->layout;
+    self->layout = layout;
+    if (!layout)
+        gst_nn_element_fail(&self->parent, model, error);
+    return layout;
 }
 
 /* The size is settled in fixate_caps(), on the streaming thread, where the model may be asked. */

@@ -17,16 +17,6 @@ static bool parse_range(const char *text, float range[2], GError **error)
     return true;
 }
 
-/* The node behind one of the network's outputs. */
-static const NnNode *output_named(const NnGraph *graph, const char *name)
-{
-    for (int i = 0; i < graph->n_outputs; i++) {
-        if (g_str_equal(graph->outputs[i].name, name))
-            return graph->nodes[graph->outputs[i].value];
-    }
-    return NULL;
-}
-
 static bool make_recipe(NnLayout *layout, NnSize frame, NnSize input,
                         const NnLayoutOptions *options, GError **error)
 {
@@ -44,8 +34,9 @@ static bool make_recipe(NnLayout *layout, NnSize frame, NnSize input,
     g_autofree NnShape *shapes = g_new0(NnShape, count);
     g_autofree NnType *types = g_new0(NnType, count);
     for (int i = 0; i < count; i++) {
-        const NnNode *node = output_named(graph, network->outputs[i]);
-        if (node) {
+        const int output = nn_graph_find_output(graph, network->outputs[i]);
+        if (output >= 0 && graph->outputs[output].value != NN_NONE) {
+            const NnNode *node = graph->nodes[graph->outputs[output].value];
             shapes[i] = node->shape;
             types[i] = node->type;
         }

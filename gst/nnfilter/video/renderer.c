@@ -89,6 +89,7 @@ bool nn_renderer_render(NnRenderer *renderer, GstNnElement *element, const NnLay
     const NnInference inference = {
         .program = element->program,
         .info = element->info,
+        .epoch = element->epoch,
         .frame = in,
         .count = (int) tiles->len,
         .packings = packings,
