@@ -6,3 +6,11 @@ onnx_text_dep = declare_dependency(
   include_directories: '..',
   dependencies: engine_dep,
 )
+
+if get_option('gstreamer')
+  http_server_dep = declare_dependency(
+    link_with: static_library('http-server', 'http-server.c', dependencies: gio_dep),
+    include_directories: '..',
+    dependencies: gio_dep,
+  )
+endif

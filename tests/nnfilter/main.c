@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Usage: nnfilter-test CASE. The plugin is linked in, so that tests can count its GL objects. */
+#include "common/http-server.h"
 #include "support/rig.h"
 
 GST_PLUGIN_STATIC_DECLARE(nnfilter);
@@ -14,12 +15,14 @@ static const struct {
     {"live", add_live_tests},           {"cascade", add_cascade_tests},
     {"swap", add_swap_tests},           {"state", add_state_tests},
     {"stress", add_stress_tests},       {"soak", add_soak_tests},
+    {"device", add_device_tests},       {"downloads", add_download_tests},
 };
 
 int main(int argc, char **argv)
 {
     /* GL contexts do not survive a fork. */
     g_setenv("CK_FORK", "no", TRUE);
+    http_server_bypass_proxies();
     gst_check_init(&argc, &argv);
     GST_PLUGIN_STATIC_REGISTER(nnfilter);
 

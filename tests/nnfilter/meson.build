@@ -14,16 +14,22 @@ nnfilter_test = executable('nnfilter-test',
   'support/models.c',
   'support/oracle.c',
   'support/rig.c',
+  'support/sabotage.c',
+  'support/textures.c',
+  'trouble/device.c',
+  'trouble/downloads.c',
   'trouble/errors.c',
   'trouble/stress.c',
   objects: plugin.extract_all_objects(recursive: false),
-  dependencies: [plugin_deps, onnx_text_dep, dependency('gstreamer-check-1.0')],
+  dependencies: [plugin_deps, http_server_dep, onnx_text_dep, dependency('gstreamer-check-1.0')],
 )
 
-foreach name : ['cascade', 'errors', 'frames', 'geometry', 'live', 'meta', 'properties', 'state']
+foreach name : [
+  'cascade', 'downloads', 'errors', 'frames', 'geometry', 'live', 'meta', 'properties', 'state',
+]
   test('nnfilter-' + name, nnfilter_test, args: name, suite: 'nnfilter', timeout: 60)
 endforeach
-foreach name : ['stress', 'swap']
+foreach name : ['device', 'stress', 'swap']
   test('nnfilter-' + name, nnfilter_test, args: name, suite: 'nnfilter', timeout: 120,
     env: {'GST_TRACERS': 'leaks'},
   )

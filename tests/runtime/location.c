@@ -5,50 +5,12 @@
 #include <glib/gstdio.h>
 #include <gst/gst.h>
 
-typedef struct Server {
-    GSocketListener *listener;
-    const char *response;
-    GCancellable *cancel_after; /* if set, the connection then stays open until the client leaves */
-} Server;
+#include "common/http-server.h"
 
-static void *serve_once(void *data)
+static GBytes *fetch(const char *response, GError **error)
 {
-    Server *server = data;
-    g_autoptr(GSocketConnection) connection =
-        g_socket_listener_accept(server->listener, NULL, NULL, NULL);
-    GInputStream *in = g_io_stream_get_input_stream(G_IO_STREAM(connection));
-    g_autoptr(GString) request = g_string_new(NULL);
-    char c;
-    while (!g_str_has_suffix(request->str, "\r\n\r\n") &&
-           g_input_stream_read(in, &c, 1, NULL, NULL) > 0)
-        g_string_append_c(request, c);
-
-    g_output_stream_write_all(g_io_stream_get_output_stream(G_IO_STREAM(connection)),
-                              server->response, strlen(server->response), NULL, NULL, NULL);
-    g_socket_listener_close(server->listener);
-    if (server->cancel_after) {
-        g_cancellable_cancel(server->cancel_after);
-        g_input_stream_read(in, &c, 1, NULL, NULL);
-    }
-    return NULL;
-}
-
-static GBytes *fetch(const char *response, GCancellable *cancellable, GError **error)
-{
-    g_autoptr(GSocketListener) listener = g_socket_listener_new();
-    g_autoptr(GSocketAddress) any_port = g_inet_socket_address_new_from_string("127.0.0.1", 0);
-    g_autoptr(GSocketAddress) address = NULL;
-    g_assert_true(g_socket_listener_add_address(listener, any_port, G_SOCKET_TYPE_STREAM,
-                                                G_SOCKET_PROTOCOL_TCP, NULL, &address, NULL));
-    g_autofree char *uri =
-        g_strdup_printf("http://127.0.0.1:%u/m.onnx",
-                        g_inet_socket_address_get_port(G_INET_SOCKET_ADDRESS(address)));
-
-    Server server = {listener, response, cancellable};
-    GThread *thread = g_thread_new("server", serve_once, &server);
-    GBytes *bytes = nn_location_read(uri, cancellable, error);
-    g_thread_join(thread);
-    return bytes;
+    g_autoptr(HttpServer) server = http_server_new(response, -1, FALSE);
+    return nn_location_read(http_server_uri(server), NULL, error);
 }
 
 #define TEN_BYTES "HTTP/1.1 200 OK\r\nContent-Length: 10\r\n\r\n"
@@ -56,7 +18,7 @@ static GBytes *fetch(const char *response, GCancellable *cancellable, GError **e
 static void test_download(void)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(GBytes) bytes = fetch(TEN_BYTES "0123456789", NULL, &error);
+    g_autoptr(GBytes) bytes = fetch(TEN_BYTES "0123456789", &error);
     g_assert_no_error(error);
     g_assert_cmpmem(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), "0123456789", 10);
 }
@@ -64,24 +26,19 @@ static void test_download(void)
 static void test_failed_downloads(void)
 {
     g_autoptr(GError) error = NULL;
-    g_assert_null(fetch("HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n", NULL, &error));
+    g_assert_null(fetch("HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n", &error));
     g_assert_nonnull(strstr(error->message, "Not Found"));
     g_clear_error(&error);
 
-    g_assert_null(fetch(TEN_BYTES "01234", NULL, &error));
+    g_assert_null(fetch(TEN_BYTES "01234", &error));
     g_assert_nonnull(strstr(error->message, "download failed"));
-    g_clear_error(&error);
-
-    g_autoptr(GCancellable) cancellable = g_cancellable_new();
-    g_assert_null(fetch(TEN_BYTES "01234", cancellable, &error));
-    g_assert_error(error, NN_ERROR, NN_ERROR_CANCELLED);
 }
 
 static void test_limit(void)
 {
     g_autoptr(GError) error = NULL;
     g_setenv("GST_NN_MAX_FILE_BYTES", "9", true);
-    g_assert_null(fetch(TEN_BYTES "0123456789", NULL, &error));
+    g_assert_null(fetch(TEN_BYTES "0123456789", &error));
     g_unsetenv("GST_NN_MAX_FILE_BYTES");
     g_assert_error(error, NN_ERROR, NN_ERROR_LIMIT);
 }
@@ -110,15 +67,27 @@ static void test_files(void)
     g_assert_error(error, NN_ERROR, NN_ERROR_UNSUPPORTED);
 }
 
+static void test_resources(void)
+{
+    const char *const uris[] = {"resource:///test/plain.onnx", "resource:/test/compressed.onnx"};
+    for (size_t i = 0; i < G_N_ELEMENTS(uris); i++) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(NnModel) model = nn_location_load_model(uris[i], NULL, &error);
+        g_assert_no_error(error);
+        int count;
+        g_assert_cmpint(nn_model_inputs(model, &count)->shape.rank, ==, 4);
+    }
+}
+
 int main(int argc, char **argv)
 {
-    g_unsetenv("http_proxy");
-    g_setenv("GIO_USE_PROXY_RESOLVER", "dummy", true);
+    http_server_bypass_proxies();
     g_test_init(&argc, &argv, NULL);
     gst_init(NULL, NULL);
     g_test_add_func("/location/download", test_download);
     g_test_add_func("/location/failed-downloads", test_failed_downloads);
     g_test_add_func("/location/limit", test_limit);
     g_test_add_func("/location/files", test_files);
+    g_test_add_func("/location/resources", test_resources);
     return g_test_run();
 }

@@ -1,4 +1,13 @@
-foreach name : ['location', 'npy', 'profile']
+foreach name : ['npy', 'profile']
   test('runtime-' + name, executable(name, name + '.c', dependencies: runtime_dep),
     suite: 'runtime', timeout: 60)
 endforeach
+
+model_resources = import('gnome').compile_resources('models', 'models.gresource.xml',
+  source_dir: meson.project_source_root() / 'data',
+)
+test('runtime-location',
+  executable('location', 'location.c', model_resources, dependencies: [runtime_dep, http_server_dep]),
+  suite: 'runtime',
+  timeout: 60,
+)

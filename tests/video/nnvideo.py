@@ -169,6 +169,36 @@ class Changes(Case):
         video.element.set_property("model", str(flat))
         self.check(self.push_until(video, frame, lambda _: "flat.onnx" in video.warnings), enlarge(frame, 3))
 
+    def test_swap_to_a_model_that_only_a_frame_shows_unfit(self):
+        save_enlarger(self.model, 3)
+        video, frame = self.video(), noise(12, 20)
+        video.push(frame)
+        for name, shape, nodes in (
+            ("flat.onnx", FREE, [("Flatten", ["x"], "y", {})]),
+            ("untiled.onnx", [1, 3, 8, 8], [("MaxPool", ["x"], "y", {"kernel_shape": [3, 3]})]),
+        ):
+            video.element.set_property("model", str(save_model(self.folder / name, shape, nodes)))
+            self.check(self.push_until(video, frame, lambda _, name=name: name in video.warnings), enlarge(frame))
+
+    def test_bad_option_while_playing(self):
+        save_model(self.model, FREE, IDENTITY)
+        video, frame = self.video(), noise(12, 20)
+        video.push(frame)
+        video.element.set_property("output-range", "wide")
+        self.check(self.push_until(video, frame, lambda _: "output-range" in video.warnings), frame)
+        video.element.set_property("output-range", "-1,1")
+        self.check(video.push(frame), (frame + 255) / 2)
+
+    def test_options_wait_for_their_model(self):
+        save_model(self.model, FREE, IDENTITY)
+        video, frame = self.video(), noise(12, 20)
+        video.push(frame)
+        video.element.set_property("model", str(save_enlarger(self.folder / "double.onnx", 3)))
+        video.element.set_property("output-range", "-1,1")
+        while len(picture := video.push(frame)) == 12:
+            self.check(picture, frame)
+        self.check(picture, (enlarge(frame) + 255) / 2)
+
     def test_refusals(self):
         crop = [("MaxPool", ["x"], "y", {"kernel_shape": [3, 3]})]
         for shape, nodes, properties, words in [

@@ -5,8 +5,7 @@
 #include <gst/gl/gstglfuncs.h>
 
 #include "gl/gl.h"
-#include "support/oracle.h"
-#include "support/rig.h"
+#include "support/textures.h"
 
 #define TEXTURE_EXTERNAL 0x8d65
 
@@ -60,10 +59,15 @@ static Rig *rig_on_display(GstGLDisplay *display, GstGLContext *application, con
     return rig;
 }
 
+static void assert_was_seen(GstBuffer *out, const Image *image)
+{
+    assert_input_is(first_meta(out), image, (Resize){20, 12, {0, 0, 32, 24}, {0, 0, 20, 12}});
+}
+
 static void assert_sees(Rig *rig, GstBuffer *frame, const Image *image)
 {
     g_autoptr(GstBuffer) out = rig_process(rig, frame);
-    assert_input_is(first_meta(out), image, (Resize){20, 12, {0, 0, 32, 24}, {0, 0, 20, 12}});
+    assert_was_seen(out, image);
 }
 
 static void assert_sees_noise(Rig *rig)
@@ -113,31 +117,6 @@ GST_START_TEST(rectangle_textures)
 }
 GST_END_TEST
 
-static GstBuffer *texture_frame(GstGLContext *context, GstVideoInfo *info,
-                                GstGLTextureTarget target)
-{
-    g_autoptr(GstGLMemoryAllocator) allocator = gst_gl_memory_allocator_get_default(context);
-    GstGLVideoAllocationParams *params =
-        gst_gl_video_allocation_params_new(context, NULL, info, 0, NULL, target, GST_GL_RGBA);
-    GstBuffer *frame = gst_buffer_new();
-    fail_unless(gst_gl_memory_setup_buffer(allocator, frame, params, NULL, NULL, 0));
-    gst_gl_allocation_params_free((GstGLAllocationParams *) params);
-    return frame;
-}
-
-/* It reaches the GPU only when someone maps it for GL. */
-static GstBuffer *noise_texture(GstGLContext *context, GstVideoInfo *info, Image **image)
-{
-    g_autoptr(GstBuffer) noise = noise_frame(info, FALSE);
-    GstBuffer *frame = texture_frame(context, info, GST_GL_TEXTURE_TARGET_2D);
-    GstMapInfo map;
-    fail_unless(gst_buffer_map(frame, &map, GST_MAP_WRITE));
-    gst_buffer_extract(noise, 0, map.data, map.size);
-    gst_buffer_unmap(frame, &map);
-    *image = image_from_frame(info, noise);
-    return frame;
-}
-
 /* As an import from a decoder does, this makes the second texture a view of the first. */
 static void alias_texture(GstGLContext *context, gpointer data)
 {
@@ -152,59 +131,36 @@ static void alias_texture(GstGLContext *context, gpointer data)
     gst_buffer_unmap(frames[0], &map);
 }
 
-static void set_texture_caps(Rig *rig, const char *target)
+/* Sets the rig's caps for it. `storage` must outlive it. */
+static GstBuffer *external_view(Rig *rig, GstGLContext *context, GstBuffer *storage)
 {
-    GstCaps *caps = gst_video_info_to_caps(&rig->info);
-    gst_caps_set_features_simple(caps,
-                                 gst_caps_features_from_string(GST_CAPS_FEATURE_MEMORY_GL_MEMORY));
-    gst_caps_set_simple(caps, "texture-target", G_TYPE_STRING, target, NULL);
-    gst_harness_set_src_caps(rig->harness, caps);
+    GstBuffer *external = texture_frame(context, &rig->info, GST_GL_TEXTURE_TARGET_EXTERNAL_OES);
+    gst_gl_context_thread_add(context, alias_texture, (GstBuffer *[]){storage, external});
+    rig_set_texture_caps(rig, "external-oes");
+    return external;
 }
 
+/* nnfilter reads them where they are, and nnoverlay turns them into 2D. */
 GST_START_TEST(external_textures)
 {
     g_autoptr(GstGLContext) context = context_on_new_display(GST_GL_API_GLES2);
-    g_autoptr(Rig) rig = rig_on_display(context->display, NULL, "");
-    g_autoptr(Image) image = NULL;
-    g_autoptr(GstBuffer) storage = noise_texture(context, &rig->info, &image);
-    GstBuffer *external = texture_frame(context, &rig->info, GST_GL_TEXTURE_TARGET_EXTERNAL_OES);
-    gst_gl_context_thread_add(context, alias_texture, (GstBuffer *[]){storage, external});
-
-    set_texture_caps(rig, "external-oes");
-    assert_sees(rig, external, image);
-    fail_if(rig_is_copying(rig));
-}
-GST_END_TEST
-
-GST_START_TEST(overlay_turns_external_textures_into_2d)
-{
-    g_autoptr(GstGLContext) context = context_on_new_display(GST_GL_API_GLES2);
-    g_autoptr(Rig) rig = rig_on_display(context->display, NULL, "");
-    g_autoptr(Image) image = NULL;
-    g_autoptr(GstBuffer) storage = noise_texture(context, &rig->info, &image);
-    GstBuffer *external = texture_frame(context, &rig->info, GST_GL_TEXTURE_TARGET_EXTERNAL_OES);
-    gst_gl_context_thread_add(context, alias_texture, (GstBuffer *[]){storage, external});
-    set_texture_caps(rig, "external-oes");
-
-    g_autoptr(GstContext) display =
-        gst_element_get_context(rig->harness->element, GST_GL_DISPLAY_CONTEXT_TYPE);
-    g_autoptr(GstElement) overlay =
-        gst_object_ref_sink(gst_element_factory_make("nnoverlay", NULL));
-    gst_element_set_context(overlay, display);
     GST_OBJECT_LOCK(context->display); /* where a decoder lists its context, too */
     gst_gl_display_add_context(context->display, context);
     GST_OBJECT_UNLOCK(context->display);
-    GstHarness *harness = gst_harness_new_with_element(overlay, "sink", "src");
-    gst_harness_set_src_caps(harness, gst_pad_get_current_caps(rig->harness->srcpad));
 
-    GstBuffer *drawn = gst_harness_push_and_pull(harness, external);
-    fail_unless(((GstGLMemory *) gst_buffer_peek_memory(drawn, 0))->tex_target ==
-                GST_GL_TEXTURE_TARGET_2D);
-    g_autofree guint8 *expected = g_malloc(rig->info.size);
-    gst_buffer_extract(storage, 0, expected, rig->info.size);
-    fail_unless(gst_buffer_memcmp(drawn, 0, expected, rig->info.size) == 0);
-    gst_buffer_unref(drawn);
-    gst_harness_teardown(harness);
+    g_autoptr(Rig) rig = rig_on_display(context->display, NULL, __i__ ? "nnoverlay !" : "");
+    g_autoptr(Image) image = NULL;
+    g_autoptr(GstBuffer) storage = noise_texture(context, &rig->info, &image);
+    g_autoptr(GstBuffer) out = rig_process(rig, external_view(rig, context, storage));
+    assert_was_seen(out, image);
+    fail_if(rig_is_copying(rig));
+    assert_equals_int(((GstGLMemory *) gst_buffer_peek_memory(out, 0))->tex_target,
+                      __i__ ? GST_GL_TEXTURE_TARGET_2D : GST_GL_TEXTURE_TARGET_EXTERNAL_OES);
+    if (__i__) {
+        g_autofree guint8 *expected = g_malloc(rig->info.size);
+        gst_buffer_extract(storage, 0, expected, rig->info.size);
+        fail_unless(gst_buffer_memcmp(out, 0, expected, rig->info.size) == 0);
+    }
 }
 GST_END_TEST
 
@@ -212,7 +168,7 @@ GST_START_TEST(textures_of_other_contexts)
 {
     g_autoptr(Rig) rig = rig_on_display(shared_context()->display, NULL, "");
     assert_sees_noise(rig);
-    set_texture_caps(rig, "2D");
+    rig_set_texture_caps(rig, "2D");
 
     const gboolean shares = __i__;
     g_autoptr(GstGLContext) other =
@@ -221,6 +177,34 @@ GST_START_TEST(textures_of_other_contexts)
     GstBuffer *frame = noise_texture(other, &rig->info, &image);
     assert_sees(rig, frame, image);
     assert_equals_int(rig_is_copying(rig), !shares);
+}
+GST_END_TEST
+
+static void note_waiter(GstGLSyncMeta *sync, GstGLContext *context)
+{
+    *(GstGLContext **) sync->data = context;
+}
+
+/* Copying a buffer deletes its fence and sets another, on the thread of the fence's context. */
+GST_START_TEST(a_fence_is_waited_for_where_it_may_be_replaced)
+{
+    g_autoptr(Rig) rig = rig_on_display(shared_context()->display, NULL, "");
+    assert_sees_noise(rig);
+    rig_set_texture_caps(rig, "2D");
+
+    g_autoptr(GstGLContext) other =
+        nn_gl_context_new(shared_context()->display, shared_context(), NULL);
+    g_autoptr(Image) image = NULL;
+    GstBuffer *frame = noise_texture(other, &rig->info, &image);
+    GstGLContext *waiter = NULL;
+    GstGLSyncMeta *sync = gst_buffer_add_gl_sync_meta(other, frame);
+    sync->data = &waiter;
+    sync->wait_gl = note_waiter;
+    sync->free_gl = note_waiter;
+
+    g_autoptr(GstBuffer) out = rig_process(rig, frame);
+    fail_unless(waiter == other);
+    assert_was_seen(out, image);
 }
 GST_END_TEST
 
@@ -299,9 +283,9 @@ void add_context_tests(TCase *tcase)
     tcase_add_loop_test(tcase, shares_with_the_applications_context, 0, 2);
     tcase_add_loop_test(tcase, uses_the_context_of_its_neighbours, 0, 2);
     tcase_add_test(tcase, rectangle_textures);
-    tcase_add_test(tcase, external_textures);
-    tcase_add_test(tcase, overlay_turns_external_textures_into_2d);
+    tcase_add_loop_test(tcase, external_textures, 0, 2);
     tcase_add_loop_test(tcase, textures_of_other_contexts, 0, 2);
+    tcase_add_test(tcase, a_fence_is_waited_for_where_it_may_be_replaced);
     add_test_on_backends(tcase, gives_gl_elements_a_headless_display);
     tcase_add_test(tcase, one_pipeline_ends_and_another_goes_on);
     tcase_add_test(tcase, only_the_gl_back_end_needs_a_driver);

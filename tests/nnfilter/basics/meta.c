@@ -43,6 +43,17 @@ GST_START_TEST(survives_other_elements)
 }
 GST_END_TEST
 
+/* They do not say what they did to the picture, so the mapping would be wrong. */
+GST_START_TEST(is_dropped_by_flips_crops_and_gl_filters)
+{
+    static const char *const tails[] = {"! videoflip video-direction=horiz", "! videocrop left=8",
+                                        "! glupload ! glcolorconvert"};
+    g_autoptr(Rig) rig = rig_with_tail("cpu", "", tails[__i__]);
+    g_autoptr(GstBuffer) out = rig_process_flat(rig, 200);
+    fail_if(gst_buffer_get_nn_tensor_meta(out, 0));
+}
+GST_END_TEST
+
 GST_START_TEST(two_filters_each_add_their_own)
 {
     g_autofree char *another =
@@ -126,12 +137,31 @@ GST_START_TEST(allocation_is_downstreams)
 }
 GST_END_TEST
 
+/* If it learnt that the sink can turn pictures, glvideoflip would leave the pixels as they are. */
+GST_START_TEST(sees_what_the_sink_would_show)
+{
+    g_autoptr(Rig) rig = rig_new(
+        "glupload ! glvideoflip video-direction=vert ! nnfilter name=nn backend=%s model=%s "
+        "roi=0,0,16,4 " RAW_PIXELS,
+        BACKEND, model_plain(8, 8));
+    gst_harness_add_propose_allocation_meta(rig->harness,
+                                            GST_VIDEO_AFFINE_TRANSFORMATION_META_API_TYPE, NULL);
+    rig_set_format(rig, GST_VIDEO_FORMAT_RGBA, 16, 16);
+    GstBuffer *frame = gst_buffer_new_wrapped(g_malloc0(rig->info.size), rig->info.size);
+    gst_buffer_memset(frame, rig->info.size / 2, 255, rig->info.size / 2);
+    g_autoptr(GstBuffer) out = rig_process(rig, frame);
+    assert_near(result_of(first_meta(out), "mean"), 255, 1e-3);
+}
+GST_END_TEST
+
 void add_meta_tests(TCase *tcase)
 {
     add_test_on_backends(tcase, survives_other_elements);
+    tcase_add_loop_test(tcase, is_dropped_by_flips_crops_and_gl_filters, 0, 3);
     add_test_on_backends(tcase, two_filters_each_add_their_own);
     add_test_on_backends(tcase, consumer_holds_1000_buffers);
     add_test_on_backends(tcase, tensor_as_memory_and_bytes);
     add_test_on_backends(tcase, log_writes_each_new_tensor);
     add_test_on_backends(tcase, allocation_is_downstreams);
+    add_test_on_backends(tcase, sees_what_the_sink_would_show);
 }

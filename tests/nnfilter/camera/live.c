@@ -189,6 +189,20 @@ GST_START_TEST(async_drops_a_result_from_before_a_seek)
 }
 GST_END_TEST
 
+GST_START_TEST(async_keeps_no_state_from_before_a_seek)
+{
+    g_autoptr(Rig) rig = rig_new("nnfilter name=nn backend=%s model=%s state=h:out:h:in async=true "
+                                 "family=none mean=-1 std=1",
+                                 BACKEND, model_recurrent());
+    rig_set_format(rig, GST_VIDEO_FORMAT_RGBA, 16, 16);
+    stall_model(rig);
+    rig_flush(rig);
+    g_async_queue_push(gate.opened, &gate);
+    g_autoptr(GstBuffer) out = rig_await_model(rig, model_recurrent(), 99);
+    assert_near(result_of(first_meta(out), "y"), 10, 1e-3);
+}
+GST_END_TEST
+
 GST_START_TEST(async_gives_its_frame_back_on_a_drain)
 {
     g_autoptr(Rig) rig = live_rig("", BACKEND, "async=true");
@@ -235,6 +249,7 @@ void add_live_tests(TCase *tcase)
     add_test_on_backends(tcase, latency_covers_the_inference);
     add_test_on_backends(tcase, async_never_holds_a_frame_back);
     add_test_on_backends(tcase, async_drops_a_result_from_before_a_seek);
+    add_test_on_backends(tcase, async_keeps_no_state_from_before_a_seek);
     add_test_on_backends(tcase, async_gives_its_frame_back_on_a_drain);
     add_test_on_backends(tcase, async_reads_textures);
     tcase_add_test(tcase, async_and_its_swap_leave_the_gl_thread_alone);

@@ -1,11 +1,50 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "census.h"
 
-#include <gst/check/gstcheck.h>
+#include <gst/gl/gl.h>
+#include <gst/gl/gstglfuncs.h>
 #include <malloc.h>
 #include <unistd.h>
 
 #include "gl/device/testing.h"
+#include "rig.h"
+
+/* A driver gives out the lowest free name or the next after its highest, so those in use end soon
+ * after a new one. */
+#define SPARE_NAMES 256
+
+static gpointer find_function(const char *verb, const char *kind, const char *plural)
+{
+    g_autofree char *name = g_strconcat(verb, kind, plural, NULL);
+    return gst_gl_context_get_proc_address(shared_context(), name);
+}
+
+static int count_kind(const char *kind)
+{
+    void (*generate)(GLsizei, GLuint *) = find_function("glGen", kind, "s");
+    void (*destroy)(GLsizei, const GLuint *) = find_function("glDelete", kind, "s");
+    GLboolean (*exists)(GLuint) = find_function("glIs", kind, "");
+    GLuint last;
+    generate(1, &last);
+    destroy(1, &last);
+    int count = 0;
+    for (GLuint name = 1; name < last + SPARE_NAMES; name++)
+        count += exists(name);
+    return count;
+}
+
+static void count_shared_objects(GstGLContext *context, gpointer data)
+{
+    const GstGLFuncs *gl = context->gl_vtable;
+    int *count = data;
+    *count = count_kind("Texture") + count_kind("Buffer") + count_kind("Framebuffer") +
+             count_kind("VertexArray");
+
+    const GLuint last = gl->CreateProgram();
+    gl->DeleteProgram(last);
+    for (GLuint name = 1; name < last + SPARE_NAMES; name++)
+        *count += gl->IsProgram(name) + gl->IsShader(name);
+}
 
 static int count_descriptors(void)
 {
@@ -56,8 +95,11 @@ Census take_census(void)
 {
     /* A stopped task is freed by its own thread, a moment later. */
     gst_task_cleanup_all();
+    int shared_objects;
+    gst_gl_context_thread_add(shared_context(), count_shared_objects, &shared_objects);
     const struct mallinfo2 heap = mallinfo2();
-    return (Census){nn_gl_objects_alive(), count_descriptors(), count_gst_objects(),
+    return (Census){nn_gl_objects_alive(),       shared_objects,
+                    count_descriptors(),         count_gst_objects(),
                     heap.uordblks + heap.hblkhd, resident_bytes()};
 }
 
@@ -65,6 +107,7 @@ void assert_no_growth(Census before)
 {
     const Census after = take_census();
     assert_equals_int(after.gl_objects, before.gl_objects);
+    assert_equals_int(after.shared_objects, before.shared_objects);
     assert_equals_int(after.descriptors, before.descriptors);
     assert_equals_int(after.gst_objects, before.gst_objects);
 }

@@ -5,7 +5,9 @@
 #include <glib.h>
 
 typedef struct Census {
-    int gl_objects, descriptors;
+    int gl_objects;     /* by the back end's count, in all contexts */
+    int shared_objects; /* by the driver's word, in the shared context, whoever made them */
+    int descriptors;
     int gst_objects; /* by the leaks tracer; 0 if it is off */
     gsize heap_bytes, resident_bytes;
 } Census;

@@ -2,7 +2,6 @@
 #include "models.h"
 
 #include <ftw.h>
-
 #include <stdio.h>
 
 #include "common/onnx-text.h"
@@ -66,6 +65,21 @@ const char *model_deep(void)
                                4 + i, 3 + i, i, i, i + 1);
     return model_from("input x0 float32 1,3,16,16; ReduceMean x0 mean; %s output mean; output x6",
                       layers->str);
+}
+
+const char *model_picture(int size)
+{
+    const NnShapeText shape = nn_shape_text(&NN_SHAPE(1, 3, size, size));
+    return model_from("input image float32 %.*s; Relu image out; output out",
+                      (int) strlen(shape.text) - 2, shape.text + 1);
+}
+
+const char *model_detector(void)
+{
+    return model_from(
+        "input image float32 1,3,8,8; ReduceMean image mean keepdims=0;"
+        "weight corners float32 1,4 1,1,6,6; Add corners,mean boxes;"
+        "weight sure float32 1 0.9; Max sure,mean scores; output boxes; output scores");
 }
 
 const char *scratch_file(const char *name, const void *contents, gssize size)

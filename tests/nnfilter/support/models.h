@@ -24,6 +24,12 @@ const char *model_unsupported(bool free_size);
 /* "mean" again, beside several convolutions, so that compiling takes a while. */
 const char *model_deep(void);
 
+/* Gives its square input back, which nnvideo takes for a picture. -1 is a free size. */
+const char *model_picture(int size);
+
+/* For family=boxes: always finds one object. */
+const char *model_detector(void);
+
 /* A path in the tests' own folder; with `contents`, also the file. */
 const char *scratch_file(const char *name, const void *contents, gssize size);
 void scratch_remove(void);

@@ -79,6 +79,8 @@ void add_property_tests(TCase *tcase);
 void add_meta_tests(TCase *tcase);
 void add_context_tests(TCase *tcase);
 void add_error_tests(TCase *tcase);
+void add_device_tests(TCase *tcase);
+void add_download_tests(TCase *tcase);
 void add_live_tests(TCase *tcase);
 void add_cascade_tests(TCase *tcase);
 void add_swap_tests(TCase *tcase);

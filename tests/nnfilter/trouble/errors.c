@@ -124,11 +124,14 @@ GST_START_TEST(log_cannot_write)
     g_autofree char *full = run_with_log(log);
     assert_contains(full, "000001-0.npy");
     assert_contains(full, "No space left");
+
+    g_autofree char *full_lines = run_with_log("nnlog location=/dev/full !");
+    assert_contains(full_lines, "No space left");
 }
 GST_END_TEST
 
 /* With `__i__`, the failure lasts, as in a lost context. nnlog reads the tensors. */
-GST_START_TEST(each_gl_call_fails_in_turn)
+GST_START_TEST(one_pipeline_recovers_from_each_gl_failure)
 {
     g_autofree char *model = g_strconcat("family=none model=", model_plain(8, 8), NULL);
     g_autofree char *log =
@@ -152,5 +155,5 @@ void add_error_tests(TCase *tcase)
     tcase_add_test(tcase, bad_properties);
     add_test_on_backends(tcase, buffer_too_small_for_its_strides);
     tcase_add_test(tcase, log_cannot_write);
-    tcase_add_loop_test(tcase, each_gl_call_fails_in_turn, 0, 2);
+    tcase_add_loop_test(tcase, one_pipeline_recovers_from_each_gl_failure, 0, 2);
 }
