@@ -61,22 +61,26 @@ void nne_model_unref(NneModel *model)
 
 const NnePort *nne_model_get_inputs(const NneModel *model, int *count)
 {
+    g_return_val_if_fail(model && count, NULL);
     *count = model->n_inputs;
     return model->inputs;
 }
 
 const NnePort *nne_model_get_outputs(const NneModel *model, int *count)
 {
+    g_return_val_if_fail(model && count, NULL);
     *count = model->n_outputs;
     return model->outputs;
 }
 
 const char *nne_model_get_metadata(const NneModel *model, const char *key)
 {
+    g_return_val_if_fail(model && key, NULL);
     return g_hash_table_lookup(nn_model_metadata(model->model), key);
 }
 
 GBytes *nne_model_get_bytes(const NneModel *model)
 {
+    g_return_val_if_fail(model, NULL);
     return model->bytes;
 }

@@ -293,21 +293,25 @@ void nne_session_unref(NneSession *session)
 
 NneBackend nne_session_get_backend(const NneSession *session)
 {
+    g_return_val_if_fail(session, NNE_BACKEND_AUTO);
     return session->choice.context ? NNE_BACKEND_GL : NNE_BACKEND_CPU;
 }
 
 const char *nne_session_get_renderer(const NneSession *session)
 {
+    g_return_val_if_fail(session, NULL);
     return session->choice.backend->renderer;
 }
 
 const char *nne_session_get_backend_reason(const NneSession *session)
 {
+    g_return_val_if_fail(session, NULL);
     return session->choice.reason;
 }
 
 void nne_session_start_profiling(NneSession *session)
 {
+    g_return_if_fail(session);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->lock);
     g_clear_pointer(&session->profile, nn_profile_free);
     session->profile = nn_profile_new();
@@ -316,6 +320,7 @@ void nne_session_start_profiling(NneSession *session)
 
 char *nne_session_stop_profiling(NneSession *session)
 {
+    g_return_val_if_fail(session, NULL);
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&session->lock);
     g_autoptr(NnProfile) profile = g_steal_pointer(&session->profile);
     return profile ? nn_profile_trace(profile) : NULL;

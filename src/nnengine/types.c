@@ -72,16 +72,19 @@ void nne_tensor_unref(NneTensor *tensor)
 
 NneType nne_tensor_get_element_type(const NneTensor *tensor)
 {
+    g_return_val_if_fail(tensor, NNE_FLOAT32);
     return (NneType) ((const NnTensor *) tensor)->type;
 }
 
 NneList nne_tensor_get_shape(const NneTensor *tensor)
 {
+    g_return_val_if_fail(tensor, NNE_EMPTY);
     return nne_list_of(&((const NnTensor *) tensor)->shape);
 }
 
 gconstpointer nne_tensor_get_data(const NneTensor *tensor, gsize *size)
 {
+    g_return_val_if_fail(tensor, NULL);
     if (size)
         *size = ((const NnTensor *) tensor)->size;
     return ((const NnTensor *) tensor)->data;

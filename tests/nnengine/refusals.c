@@ -136,6 +136,124 @@ static void test_damaged_graphs(void)
     }
 }
 
+static void test_missing_lists(void)
+{
+    REFUSED("nothing to join", nne_concat(b, NULL, 2, 0));
+    REFUSED("no room", (nne_split(b, x, 1, NULL, 2, NULL), x));
+
+    g_autoptr(NneBuilder) b = nne_builder_new();
+    GError *error = NULL;
+    g_assert_null(nne_builder_build(b, NULL, 1, &error));
+    assert_message(&error, "no output");
+}
+
+/* Mostly `usual`, so that a call gets past its first checks. */
+static int absurd(GRand *random, int usual)
+{
+    static const int numbers[] = {G_MININT, -2, -1, 0, 1, 2, 3, 4, 5, 11, 1 << 30, G_MAXINT};
+    return g_rand_int_range(random, 0, 5)
+               ? usual
+               : numbers[g_rand_int_range(random, 0, G_N_ELEMENTS(numbers))];
+}
+
+#define N(usual) absurd(random, usual)
+#define PAIR(usual)        \
+    {                      \
+        N(usual), N(usual) \
+    }
+#define FOUR(a, b, c, d) ((NneList){MIN(N(4), 4), (gint64[]){N(a), N(b), N(c), N(d)}})
+
+static NneOperand *call_absurdly(NneBuilder *b, NneOperand *x, GRand *random)
+{
+    NneOperand *v = nne_input(b, "v", NNE_FLOAT32, NNE_LIST(2));
+    NneOperand *w = nne_input(b, "w", NNE_FLOAT32, NNE_LIST(2, 2, 3, 3));
+    NneOperand *gates = nne_input(b, "gates", NNE_FLOAT32, NNE_LIST(1, 12, 4));
+    NneOperand *parts[12] = {x, x};
+    const NneConvOptions conv = {
+        {N(1), N(1), N(1), N(1)}, PAIR(1), PAIR(1), N(1), N(0), N(0), v, {N(0)}, PAIR(0), PAIR(0)};
+    const NnePoolOptions pool = {PAIR(2), {N(0), N(0), N(0), N(0)}, PAIR(1), PAIR(1), N(0), N(0),
+                                 PAIR(0)};
+    switch (g_rand_int_range(random, 0, 16)) {
+    case 0:
+        return nne_conv2d(b, x, w, &conv);
+    case 1:
+        return nne_conv_transpose2d(b, x, w, &conv);
+    case 2:
+        return nne_average_pool2d(b, x, &pool);
+    case 3:
+        return nne_max_pool2d(b, x, &pool);
+    case 4:
+        return nne_resample2d(
+            b, x, &(NneResampleOptions){N(1), {(float) N(2), 0.5f}, PAIR(0), {N(2), N(3)}});
+    case 5:
+        return nne_gru(b, nne_reshape(b, x, NNE_LIST(2, 4, 4)), gates, gates, N(2), N(4),
+                       &(NneGruOptions){.layout = N(1), .direction = N(0)}, parts);
+    case 6:
+        return nne_batch_normalization(b, x, v, v, NULL, NULL, N(1), N(1));
+    case 7:
+        return nne_layer_normalization(b, x, x, NULL, &FOUR(0, 1, 2, 3), N(1));
+    case 8:
+        return nne_reduce(b, N(0), x, &FOUR(0, 1, 2, 3), N(0));
+    case 9:
+        return nne_concat(b, parts, 2, N(1));
+    case 10:
+        return nne_expand(b, x, FOUR(3, 2, 4, 4));
+    case 11:
+        return nne_gather(b, x, nne_scalar(b, N(NNE_INT32), N(1)), N(1));
+    case 12:
+        return nne_transpose(b, x, &FOUR(3, 2, 1, 0));
+    case 13:
+        return nne_slice(b, x, FOUR(0, 0, 1, 1), FOUR(1, 2, 3, 3), &FOUR(1, 1, 2, 2));
+    case 14:
+        nne_split(b, x, N(2), (gint64[]){N(1), N(3)}, 2, parts);
+        return parts[1];
+    default:
+        return nne_pad(b, x, FOUR(0, 0, 1, 1), FOUR(0, 0, 1, 1), N(1), N(0));
+    }
+}
+
+static void run_on_zeros(NneModel *model)
+{
+    static const float zeros[64];
+    int count;
+    const NnePort *ports = nne_model_get_inputs(model, &count);
+    NneInput inputs[4];
+    for (int i = 0; i < count; i++) {
+        size_t size = sizeof *zeros;
+        for (int k = 0; k < ports[i].shape.length; k++)
+            size *= ports[i].shape.values[k];
+        inputs[i] = (NneInput){NULL, new_floats(ports[i].shape, zeros, size)};
+    }
+    g_autoptr(GError) error = NULL;
+    g_autoptr(NneSession) session = nne_model_compile(model, options, &error);
+    g_autoptr(GPtrArray) outputs =
+        session ? nne_session_run(session, inputs, count, NULL, &error) : NULL;
+    g_assert_no_error(error);
+    for (int i = 0; i < count; i++)
+        nne_tensor_unref(inputs[i].tensor);
+}
+
+/* Each call is refused, or gives a graph that runs. */
+static void test_absurd_numbers(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_setenv("GST_NN_MAX_TENSOR_BYTES", "100000", TRUE);
+    int ran = 0, rounds = g_test_thorough() ? 100000 : 3000;
+    for (int i = 0; i < rounds; i++) {
+        g_autoptr(GError) error = NULL;
+        g_autoptr(NneBuilder) b = nne_builder_new();
+        NneOperand *y =
+            call_absurdly(b, nne_input(b, "x", NNE_FLOAT32, NNE_LIST(1, 2, 4, 4)), random);
+        g_autoptr(NneModel) model = nne_builder_build(b, &(NneOutput){"y", y}, 1, &error);
+        g_assert_true(!model == !y && !model != !error);
+        if (model)
+            run_on_zeros(model);
+        ran += model != NULL;
+    }
+    g_assert_cmpint(ran, >, rounds / 4);
+    g_unsetenv("GST_NN_MAX_TENSOR_BYTES");
+}
+
 int main(int argc, char **argv)
 {
     options = start_tests(&argc, &argv);
@@ -143,6 +261,8 @@ int main(int argc, char **argv)
     g_test_add_func("/refusals/scalars", test_scalars);
     g_test_add_func("/refusals/operators", test_operators);
     g_test_add_func("/refusals/outputs", test_outputs);
+    g_test_add_func("/refusals/missing-lists", test_missing_lists);
+    g_test_add_func("/refusals/absurd-numbers", test_absurd_numbers);
     g_test_add_func("/refusals/damaged-graphs", test_damaged_graphs);
     return g_test_run();
 }

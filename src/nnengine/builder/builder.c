@@ -245,7 +245,7 @@ NneModel *nne_builder_build(NneBuilder *builder, const NneOutput *outputs, int c
 {
     NnBuilder *b = nne_begin(builder, "build");
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; outputs && i < count; i++) {
         const char *name = outputs[i].name;
         if (nne_require(builder, is_name(name), "an output needs a name, in UTF-8") &&
             nne_require(builder, g_hash_table_add(names, (char *) name),

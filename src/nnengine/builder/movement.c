@@ -4,7 +4,7 @@
 NneOperand *nne_concat(NneBuilder *builder, NneOperand *const *inputs, int count, int axis)
 {
     NnBuilder *b = nne_begin(builder, "concat");
-    if (!nne_require(builder, count > 0, "there is nothing to join"))
+    if (!nne_require(builder, inputs && count > 0, "there is nothing to join") || !inputs)
         return NULL;
     g_autofree NnValue *parts = g_new(NnValue, count);
     for (int i = 0; i < count; i++)
@@ -77,6 +77,10 @@ void nne_split(NneBuilder *builder, NneOperand *input, int axis, const gint64 *s
                NneOperand **parts)
 {
     NnBuilder *b = nne_begin(builder, "split");
+    if (!parts) {
+        nne_require(builder, false, "there is no room for the parts");
+        return;
+    }
     const NnValue x = nne_value(builder, input);
     const int64_t whole = nne_check_axis(builder, x, axis) ? nn_shape_of(b, x)->dims[axis] : 0;
     int64_t covered = 0;
