@@ -11,3 +11,8 @@ test('runtime-location',
   suite: 'runtime',
   timeout: 60,
 )
+
+benchmark('growth-nodes',
+  executable('runtime-growth', 'growth.c', dependencies: [onnx_text_dep, runtime_dep]),
+  timeout: 600,
+)
