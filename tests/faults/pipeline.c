@@ -81,7 +81,8 @@ static char *attempt(const void *data, GError **error)
     const Case *c = data;
     g_autofree char *line = g_strdup_printf(
         "videotestsrc num-buffers=2 pattern=colors ! video/x-raw,format=RGB,width=64,height=48 ! "
-        "nnfilter model=\"%s\" backend=%s ! nndecode labels-file=\"%s\" ! fakesink name=end",
+        "nnfilter model=\"%s\" backend=%s ! nndecode labels-file=\"%s\" ! fakesink name=end "
+        "async=false",
         scratch_path("video.onnx"), c->backend, scratch_path("second.txt"));
     g_autoptr(GstElement) pipeline = gst_object_ref_sink(gst_parse_launch(line, NULL));
     g_autoptr(GstElement) sink = gst_bin_get_by_name(GST_BIN(pipeline), "end");

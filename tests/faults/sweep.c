@@ -6,8 +6,9 @@
 #include "gl/device/testing.h"
 #include "gl/gl.h"
 
-/* What is set up at its first use, or freed late by a driver's thread, does not grow each time. */
-#define TRIES 5
+/* A leak grows at every try. What is set up at its first use does not, nor does what another thread
+ * frees a little later, once the tries wait for it. */
+#define TRIES 10
 
 static char *folder;
 static GstGLContext *context;
@@ -61,6 +62,8 @@ static void assert_clean(Sweep *s, int n)
     for (int i = 1;; i++) {
         const Holdings before = count_holdings();
         try_with_fault(s, n);
+        if (i > 2)
+            g_usleep(1000 << i);
         const Holdings after = count_holdings();
         g_assert_cmpint(after.gl_objects, ==, before.gl_objects);
         if (after.heap <= before.heap && after.descriptors <= before.descriptors)

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* GStreamer's .modelinfo files: a key file with a [modelinfo] section and one for each tensor. Our
  * keys stand in the first, or in the image input's. */
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "vision/settings/private.h"
 
@@ -191,17 +193,24 @@ bool nn_parse_sidecar(NnSettings *settings, const NnSignature *signature, const 
            read_section(&sidecar, image->name, error);
 }
 
+/* A failing disk must not pass for a model that has no sidecar. */
+static bool may_exist(const char *path)
+{
+    return access(path, F_OK) == 0 ||
+           (errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG);
+}
+
 static char *find_sidecar(const char *model_path)
 {
     g_autofree char *whole = g_strconcat(model_path, SUFFIX, NULL);
-    if (g_file_test(whole, G_FILE_TEST_EXISTS))
+    if (may_exist(whole))
         return g_steal_pointer(&whole);
 
     const char *dot = strrchr(model_path, '.');
     if (!dot || strchr(dot, G_DIR_SEPARATOR))
         return NULL;
     g_autofree char *stem = g_strdup_printf("%.*s" SUFFIX, (int) (dot - model_path), model_path);
-    return g_file_test(stem, G_FILE_TEST_EXISTS) ? g_steal_pointer(&stem) : NULL;
+    return may_exist(stem) ? g_steal_pointer(&stem) : NULL;
 }
 
 bool nn_read_sidecar(NnSettings *settings, const NnSignature *signature, const char *model_path,
