@@ -40,7 +40,7 @@ typedef enum {
  * NneOptions:
  * @backend: where to run
  * @precision: how exactly
- * @threads: how many the CPU back end uses; 0 is one a core
+ * @threads: how many the CPU back end uses; 0 is one a core, up to 8
  * @tune: time kernel variants on this GPU once, and remember the best
  * @gl_context: the application's `GstGLContext`, or %NULL for one of the session's own. With one
  *   from gst_gl_context_new_wrapped(), use and free the session only where that context is current

@@ -20,7 +20,7 @@ typedef struct NnBackendRequest {
     NnBackendKind kind;
     GstGLContext *context, *loader; /* optional; see nn_gl_backend_new() */
     bool may_create_context;        /* if `context` is NULL; this initialises GStreamer */
-    int threads;                    /* of the CPU back end; 0 is one a core */
+    int threads;                    /* of the CPU back end; 0 is its default */
 } NnBackendRequest;
 
 typedef struct NnChoice {

@@ -201,6 +201,24 @@ static void test_chosen_outputs(void)
     assert_says(error, NN_ERROR_INPUT, "'powers', 'negated'");
 }
 
+static void test_long_names_are_cut_but_ports_are_not(void)
+{
+    g_auto(Scene) s = scene_new(0, 0);
+    g_autoptr(GString) name = g_string_new("x");
+    for (int i = 0; i < 1000; i++)
+        g_string_append(name, "é");
+    const NnValue x = nn_input(s.b, name->str, NN_FLOAT32, &NN_SHAPE(2));
+    nn_builder_set_name(s.b, name->str);
+    nn_output(s.b, name->str, nn_unary(s.b, NN_NEG, x));
+    g_autoptr(NnGraph) graph = nn_builder_finish(s.b, NULL);
+    g_autoptr(NnPlan) plan = nn_plan_new(graph, nn_reference_backend(), NULL, NULL);
+
+    const NnPlanInfo *info = nn_plan_info(plan);
+    g_assert_cmpuint(strlen(info->steps[0].name), ==, 511);
+    g_assert_cmpint(nn_graph_find_input(info->graph, name->str), ==, 0);
+    g_assert_cmpint(nn_graph_find_output(info->graph, name->str), ==, 0);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -212,5 +230,6 @@ int main(int argc, char **argv)
     g_test_add_func("/schedule/memory", test_blocks_are_shared_but_never_at_once);
     g_test_add_func("/plan/inputs", test_inputs_are_checked);
     g_test_add_func("/plan/outputs", test_chosen_outputs);
+    g_test_add_func("/plan/long-names", test_long_names_are_cut_but_ports_are_not);
     return g_test_run();
 }

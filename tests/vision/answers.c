@@ -287,6 +287,10 @@ static void test_embedding(void)
     FAKE_WRITE(fake, 0, 0, 1, -2, 3);
     const GArray *values = fake_decode(fake)->embedding;
     g_assert_true(values->len == 3 && g_array_index(values, float, 1) == -2);
+
+    g_autoptr(Fake) huge = fake_new(IMAGES "embedding:1,1048577", NULL, NULL);
+    g_assert_null(fake_decode(huge));
+    assert_mentions(huge->error->message, "limit");
 }
 
 /* The tree must change nothing against comparing every pair. */

@@ -2,6 +2,9 @@
 /* Feature extractors: one vector that stands for the picture, to compare with others. */
 #include "vision/families/pictures/pictures.h"
 
+/* Results hold it in a GArray, which cannot survive a lack of memory. */
+#define MAX_LENGTH (1 << 20)
+
 static NnFit match(const NnSignature *signature, NnMatch *match)
 {
     const int named = nn_find_output(signature, "embed|pooler");
@@ -27,6 +30,12 @@ static void adapt(const NnSignature *signature, const NnMatch *match, NnSettings
 static void decode(NnDecoder *decoder)
 {
     const NnRole *role = &decoder->roles[0];
+    if (role->count > MAX_LENGTH) {
+        g_set_error(&decoder->error, NN_ERROR, NN_ERROR_LIMIT,
+                    "the embedding is over the fixed limit of 2^20 values; set family=none, and "
+                    "read the tensor");
+        return;
+    }
     for (int64_t i = 0; i < role->count; i++) {
         if (!isfinite(role->data[i]))
             return;
