@@ -34,7 +34,7 @@ static const GOptionEntry entries[] = {
 };
 
 typedef struct Tally {
-    guint64 frames;
+    guint64 frames, fewest_frames;
     gint64 last_us, largest_gap_us;
 } Tally;
 
@@ -59,13 +59,14 @@ static GstPadProbeReturn count_frame(GstPad *pad, GstPadProbeInfo *info, gpointe
     return GST_PAD_PROBE_OK;
 }
 
-/* The sum of all frames and the largest of all gaps, since the last call. */
+/* The sum of all frames, the slowest stream's, and the largest of all gaps, since the last call. */
 static Tally take_tally(void)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
-    Tally all = {0};
+    Tally all = {.fewest_frames = G_MAXUINT64};
     for (int i = 0; i < options.streams; i++) {
         all.frames += tallies[i].frames;
+        all.fewest_frames = MIN(all.fewest_frames, tallies[i].frames);
         all.largest_gap_us = MAX(all.largest_gap_us, tallies[i].largest_gap_us);
         tallies[i] = (Tally){0};
     }
@@ -194,9 +195,11 @@ static void measure_rate(JsonObject *report, const char *key, const char *filter
     take_tally();
     const gint64 begin = g_get_monotonic_time();
     await(pipeline, 0, options.seconds);
-    const double frames = (double) take_tally().frames;
-    json_object_set_double_member(report, key,
-                                  1e6 * frames / (double) (g_get_monotonic_time() - begin));
+    const Tally all = take_tally();
+    const double seconds = (double) (g_get_monotonic_time() - begin) / 1e6;
+    g_autofree char *slowest = g_strconcat("slowest_", key, NULL);
+    json_object_set_double_member(report, key, (double) all.frames / seconds);
+    json_object_set_double_member(report, slowest, (double) all.fewest_frames / seconds);
     stop(pipeline, report);
 }
 
