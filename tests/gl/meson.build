@@ -8,7 +8,8 @@ gl_fixture_dep = declare_dependency(
 # The least that OpenGL ES 3.1 allows.
 gl_minimum_limits = ','.join(
   'max_texture_size=2048', 'max_invocations=128', 'max_shared_bytes=16384', 'max_samplers=16',
-  'max_images=4', 'max_buffers=4', 'max_buffer_bytes=134217728',
+  'max_images=4', 'max_buffers=4', 'max_resources=4',
+  'max_buffer_bytes=134217728',
 )
 gl_versions = {
   'es': {'GST_GL_API': 'gles2'},

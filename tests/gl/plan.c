@@ -52,6 +52,37 @@ static void test_shuffles_cost_no_pass(const void *caps)
     assert_scene(&checked, backend, &(NnCompileOptions){0});
 }
 
+static void test_windows_do_not_choose_among_many_sources(const void *count)
+{
+    g_autoptr(NnBackend) backend = fixture_backend("");
+    g_auto(Scene) s = scene_new(1, 0);
+    NnValue x = float_input(&s, NN_SHAPE(1, 3, 6, 6));
+    for (int i = 1; i < GPOINTER_TO_INT(count); i++)
+        x = nn_concat(s.b, (NnValue[]){x, float_input(&s, NN_SHAPE(1, 3, 6, 6))}, 2, 1);
+    const int channels = 3 * GPOINTER_TO_INT(count);
+    const NnWindow halving = {{3, 3}, {2, 2}, {1, 1}, {1, 1}, {1, 1}};
+    output(&s, random_conv(&s, x, channels, 3, (NnConv){halving, channels}));
+    g_autoptr(NnPlan) plan = compile(&s, backend, NULL);
+    /* The convolution and the output, and for many, the concat. */
+    g_assert_cmpint(nn_plan_info(plan)->passes, ==, 2 + (GPOINTER_TO_INT(count) > 4));
+}
+
+/* Quantising rounds a quotient, so its last bit decides a whole step. */
+static void test_quotients_are_rounded_as_in_c(void)
+{
+    g_autoptr(NnBackend) backend = fixture_backend("");
+    g_auto(Scene) s = scene_new(1, 0);
+    const NnShape shape = NN_SHAPE(4000);
+    g_autoptr(NnTensor) scales = random_tensor(s.rand, NN_FLOAT32, &shape, 0.001, 1);
+    g_autoptr(NnTensor) ties = random_tensor(s.rand, NN_FLOAT32, &shape, 0, 1);
+    for (int i = 0; i < shape.dims[0]; i++)
+        ((float *) ties->data)[i] = ((float) (i % 255) + 0.5f) * ((float *) scales->data)[i];
+    const NnValue x = given_input(&s, nn_tensor_ref(ties)),
+                  scale = given_input(&s, nn_tensor_ref(scales));
+    output(&s, nn_unary(s.b, NN_ROUND, nn_binary(s.b, NN_DIV, x, scale)));
+    assert_scene(&s, backend, &(NnCompileOptions){0});
+}
+
 static void test_wide_integers_run_on_the_cpu(void)
 {
     g_autoptr(NnBackend) backend = fixture_backend("");
@@ -152,12 +183,22 @@ static void set_row_length(GstGLContext *context, void *length)
     context->gl_vtable->PixelStorei(GL_UNPACK_ROW_LENGTH, GPOINTER_TO_INT(length));
 }
 
-static void test_uploads_ignore_the_applications_state(void)
+/* With no mipmaps, this filter makes every texture incomplete. */
+static void bind_samplers(GstGLContext *context, void *name)
+{
+    void (*generate)(GLsizei, GLuint *) = gst_gl_context_get_proc_address(context, "glGenSamplers");
+    generate(1, name);
+    for (int unit = 0; unit < 4; unit++)
+        fixture_device()->gl.BindSampler(unit, *(GLuint *) name);
+}
+
+static void test_the_applications_state_is_ignored(void)
 {
     g_autoptr(NnBackend) backend = fixture_backend("");
     g_auto(Scene) s = scene_new(0, 0);
     build_shuffle_net(&s);
     gst_gl_context_thread_add(fixture_context(), set_row_length, GINT_TO_POINTER(3));
+    gst_gl_context_thread_add(fixture_context(), bind_samplers, &(GLuint){0});
     assert_scene(&s, backend, &(NnCompileOptions){0});
     gst_gl_context_thread_add(fixture_context(), set_row_length, NULL);
 }
@@ -290,6 +331,11 @@ int main(int argc, char **argv)
     g_test_add_data_func("/fusion/shuffles", MERGING, test_shuffles_cost_no_pass);
     g_test_add_data_func("/fusion/shuffles-in-a-buffer", MERGING ",buffer_activations=1",
                          test_shuffles_cost_no_pass);
+    g_test_add_data_func("/fusion/few-sources", GINT_TO_POINTER(3),
+                         test_windows_do_not_choose_among_many_sources);
+    g_test_add_data_func("/fusion/many-sources", GINT_TO_POINTER(8),
+                         test_windows_do_not_choose_among_many_sources);
+    g_test_add_func("/quotients", test_quotients_are_rounded_as_in_c);
     g_test_add_func("/readback/borrowed", test_borrowed_outputs);
     g_test_add_func("/stages/wide-integers", test_wide_integers_run_on_the_cpu);
     g_test_add_data_func("/readback/held", "", test_held_outputs_outlive_the_plan);
@@ -297,7 +343,7 @@ int main(int argc, char **argv)
                          test_held_outputs_outlive_the_plan);
     g_test_add_func("/state", test_state_stays_and_heals);
     g_test_add_func("/state-refused", test_states_that_cannot_stay);
-    g_test_add_func("/unpack-state", test_uploads_ignore_the_applications_state);
+    g_test_add_func("/foreign-state", test_the_applications_state_is_ignored);
     g_test_add_func("/sharing", test_equal_plans_share_weights_and_programs);
     g_test_add_func("/caches", test_caches_are_kept_and_disposable);
     g_test_add_func("/failure/cancelled", test_cancelling_leaves_nothing);

@@ -91,6 +91,7 @@ bool nn_gl_caps_query(NnGlCaps *caps, GstGLContext *context, const NnGlFunctions
         caps->max_samplers = MIN(caps->max_samplers, get(gl, GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS));
         caps->max_images = get(gl, GL_MAX_COMPUTE_IMAGE_UNIFORMS);
         caps->max_buffers = get(gl, GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS);
+        caps->max_resources = get(gl, GL_MAX_COMBINED_SHADER_OUTPUT_RESOURCES);
         caps->max_buffer_bytes = get(gl, GL_MAX_SHADER_STORAGE_BLOCK_SIZE);
     }
     g_autofree char *name =
@@ -139,6 +140,6 @@ bool nn_gl_caps_change(NnGlCaps *caps, const char *changes, GError **error)
     caps->group_size = power_of_two_below(MIN(caps->group_size, caps->max_invocations));
     caps->max_split = power_of_two_below(MIN(caps->max_split, caps->group_size));
     /* Activations in a buffer take up to four blocks, weights four more, and outputs one. */
-    caps->buffer_activations &= caps->max_buffers >= 9;
+    caps->buffer_activations &= MIN(caps->max_buffers, caps->max_resources) >= 9;
     return true;
 }

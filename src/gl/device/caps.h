@@ -16,6 +16,7 @@
     X(max_samplers)                                                                               \
     X(max_images)                                                                                 \
     X(max_buffers)                                                                                \
+    X(max_resources) /* images and buffers together */                                            \
     X(max_buffer_bytes)                                                                           \
     X(program_binaries)                                                                           \
     X(parallel_compile)                                                                           \

@@ -16,6 +16,7 @@
 #define GL_MAX_COMPUTE_IMAGE_UNIFORMS 0x91BD
 #define GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS 0x90DB
 #define GL_MAX_SHADER_STORAGE_BLOCK_SIZE 0x90DE
+#define GL_MAX_COMBINED_SHADER_OUTPUT_RESOURCES 0x8F39
 #define GL_TEXTURE_FETCH_BARRIER_BIT 0x8
 #define GL_SHADER_IMAGE_ACCESS_BARRIER_BIT 0x20
 #define GL_SHADER_STORAGE_BARRIER_BIT 0x2000
@@ -53,6 +54,7 @@
     X(void, DeleteTextures, "", GLsizei, const GLuint *)                                      \
     X(void, ActiveTexture, "", GLenum)                                                        \
     X(void, BindTexture, "", GLenum, GLuint)                                                  \
+    X(void, BindSampler, "", GLuint, GLuint)                                                  \
     X(void, TexParameteri, "", GLenum, GLenum, GLint)                                         \
     X(void, TexStorage2D, "", GLenum, GLsizei, GLenum, GLsizei, GLsizei)                      \
     X(void, TexSubImage2D, "", GLenum, GLint, GLint, GLint, GLsizei, GLsizei, GLenum, GLenum, \

@@ -3,7 +3,7 @@
  * and colours are uniforms, so only a new frame format compiles anything. */
 #pragma once
 
-#include "gl/device/pass.h"
+#include "gl/program/pass.h"
 
 typedef struct NnGlPacker NnGlPacker;
 

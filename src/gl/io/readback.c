@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gl/io/readback.h"
 
-#include "gl/device/pass.h"
+#include "gl/program/pass.h"
 
 #define SLOTS 3
 

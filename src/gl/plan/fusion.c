@@ -9,6 +9,10 @@
 /* Enough for both axes of a cubic resize. */
 #define MAX_RESAMPLE_LOADS 16
 
+/* A window repeats the choice between them for each tap and lane, in code that compiles for
+ * seconds. */
+#define MAX_SOURCES_OF_A_TAP 4
+
 typedef struct Fusion {
     const NnGraph *graph;
     const NnGlCaps *caps;
@@ -16,6 +20,7 @@ typedef struct Fusion {
     int *wanted;
 
     NnValue *root; /* the heavy node whose epilogue a value could end, or NN_NONE */
+    int *sources;  /* the tensors that views and concats gather a value from, or too many */
 } Fusion;
 
 static void find_roots(Fusion *f)
@@ -31,6 +36,19 @@ static void find_roots(Fusion *f)
     }
 }
 
+static void count_sources(Fusion *f)
+{
+    for (NnValue v = 0; v < f->graph->n_nodes; v++) {
+        const NnNode *node = f->graph->nodes[v];
+        const bool moves =
+            node->op == NN_OP_CONCAT || node->op == NN_OP_VIEW || node->op == NN_OP_RESHAPE;
+        f->sources[v] = !moves;
+        for (int i = 0; moves && i < node->n_inputs; i++)
+            f->sources[v] =
+                MIN(f->sources[v] + f->sources[node->inputs[i]], MAX_SOURCES_OF_A_TAP + 1);
+    }
+}
+
 /* Whether a kernel reads each texel of its input once for each tile of filters, and no more. */
 static bool is_one_tap(const NnNode *kernel)
 {
@@ -38,6 +56,11 @@ static bool is_one_tap(const NnNode *kernel)
         return kernel->op == NN_OP_MATMUL;
     return kernel->conv.groups == 1 &&
            kernel->conv.window.size[0] * kernel->conv.window.size[1] == 1;
+}
+
+static bool has_taps(const NnNode *kernel)
+{
+    return kernel->op == NN_OP_CONV && !is_one_tap(kernel);
 }
 
 /* Depthwise, then 1x1: every tile of filters repeats the first, which pays while they are few. */
@@ -90,6 +113,9 @@ static bool inlines(void *data, NnValue value, const NnUse *use)
     case NN_OP_PAD:
         return true;
     case NN_OP_CONCAT:
+        if (use->kernel != NN_NONE && has_taps(f->graph->nodes[use->kernel]) &&
+            f->sources[value] > MAX_SOURCES_OF_A_TAP)
+            return false;
         return !use->shared && (use->reuse <= 3 || (one_tap && keeps_texels(f, value)));
     case NN_OP_GATHER:
         return !use->shared && use->reuse <= 2;
@@ -115,9 +141,12 @@ NnSchedule *nn_gl_schedule(const NnGraph *graph, const NnGlCaps *caps, bool unfu
     g_autofree int *wanted = g_new0(int, graph->n_nodes);
     g_autofree NnValue *root = g_new0(NnValue, graph->n_nodes);
 
-    Fusion fusion = {graph, caps, places, wanted, root};
+    g_autofree int *sources = g_new0(int, graph->n_nodes);
+
+    Fusion fusion = {graph, caps, places, wanted, root, sources};
     nn_gl_choose_lanes(graph, NULL, places, wanted);
     find_roots(&fusion);
+    count_sources(&fusion);
 
     const NnSchedulePolicy policy = {
         .inlines = inlines,

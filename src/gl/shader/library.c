@@ -63,10 +63,13 @@ static const struct {
                     "  return nn_select(isnan(a), ivec4(0), r);\n"
                     "}\n"},
     /* A GPU multiplies by the reciprocal; one Newton step brings back exact quotients, on which
-     * floor() and rounding depend. GLSL leaves integer division of negatives undefined. */
+     * floor() and rounding depend. Products of 12-bit halves are exact, and so is its remainder.
+     * GLSL leaves integer division of negatives undefined. */
     {"nn_div(",
      "vec4 nn_div(vec4 a, vec4 b) {\n"
-     "  vec4 q = a / b, r = q + (a - q * b) / b;\n"
+     "  vec4 q = a / b, qh = uintBitsToFloat(floatBitsToUint(q) & 0xfffff000u), ql = q - qh;\n"
+     "  vec4 bh = uintBitsToFloat(floatBitsToUint(b) & 0xfffff000u), bl = b - bh;\n"
+     "  vec4 r = q + (a - qh * bh - qh * bl - ql * bh - ql * bl) / b;\n"
      "  return nn_select(lessThan(abs(r), vec4(3e38)), r, q);\n"
      "}\n"
      "uvec4 nn_div(uvec4 a, uvec4 b) { return nn_select(bvec4(b), a / max(b, 1u), b); }\n"

@@ -46,6 +46,15 @@ static bool is_new(NnGlShader *sh, NnGlExpr name)
     return g_hash_table_add(sh->declared, (char *) name);
 }
 
+static void check_resources(NnGlShader *sh)
+{
+    if (sh->blocks > sh->caps->max_buffers ||
+        sh->blocks + sh->units[NN_GL_IMAGE] > sh->caps->max_resources)
+        nn_gl_fail(sh, NN_ERROR_UNSUPPORTED,
+                   "it passes this GPU's limit of %d buffers, or %d with images",
+                   sh->caps->max_buffers, sh->caps->max_resources);
+}
+
 static NnGlExpr sampler(NnGlShader *sh, const NnGlStorage *storage)
 {
     const int unit = unit_of(sh, storage, NN_GL_SAMPLE);
@@ -69,6 +78,7 @@ static NnGlExpr image(NnGlShader *sh, const NnGlStorage *storage)
     static const char *const layouts[] = {"rgba32f", "rgba16f", "rgba32i", "rgba32ui"};
     const int unit = unit_of(sh, storage, NN_GL_IMAGE);
     NnGlExpr name = nn_gl_text(sh, "target%d", unit);
+    check_resources(sh);
     if (is_new(sh, name))
         g_string_append_printf(sh->header,
                                "layout(%s, binding = %d) uniform writeonly highp %simage2D %s;\n",
@@ -105,10 +115,8 @@ static NnGlExpr array(NnGlShader *sh, const NnGlStorage *storage, const char *qu
         return name;
     g_string_append_printf(
         sh->header, "layout(std430, binding = %d) restrict %s buffer Block%d { %s %s[]; };\n", unit,
-        qualifier, sh->blocks, type, name);
-    if (++sh->blocks > sh->caps->max_buffers)
-        nn_gl_fail(sh, NN_ERROR_UNSUPPORTED, "it uses more than this GPU's limit of %d buffers",
-                   sh->caps->max_buffers);
+        qualifier, sh->blocks++, type, name);
+    check_resources(sh);
     return name;
 }
 

@@ -3,7 +3,7 @@
  * Using a storage declares it and records its binding. The first failure sticks. */
 #pragma once
 
-#include "gl/device/pass.h"
+#include "gl/program/pass.h"
 
 typedef const char *NnGlExpr;
 

@@ -31,7 +31,8 @@ typedef struct NnGlProgram {
 bool nn_gl_programs_build(NnGlDevice *device, NnGlProgram *const *programs, int count, bool lasting,
                           const NnCompileOptions *options, GError **error);
 
-/* Puts a lasting program on disk. After its first run, the binary has the driver's final code. */
+/* Puts a lasting program on disk. After its first run, the binary may hold more of the final code.
+ */
 void nn_gl_program_save(const NnGlDevice *device, NnGlProgram *built);
 
 void nn_gl_program_clear(NnGlDevice *device, NnGlProgram *program);

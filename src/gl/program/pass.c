@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "gl/device/pass.h"
+#include "gl/program/pass.h"
 
 /* No device asks for more than this between two ranges of a uniform buffer. */
 #define UNIFORM_ALIGNMENT 256
@@ -101,6 +101,9 @@ static void bind(NnGlState *state, NnGlAccess access, int unit, const NnGlStorag
     if (access == NN_GL_SAMPLE) {
         GLenum *target = &state->units[access][unit].target;
         gl->ActiveTexture(GL_TEXTURE0 + unit);
+        /* An application's filtering sampler would make our textures incomplete: all zeros. */
+        if (storage->name)
+            gl->BindSampler(unit, 0);
         if (*target != storage->target)
             gl->BindTexture(*target ? *target : GL_TEXTURE_2D, 0);
         *target = storage->target;

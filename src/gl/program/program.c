@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "gl/device/program.h"
+#include "gl/program/program.h"
 
 #include <string.h>
 
@@ -103,16 +103,18 @@ static void bind_by_name(const NnGlFunctions *gl, GLuint program)
     gl->UseProgram(0);
 }
 
-static void start(NnGlDevice *device, NnGlProgram *program, Build *build, bool on_disk)
+/* False if it must be compiled. */
+static bool recall(NnGlDevice *device, NnGlProgram *program, Build *build, bool on_disk)
 {
-    const NnGlFunctions *gl = &device->gl;
     program->object = nn_gl_shared_find(device, build->key);
     if (program->object)
-        return;
+        return true;
     build->program = nn_gl_create(device, NN_GL_PROGRAM);
-    if (on_disk && load_binary(device, build->program, build->key))
-        return;
+    return on_disk && load_binary(device, build->program, build->key);
+}
 
+static void compile(const NnGlFunctions *gl, const NnGlProgram *program, Build *build, bool on_disk)
+{
     build->shader =
         attach(gl, build->program, program->is_fragment ? GL_FRAGMENT_SHADER : GL_COMPUTE_SHADER,
                program->source);
@@ -186,8 +188,8 @@ bool nn_gl_programs_build(NnGlDevice *device, NnGlProgram *const *programs, int 
     const bool on_disk = lasting && device->caps.program_binaries;
     /* Each stage runs for this many before the next begins; cancelling waits for them. */
     const int batch = device->caps.parallel_compile ? 2 * (int) g_get_num_processors() : 1;
-    if (device->caps.parallel_compile)
-        device->gl.MaxShaderCompilerThreadsKHR(g_get_num_processors());
+    /* Only on demand, since NVIDIA's driver may take 0.2 s to start them. */
+    bool wants_threads = device->caps.parallel_compile && count > 1;
 
     g_autofree Build *builds = g_new0(Build, count + 1);
     g_autoptr(GHashTable) started = g_hash_table_new(g_str_hash, g_str_equal);
@@ -197,8 +199,13 @@ bool nn_gl_programs_build(NnGlDevice *device, NnGlProgram *const *programs, int 
         int64_t since = g_get_monotonic_time();
         for (int i = first; i < end; i++, nn_gl_step_aside(&since)) {
             builds[i].key = key_of(device, programs[i]->source);
-            if (g_hash_table_add(started, builds[i].key))
-                start(device, programs[i], &builds[i], on_disk);
+            if (!g_hash_table_add(started, builds[i].key) ||
+                recall(device, programs[i], &builds[i], on_disk))
+                continue;
+            if (wants_threads)
+                device->gl.MaxShaderCompilerThreadsKHR(g_get_num_processors());
+            wants_threads = false;
+            compile(&device->gl, programs[i], &builds[i], on_disk);
         }
         for (int i = first; i < end; i++, nn_gl_step_aside(&since))
             link_program(device, &builds[i]);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gl/device/canvas.h"
-#include "gl/device/program.h"
+#include "gl/program/program.h"
 
 typedef enum NnGlAccess {
     NN_GL_SAMPLE, /* read a texture */
