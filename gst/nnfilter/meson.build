@@ -9,6 +9,7 @@ plugin_sources = files(
   'decode/findings.c',
   'decode/gstnndecode.c',
   'decode/message.c',
+  'decode/models.c',
   'decoding.c',
   'element/gstnnelement.c',
   'element/job.c',

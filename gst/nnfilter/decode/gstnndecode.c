@@ -8,16 +8,13 @@
 #include <gst/base/gstbasetransform.h>
 
 #include "../common/any-video.h"
-#include "../decoding.h"
 #include "../elements.h"
-#include "findings.h"
 #include "message.h"
+#include "models.h"
 
 #define MODELS_OWN (-1.0)
 #define DEFAULT_MAX_DETECTIONS 300
 #define DEFAULT_TOP_K 5
-/* More than one pipeline has at a time; those that were swapped out fall off the end. */
-#define MOST_MODELS 16
 
 enum {
     PROP_THRESHOLD = 1,
@@ -33,12 +30,6 @@ typedef struct Options {
     gint max_detections, top_k;
     gboolean post_messages;
 } Options;
-
-typedef struct Model {
-    GstNnModelInfo *info;
-    NnSettings *settings;
-    gboolean warned, doubted;
-} Model;
 
 typedef struct Run {
     guint64 sequence; /* first, as the key */
@@ -57,8 +48,7 @@ struct _GstNnDecode {
     gboolean changed;
 
     Options options;
-    gchar *labels;
-    GQueue models;    /* the last used first */
+    GstNnKnownModels models;
     GHashTable *runs; /* those of the last frame */
     guint64 detections;
     gboolean has_decoded;
@@ -66,14 +56,6 @@ struct _GstNnDecode {
 
 G_DEFINE_FINAL_TYPE(GstNnDecode, gst_nn_decode, GST_TYPE_BASE_TRANSFORM)
 GST_ELEMENT_REGISTER_DEFINE(nndecode, "nndecode", GST_RANK_NONE, gst_nn_decode_get_type());
-
-static void model_free(gpointer data)
-{
-    Model *model = data;
-    gst_nn_model_info_unref(model->info);
-    nn_settings_free(model->settings);
-    g_free(model);
-}
 
 static void run_free(gpointer data)
 {
@@ -88,7 +70,7 @@ static GHashTable *runs_new(void)
 
 static void forget(GstNnDecode *self)
 {
-    g_queue_clear_full(&self->models, model_free);
+    gst_nn_known_models_forget(&self->models);
     g_hash_table_remove_all(self->runs);
 }
 
@@ -105,83 +87,14 @@ static gboolean take_properties(GstNnDecode *self, GError **error)
         return TRUE;
 
     forget(self);
+    self->models.threshold = self->options.threshold;
+    self->models.iou_threshold = self->options.iou_threshold;
     g_autoptr(NnSettings) read = nn_settings_new();
     if (path && *path && !nn_settings_read_labels(read, path, NN_SOURCE_PROPERTY, error))
         return FALSE;
-    g_free(self->labels);
-    self->labels = g_strdup(read->text[NN_SETTING_LABELS]);
+    g_free(self->models.labels);
+    self->models.labels = g_strdup(read->text[NN_SETTING_LABELS]);
     return TRUE;
-}
-
-/* A meta that came from another process has a new info on each frame. */
-static gint compare_info(gconstpointer model, gconstpointer info)
-{
-    const GstNnModelInfo *known = ((const Model *) model)->info;
-    return known != info &&
-           !(g_str_equal(gst_nn_model_info_get_name(known), gst_nn_model_info_get_name(info)) &&
-             gst_structure_is_equal(gst_nn_model_info_get_description(known),
-                                    gst_nn_model_info_get_description(info)));
-}
-
-static void report_assumed_labels(GstNnDecode *self, const GstNnModelInfo *info,
-                                  const NnSettings *settings)
-{
-    g_autofree gchar *labels = nn_settings_describe_labels(settings);
-    /* gst-launch-1.0 prints only the details of such a message. */
-    g_autofree gchar *text =
-        g_strdup_printf("%s has no labels, so it gets %s; set labels-file if these are wrong",
-                        gst_nn_model_info_get_name(info), labels);
-    GST_ELEMENT_INFO(self, STREAM, DECODE, ("%s", text), ("%s", text));
-}
-
-static Model *find_model(GstNnDecode *self, GstNnModelInfo *info, GError **error)
-{
-    GList *link = g_queue_find_custom(&self->models, info, compare_info);
-    if (link) {
-        g_queue_unlink(&self->models, link);
-        g_queue_push_head_link(&self->models, link);
-        return link->data;
-    }
-
-    g_autoptr(NnSettings) settings =
-        gst_nn_decoding_parse(gst_nn_model_info_get_description(info), error);
-    if (!settings || (self->labels && !nn_settings_set(settings, NN_SETTING_LABELS, self->labels,
-                                                       NN_SOURCE_PROPERTY, error)))
-        return NULL;
-    if (self->options.threshold >= 0)
-        settings->threshold = (float) self->options.threshold;
-    if (self->options.iou_threshold >= 0)
-        settings->iou_threshold = (float) self->options.iou_threshold;
-
-    if (settings->labels_assumed)
-        report_assumed_labels(self, info, settings);
-
-    Model *model = g_new(Model, 1);
-    *model = (Model){gst_nn_model_info_ref(info), g_steal_pointer(&settings)};
-    g_queue_push_head(&self->models, model);
-    if (self->models.length > MOST_MODELS)
-        model_free(g_queue_pop_tail(&self->models));
-    return model;
-}
-
-static void warn_once(GstNnDecode *self, Model *model, const gchar *text)
-{
-    if (text && !model->warned)
-        GST_ELEMENT_WARNING(self, STREAM, DECODE,
-                            ("%s: %s", gst_nn_model_info_get_name(model->info), text), (NULL));
-    model->warned |= text != NULL;
-}
-
-static void doubt_once(GstNnDecode *self, Model *model, const gchar *doubt)
-{
-    if (doubt && !model->doubted)
-        GST_ELEMENT_WARNING(self, STREAM, DECODE,
-                            ("%s: %s, so its results as family=%s are wrong; check nnfilter's "
-                             "family, mean, std and precision",
-                             gst_nn_model_info_get_name(model->info), doubt,
-                             model->settings->text[NN_SETTING_FAMILY]),
-                            (NULL));
-    model->doubted |= doubt != NULL;
 }
 
 /* The work on one frame. */
@@ -193,7 +106,7 @@ typedef struct Pass {
     GstNnModelInfo *unknown; /* a model of no family */
 } Pass;
 
-static const GstNnFindings *find_findings(GstNnDecode *self, Pass *pass, Model *model,
+static const GstNnFindings *find_findings(GstNnDecode *self, Pass *pass, GstNnKnownModel *model,
                                           const GstNnTensorMeta *meta, GError **error)
 {
     Run *run = g_hash_table_lookup(pass->earlier_runs, &meta->sequence);
@@ -206,8 +119,8 @@ static const GstNnFindings *find_findings(GstNnDecode *self, Pass *pass, Model *
         GstNnFindings *findings = gst_nn_findings_new(meta, params, error);
         if (!findings)
             return NULL;
-        warn_once(self, model, findings->warning);
-        doubt_once(self, model, findings->doubt);
+        gst_nn_known_models_warn(&self->models, model, findings->warning);
+        gst_nn_known_models_doubt(&self->models, model, findings->doubt);
         run = g_memdup2(&(Run){meta->sequence, meta->source_pts, findings}, sizeof *run);
         pass->fresh = TRUE;
         pass->detected |=
@@ -226,7 +139,7 @@ static GstNnResultsMeta *ensure_results(GstBuffer *buffer, const GstNnTensorMeta
 
 static gboolean decode_meta(GstNnDecode *self, Pass *pass, GstNnTensorMeta *meta, GError **error)
 {
-    Model *model = find_model(self, meta->model, error);
+    GstNnKnownModel *model = gst_nn_known_models_find(&self->models, meta->model, error);
     if (!model)
         return FALSE;
     if (!model->settings->family) {
@@ -250,12 +163,12 @@ static gboolean decode_meta(GstNnDecode *self, Pass *pass, GstNnTensorMeta *meta
 }
 
 /* With nothing else to decode, silence would pass for "nothing found". */
-static gboolean report_unknown(GstNnDecode *self, Model *model, GError **error)
+static gboolean report_unknown(GstNnDecode *self, GstNnKnownModel *model, GError **error)
 {
     static const gchar text[] = "its outputs are of no known family; set nnfilter's family";
     if (!self->has_decoded)
         return nn_fail(error, NN_ERROR_UNSUPPORTED, "%s", text);
-    warn_once(self, model, text);
+    gst_nn_known_models_warn(&self->models, model, text);
     return TRUE;
 }
 
@@ -270,7 +183,7 @@ static gboolean decode_metas(GstNnDecode *self, Pass *pass, GstBuffer *buffer)
             culprit = meta->model;
     }
     if (!culprit && pass->unknown) {
-        Model *model = find_model(self, pass->unknown, &error);
+        GstNnKnownModel *model = gst_nn_known_models_find(&self->models, pass->unknown, &error);
         if (!model || !report_unknown(self, model, &error))
             culprit = pass->unknown;
     }
@@ -396,7 +309,7 @@ static void gst_nn_decode_finalize(GObject *object)
     GstNnDecode *self = GST_NN_DECODE(object);
     g_hash_table_unref(self->runs);
     g_free(self->labels_file);
-    g_free(self->labels);
+    g_free(self->models.labels);
     G_OBJECT_CLASS(gst_nn_decode_parent_class)->finalize(object);
 }
 
@@ -455,5 +368,6 @@ static void gst_nn_decode_class_init(GstNnDecodeClass *klass)
 static void gst_nn_decode_init(GstNnDecode *self)
 {
     self->wanted = (Options){MODELS_OWN, MODELS_OWN, DEFAULT_MAX_DETECTIONS, DEFAULT_TOP_K};
+    self->models.element = GST_ELEMENT(self);
     self->runs = runs_new();
 }

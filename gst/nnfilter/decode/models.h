@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The models whose tensors an nndecode has met: their settings, and what was said of each. */
+#pragma once
+
+#include "findings.h"
+
+typedef struct GstNnKnownModel {
+    GstNnModelInfo *info;
+    NnSettings *settings;
+    gboolean warned, doubted;
+} GstNnKnownModel;
+
+typedef struct GstNnKnownModels {
+    GstElement *element; /* that posts the messages */
+    GQueue list;         /* the last used first */
+
+    /* In place of each model's own, unless NULL or negative. Forget the models after a change. */
+    gchar *labels;
+    gdouble threshold, iou_threshold;
+} GstNnKnownModels;
+
+/* It is valid until the next call. */
+GstNnKnownModel *gst_nn_known_models_find(GstNnKnownModels *models, GstNnModelInfo *info,
+                                          GError **error);
+void gst_nn_known_models_forget(GstNnKnownModels *models);
+
+/* Each posts a warning, once for a model. The text may be NULL. */
+void gst_nn_known_models_warn(GstNnKnownModels *models, GstNnKnownModel *model, const gchar *text);
+void gst_nn_known_models_doubt(GstNnKnownModels *models, GstNnKnownModel *model,
+                               const gchar *doubt);
