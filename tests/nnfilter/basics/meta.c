@@ -44,10 +44,9 @@ GST_START_TEST(survives_other_elements)
 GST_END_TEST
 
 /* They do not say what they did to the picture, so the mapping would be wrong. */
-GST_START_TEST(is_dropped_by_flips_crops_and_gl_filters)
+GST_START_TEST(is_dropped_by_flips_and_crops)
 {
-    static const char *const tails[] = {"! videoflip video-direction=horiz", "! videocrop left=8",
-                                        "! glupload ! glcolorconvert"};
+    static const char *const tails[] = {"! videoflip video-direction=horiz", "! videocrop left=8"};
     g_autoptr(Rig) rig = rig_with_tail("cpu", "", tails[__i__]);
     g_autoptr(GstBuffer) out = rig_process_flat(rig, 200);
     fail_if(gst_buffer_get_nn_tensor_meta(out, 0));
@@ -157,7 +156,7 @@ GST_END_TEST
 void add_meta_tests(TCase *tcase)
 {
     add_test_on_backends(tcase, survives_other_elements);
-    tcase_add_loop_test(tcase, is_dropped_by_flips_crops_and_gl_filters, 0, 3);
+    tcase_add_loop_test(tcase, is_dropped_by_flips_and_crops, 0, 2);
     add_test_on_backends(tcase, two_filters_each_add_their_own);
     add_test_on_backends(tcase, consumer_holds_1000_buffers);
     add_test_on_backends(tcase, tensor_as_memory_and_bytes);

@@ -44,10 +44,10 @@ static bool serve(Rig *rig, GstBuffer *frame, int *results)
     g_autoptr(GstBuffer) out = gst_harness_pull(rig->harness);
     const GstNnTensorMeta *meta = gst_buffer_get_nn_tensor_meta(out, 0);
     if (!meta) {
-        guint8 pixels[8][12][4];
+        guint8 pixels[8 * 12][4];
         gst_buffer_extract(out, 0, pixels, sizeof pixels);
         for (int i = 0; i < 8 * 12; i++)
-            assert_near(pixels[i / 12][i % 12][1], LEVEL, 1);
+            assert_near(pixels[i][1], LEVEL, 1);
     } else if (meta->freshness == GST_NN_FRESHNESS_NEW) {
         assert_near(result_of(meta, "mean"), LEVEL, 1e-3);
     } else {
