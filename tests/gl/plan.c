@@ -76,7 +76,8 @@ static void test_quotients_are_rounded_as_in_c(void)
     g_autoptr(NnTensor) scales = random_tensor(s.rand, NN_FLOAT32, &shape, 0.001, 1);
     g_autoptr(NnTensor) ties = random_tensor(s.rand, NN_FLOAT32, &shape, 0, 1);
     for (int i = 0; i < shape.dims[0]; i++)
-        ((float *) ties->data)[i] = ((float) (i % 255) + 0.5f) * ((float *) scales->data)[i];
+        ((float *) ties->data)[i] = nextafterf(
+            ((float) (i % 255) + 0.5f) * ((float *) scales->data)[i], i % 2 ? 0 : INFINITY);
     const NnValue x = given_input(&s, nn_tensor_ref(ties)),
                   scale = given_input(&s, nn_tensor_ref(scales));
     output(&s, nn_unary(s.b, NN_ROUND, nn_binary(s.b, NN_DIV, x, scale)));
