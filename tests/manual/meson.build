@@ -1,0 +1,7 @@
+test('manual', python,
+  args: ['-B', files('pages.py'), meson.project_build_root()],
+  env: plugin_env,
+  depends: [plugin, gst_nn],
+  suite: 'nosan',
+  timeout: 120,
+)
