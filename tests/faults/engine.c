@@ -119,8 +119,8 @@ void add_engine_tests(void)
     };
     save_files();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *memory = g_strdup_printf("/engine/%s/memory", cases[i].name);
-        g_autofree char *files = g_strdup_printf("/engine/%s/files", cases[i].name);
+        g_autofree char *memory = g_strdup_printf("/engine/%s-memory", cases[i].name);
+        g_autofree char *files = g_strdup_printf("/engine/%s-files", cases[i].name);
         g_test_add_data_func(memory, &cases[i], test_memory);
         g_test_add_data_func(files, &cases[i], test_files);
     }
