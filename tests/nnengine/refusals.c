@@ -161,7 +161,7 @@ static int absurd(GRand *random, int usual)
     {                      \
         N(usual), N(usual) \
     }
-#define FOUR(a, b, c, d) ((NneList){MIN(N(4), 4), (gint64[]){N(a), N(b), N(c), N(d)}})
+#define FOUR(a, b, c, d) ((NneList){N(4) % 5, (gint64[]){N(a), N(b), N(c), N(d)}})
 
 static NneOperand *call_absurdly(NneBuilder *b, NneOperand *x, GRand *random)
 {
