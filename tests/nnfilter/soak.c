@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Many frames through one element. NN_SOAK_FRAMES sets how many. It prints a line for each tenth,
- * with the processor time of a frame, which only tests/nnfilter/endurance judges. */
+/* Many frames through a camera's pipeline, in which an object comes and goes. NN_SOAK_FRAMES sets
+ * how many. It prints a line for each tenth, with the processor time of a frame, which only
+ * tests/nnfilter/endurance judges. */
 #include <time.h>
 
 #include "support/census.h"
@@ -10,22 +11,29 @@
 #define HEAP_SLACK (256 << 10)
 #define RESIDENT_SLACK (4 << 20)
 
+#define VISIT_FRAMES 256
+
 static double process_frames(Rig *rig, int count)
 {
     const clock_t start = clock();
     for (int i = 0; i < count; i++) {
-        g_autoptr(GstBuffer) out = rig_process_flat(rig, i % 256);
-        if (i % 2)
-            assert_near(result_of(first_meta(out), "peak"), i % 256, 1e-3);
+        const int level = (int) (rig->frames % VISIT_FRAMES);
+        g_autoptr(GstBuffer) out = rig_process_flat(rig, level);
+        assert_near(result_of(first_meta(out), "boxes"), 1 + (level - 255) / 16.0, 1e-3);
+        if (level == VISIT_FRAMES - 1) {
+            const GstNnObject *object = gst_buffer_get_nn_results_meta(out)->objects->pdata[0];
+            fail_unless(object->track_id > (rig->frames - 1) / VISIT_FRAMES, "no new track began");
+        }
     }
     return 1e6 * (double) (clock() - start) / CLOCKS_PER_SEC / count;
 }
 
 GST_START_TEST(nothing_grows)
 {
-    g_autoptr(Rig) rig = rig_new("glupload ! nnfilter name=nn backend=%s model=%s " RAW_PIXELS
-                                 " ! nndecode ! nntrack ! nnlog location=/dev/null",
-                                 BACKEND, model_plain(8, 8));
+    g_autoptr(Rig) rig =
+        rig_new("glupload ! nnfilter name=nn backend=%s model=%s family=boxes mean=255 std=16 ! "
+                "nndecode ! nntrack ! nnlog location=/dev/null ! nnoverlay",
+                BACKEND, model_detector());
     rig_set_format(rig, GST_VIDEO_FORMAT_RGBA, 16, 16);
     const int tenth = rounds("NN_SOAK_FRAMES", 5000) / 10;
     process_frames(rig, tenth);
