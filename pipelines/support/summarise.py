@@ -71,6 +71,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("messages", type=Path, help="the output of gst-launch-1.0 -m")
     parser.add_argument("results", type=Path, help="nnlog's JSON Lines")
+    parser.add_argument("model", help="the model's file")
     arguments = parser.parse_args()
     messages = arguments.messages.read_text(encoding="utf-8", errors="replace")
     frames, findings = read_results(arguments.results)
@@ -84,6 +85,9 @@ def main() -> None:
         rate = (frames - 1) / seconds
         print(f"Speed:   {rate:.1f} frames a second over {frames} frames, with decoding and encoding")
     print("Found:   " + "\n         ".join(findings or ["nothing"]))
+    unnamed = any(re.search(r"\bclass \d", finding) for finding in findings)
+    if unnamed or "is a guess" in messages:
+        print(f"Hint:    labels-file, family, mean and std go in {arguments.model}.modelinfo; see docs/models.md")
 
 
 if __name__ == "__main__":

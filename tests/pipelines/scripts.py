@@ -19,6 +19,7 @@ from pathlib import Path
 import gi
 import numpy as np
 from onnx import TensorProto, helper, save
+from onnx.parser import parse_model
 from PIL import Image
 
 gi.require_versions({"Gst": "1.0", "GstRtspServer": "1.0"})
@@ -78,7 +79,7 @@ class Demo(unittest.TestCase):
         self.assertRegex(result.stderr, r"gst-launch-1.0 .* nnfilter model=.*qr-detector.onnx")
         self.assertRegex(result.stdout, r"Device: +(?!unknown)\S.*\nSpeed: +[\d.]+ frames a second over 120 frames")
         self.assertIn("QR code: 5 tracked, in 120 frames", result.stdout)
-        self.assertNotIn("Warning", result.stdout)
+        self.assertNotRegex(result.stdout, "Warning|Hint")
 
         truth = json.loads((self.folder / "parcels-truth.json").read_text())
         tracks, overlaps = defaultdict(set), []
@@ -114,6 +115,13 @@ class Demo(unittest.TestCase):
         (self.folder / "results.jsonl").unlink()
         subprocess.run(["bash", "-c", result.stderr.splitlines()[0]], check=True, capture_output=True)
         self.assertEqual(len(self.results()), 1)
+
+    def test_a_model_without_labels(self):
+        model, picture = self.folder / "m.onnx", self.folder / "red.png"
+        text = "g (float[1,3,32,32] x) => (float[1,3] y) { p = GlobalAveragePool(x) y = Flatten(p) }"
+        save(parse_model(f'<ir_version: 8, opset_import: ["" : 13]> {text}'), str(model))
+        Image.new("RGB", (32, 32), "red").save(picture)
+        self.assertRegex(call("demo", model, picture).stdout, r"class 0: .*\nHint: .*m\.onnx\.modelinfo")
 
     def test_wrong_calls(self):
         self.assertIn("Usage: pipelines/demo", call("demo", "--help").stdout)
