@@ -35,7 +35,7 @@ static const void *code_bytes(Codec *c, const void *data, size_t size)
 {
     const size_t padding = -size % WORD;
     if (!c->in) {
-        if (c->out && size)
+        if (c->out && data)
             memcpy(c->out + c->position, data, size);
         c->position += size + padding;
         return data;
