@@ -4,14 +4,17 @@
 #include <pango/pangocairo.h>
 #include <string.h>
 
-/* Labels repeat from frame to frame, so most come from the cache. */
-#define CACHE_BYTES (4 << 20)
+/* Labels repeat from frame to frame, so most come from the cache. A track's never comes back once
+ * it has ended, so two generations are kept, and what is not asked for in a whole one is dropped.
+ */
+#define GENERATION_BYTES (2 << 20)
+#define GENERATION_CALLS 1024
 #define MAX_TEXT_BYTES 1024
 
 struct NnTypesetter {
     PangoLayout *layout;
-    GHashTable *cache; /* from size, width and text to NnTextImage */
-    size_t cache_bytes;
+    GHashTable *young, *old; /* from size, width and text to NnTextImage */
+    size_t young_bytes, calls;
 };
 
 NnTypesetter *nn_typesetter_new(void)
@@ -25,14 +28,16 @@ NnTypesetter *nn_typesetter_new(void)
     g_object_unref(context);
     pango_layout_set_single_paragraph_mode(typesetter->layout, TRUE);
     pango_layout_set_ellipsize(typesetter->layout, PANGO_ELLIPSIZE_END);
-    typesetter->cache = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    typesetter->young = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    typesetter->old = g_hash_table_new_similar(typesetter->young);
     return typesetter;
 }
 
 void nn_typesetter_free(NnTypesetter *typesetter)
 {
     g_object_unref(typesetter->layout);
-    g_hash_table_unref(typesetter->cache);
+    g_hash_table_unref(typesetter->young);
+    g_hash_table_unref(typesetter->old);
     g_free(typesetter);
 }
 
@@ -74,6 +79,18 @@ static NnTextImage *render(PangoLayout *layout, PangoRectangle extents)
     return image;
 }
 
+static void age(NnTypesetter *typesetter)
+{
+    const size_t repeats = ++typesetter->calls - g_hash_table_size(typesetter->young);
+    if (typesetter->young_bytes <= GENERATION_BYTES &&
+        repeats <= GENERATION_CALLS + g_hash_table_size(typesetter->young))
+        return;
+    g_hash_table_unref(typesetter->old);
+    typesetter->old = typesetter->young;
+    typesetter->young = g_hash_table_new_similar(typesetter->old);
+    typesetter->young_bytes = typesetter->calls = 0;
+}
+
 const NnTextImage *nn_typeset(NnTypesetter *typesetter, const char *text, int size, int max_width)
 {
     if (!*text || max_width < 1)
@@ -81,16 +98,15 @@ const NnTextImage *nn_typeset(NnTypesetter *typesetter, const char *text, int si
 
     g_autofree char *valid = g_utf8_make_valid(text, (gssize) strnlen(text, MAX_TEXT_BYTES));
     g_autofree char *key = g_strdup_printf("%d %d %s", size, max_width, valid);
-    NnTextImage *image = g_hash_table_lookup(typesetter->cache, key);
+    age(typesetter);
+    NnTextImage *image = g_hash_table_lookup(typesetter->young, key);
     if (image)
         return image;
 
-    if (typesetter->cache_bytes > CACHE_BYTES) {
-        g_hash_table_remove_all(typesetter->cache);
-        typesetter->cache_bytes = 0;
-    }
-    image = render(typesetter->layout, lay_out(typesetter->layout, valid, size, max_width));
-    typesetter->cache_bytes += strlen(key) + (size_t) image->width * image->height;
-    g_hash_table_insert(typesetter->cache, g_steal_pointer(&key), image);
+    g_autofree char *old_key = NULL;
+    if (!g_hash_table_steal_extended(typesetter->old, key, (void **) &old_key, (void **) &image))
+        image = render(typesetter->layout, lay_out(typesetter->layout, valid, size, max_width));
+    typesetter->young_bytes += strlen(key) + (size_t) image->width * image->height;
+    g_hash_table_insert(typesetter->young, g_steal_pointer(&key), image);
     return image;
 }

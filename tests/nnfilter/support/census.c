@@ -37,6 +37,8 @@ static void count_shared_objects(GstGLContext *context, gpointer data)
 {
     const GstGLFuncs *gl = context->gl_vtable;
     int *count = data;
+    /* Draws that are still queued hold memory in the driver. */
+    gl->Finish();
     *count = count_kind("Texture") + count_kind("Buffer") + count_kind("Framebuffer") +
              count_kind("VertexArray");
 
