@@ -14,8 +14,11 @@ static void decode(GstBuffer *buffer, const GstNnTensorMeta *meta)
         meta, (NnDecodeParams){settings, .max_detections = 10, .top_k = 2}, NULL);
     if (!findings)
         return;
+    GstNnResultsMeta *results = gst_buffer_get_nn_results_meta(buffer);
+    if (!results)
+        results = gst_buffer_add_nn_results_meta(buffer, meta->frame_width, meta->frame_height);
     GstNnMirror mirror = gst_nn_mirror_begin(buffer);
-    gst_nn_findings_attach(findings, meta, &mirror);
+    gst_nn_findings_attach(findings, meta, &mirror, results);
     gst_nn_mirror_end(&mirror);
     gst_nn_findings_free(findings);
 }
