@@ -8,6 +8,11 @@ onnx_text_dep = declare_dependency(
 )
 
 if get_option('gstreamer')
+  shared_context_dep = declare_dependency(
+    link_with: static_library('shared-context', 'shared-context.c', dependencies: gl_dep),
+    include_directories: '..',
+    dependencies: gl_dep,
+  )
   http_server_dep = declare_dependency(
     link_with: static_library('http-server', 'http-server.c', dependencies: gio_dep),
     include_directories: '..',

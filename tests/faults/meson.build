@@ -14,7 +14,7 @@ faults = executable('faults', 'engine.c', 'pipeline.c', 'sweep.c',
     plugin.extract_all_objects(recursive: false),
   ],
   link_whole: injector,
-  dependencies: [plugin_deps, onnx_text_dep],
+  dependencies: [plugin_deps, onnx_text_dep, shared_context_dep],
 )
 foreach name : ['engine', 'pipeline']
   test('faults-' + name, faults,

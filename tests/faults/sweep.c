@@ -4,14 +4,12 @@
 #include <glib/gstdio.h>
 
 #include "gl/device/testing.h"
-#include "gl/gl.h"
 
 /* A leak grows at every try. What is set up at its first use does not, nor does what another thread
  * frees a little later, once the tries wait for it. */
 #define TRIES 10
 
 static char *folder;
-static GstGLContext *context;
 
 typedef struct Holdings {
     gint64 heap;
@@ -109,20 +107,6 @@ static void remove_scratch(void)
     g_free(folder);
 }
 
-GstGLContext *shared_context(void)
-{
-    if (context)
-        return context;
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GstGLDisplay) display = nn_gl_display_new(&error);
-    context = display ? nn_gl_context_new(display, NULL, &error) : NULL;
-    g_assert_no_error(error);
-    GST_OBJECT_LOCK(display);
-    gst_gl_display_add_context(display, context);
-    GST_OBJECT_UNLOCK(display);
-    return context;
-}
-
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -131,7 +115,7 @@ int main(int argc, char **argv)
     add_engine_tests();
     add_pipeline_tests();
     const int status = g_test_run();
-    gst_clear_object(&context);
+    shared_context_release();
     remove_scratch();
     return status;
 }

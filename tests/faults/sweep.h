@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include <gst/gl/gl.h>
-
+#include "common/shared-context.h"
 #include "inject.h"
 
 /* Does the whole job, from nothing to nothing. Gives a digest of its answer, or an error. */
@@ -16,9 +15,6 @@ void sweep(Fault fault, Attempt *attempt, const void *data, int least_errors);
 /* A file in a folder that lasts as long as the program, as does the string. */
 const char *scratch_path(const char *name);
 void save(const char *name, const void *data, gssize size);
-
-/* One for all tests, which elements find in its display. */
-GstGLContext *shared_context(void);
 
 void add_engine_tests(void);
 void add_pipeline_tests(void);

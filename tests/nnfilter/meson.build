@@ -21,7 +21,8 @@ nnfilter_test = executable('nnfilter-test',
   'trouble/errors.c',
   'trouble/stress.c',
   objects: plugin.extract_all_objects(recursive: false),
-  dependencies: [plugin_deps, http_server_dep, onnx_text_dep, dependency('gstreamer-check-1.0')],
+  dependencies: [plugin_deps, http_server_dep, onnx_text_dep, shared_context_dep,
+    dependency('gstreamer-check-1.0')],
 )
 
 foreach name : [

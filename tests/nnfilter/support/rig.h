@@ -8,6 +8,7 @@
 #include <gst/nn/nn.h>
 #include <gst/video/video.h>
 
+#include "common/shared-context.h"
 #include "models.h"
 
 #define FRAME_TIME (GST_SECOND / 25)
@@ -27,8 +28,6 @@ typedef struct Rig {
     guint64 frames;
 } Rig;
 
-GstGLContext *shared_context(void);
-void shared_context_release(void);
 void give_display(GstElement *element, GstGLDisplay *display);
 
 /* From a gst-launch line. */
