@@ -2,7 +2,7 @@
 # Sourced by the steps. Leaves them in the project's root.
 set -euo pipefail
 cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.."
-export XDG_CACHE_HOME=$PWD/build/cache # as in tests/run
+export XDG_CACHE_HOME=$PWD/build/cache GALLIVM_PERF=nopt # as in tests/run
 
 # The project's files that match git's patterns, whoever owns the checkout.
 project_files() {
