@@ -19,3 +19,7 @@ if get_option('gstreamer')
     dependencies: gio_dep,
   )
 endif
+
+# GLib has no frame pointers, and .ci/leaks.supp must see through it to tell souphttpsrc's leak.
+http_env = environment()
+http_env.append('ASAN_OPTIONS', 'fast_unwind_on_malloc=0', separator: ':')

@@ -25,14 +25,17 @@ nnfilter_test = executable('nnfilter-test',
     dependency('gstreamer-check-1.0')],
 )
 
-foreach name : [
-  'cascade', 'downloads', 'errors', 'frames', 'geometry', 'live', 'meta', 'properties', 'state',
-]
+foreach name : ['cascade', 'errors', 'frames', 'geometry', 'live', 'meta', 'properties', 'state']
   test('nnfilter-' + name, nnfilter_test, args: name, suite: 'nnfilter', timeout: 60)
 endforeach
+test('nnfilter-downloads', nnfilter_test, args: 'downloads', suite: 'nnfilter', timeout: 60,
+  env: http_env,
+)
+# The leaks tracer has leaks of its own, and LeakSanitizer does its job.
+tracer_env = get_option('b_sanitize') == 'none' ? {'GST_TRACERS': 'leaks'} : {}
 foreach name : ['device', 'stress', 'swap']
   test('nnfilter-' + name, nnfilter_test, args: name, suite: 'nnfilter', timeout: 120,
-    env: {'GST_TRACERS': 'leaks'},
+    env: tracer_env,
   )
 endforeach
 test('nnfilter-contexts', nnfilter_test, args: 'contexts', suite: 'nnfilter', timeout: 60,

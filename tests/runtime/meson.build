@@ -8,6 +8,7 @@ model_resources = import('gnome').compile_resources('models', 'models.gresource.
 )
 test('runtime-location',
   executable('location', 'location.c', model_resources, dependencies: [runtime_dep, http_server_dep]),
+  env: http_env,
   suite: 'runtime',
   timeout: 60,
 )

@@ -136,11 +136,11 @@ GST_START_TEST(allocation_is_downstreams)
 }
 GST_END_TEST
 
-/* If it learnt that the sink can turn pictures, glvideoflip would leave the pixels as they are. */
+/* If it learnt that the sink can turn pictures, gltransformation would leave the pixels be. */
 GST_START_TEST(sees_what_the_sink_would_show)
 {
     g_autoptr(Rig) rig = rig_new(
-        "glupload ! glvideoflip video-direction=vert ! nnfilter name=nn backend=%s model=%s "
+        "glupload ! gltransformation ortho=true scale-y=-1 ! nnfilter name=nn backend=%s model=%s "
         "roi=0,0,16,4 " RAW_PIXELS,
         BACKEND, model_plain(8, 8));
     gst_harness_add_propose_allocation_meta(rig->harness,
