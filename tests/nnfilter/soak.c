@@ -13,6 +13,13 @@
 
 #define VISIT_FRAMES 256
 
+/* As a sink would. Otherwise the driver's queue of draws, whose length varies, counts as heap. */
+static void wait_until_drawn(GstBuffer *frame)
+{
+    guint8 pixel[4];
+    assert_equals_int(gst_buffer_extract(frame, 0, pixel, sizeof pixel), sizeof pixel);
+}
+
 static double process_frames(Rig *rig, int count)
 {
     const clock_t start = clock();
@@ -20,6 +27,7 @@ static double process_frames(Rig *rig, int count)
         const int level = (int) (rig->frames % VISIT_FRAMES);
         g_autoptr(GstBuffer) out = rig_process_flat(rig, level);
         assert_near(result_of(first_meta(out), "boxes"), 1 + (level - 255) / 16.0, 1e-3);
+        wait_until_drawn(out);
         if (level == VISIT_FRAMES - 1) {
             const GstNnObject *object = gst_buffer_get_nn_results_meta(out)->objects->pdata[0];
             fail_unless(object->track_id > (rig->frames - 1) / VISIT_FRAMES, "no new track began");
