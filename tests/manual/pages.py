@@ -86,7 +86,9 @@ class Commands(unittest.TestCase):
         for script in scripts:
             self.assertTrue(script.exists(), script)
         if scripts:
-            sources = "".join(file.read_text(errors="replace") for file in scripts[0].parent.iterdir() if file.is_file())
+            sources = "".join(
+                file.read_text(errors="replace") for file in scripts[0].parent.iterdir() if file.is_file()
+            )
             for option in (word for word in words if word.startswith("--")):
                 self.assertIn(option, sources)
 
