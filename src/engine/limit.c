@@ -15,6 +15,8 @@ static const struct {
     [NN_LIMIT_TOTAL_BYTES] = {"GST_NN_MAX_TOTAL_BYTES", "bytes of memory", UINT64_C(8) << 30},
     [NN_LIMIT_FOLDING_WORK] = {"GST_NN_MAX_FOLDING_WORK", "operations on constants",
                                UINT64_C(4) << 30},
+    [NN_LIMIT_TAIL_WORK] = {"GST_NN_MAX_TAIL_WORK", "operations in one run of the CPU tail",
+                            UINT64_C(256) << 30},
     [NN_LIMIT_TEXT_BYTES] = {"GST_NN_MAX_TEXT_BYTES", "bytes in a sidecar or label file", 16 << 20},
     [NN_LIMIT_LABELS] = {"GST_NN_MAX_LABELS", "labels", 1000000},
 };

@@ -183,6 +183,46 @@ static void test_limits_can_be_set(void)
     }
 }
 
+static void expect_under_limit(const char *variable, const char *model, const char *expected)
+{
+    g_setenv(variable, "1000", true);
+    expect_of_bytes(onnx_from_text(model), expected);
+    g_unsetenv(variable);
+}
+
+static void test_tail_has_its_own_work_limit(void)
+{
+    const char *model = "input x float32 41; output y; NonZero x n; Cast n f to=1; Transpose f t; "
+                        "MatMul t,f m; ReduceMax m y keepdims=0";
+    expect_under_limit("GST_NN_MAX_FOLDING_WORK", model, "float32 [] 1600; 5 late;");
+    expect_under_limit(
+        "GST_NN_MAX_TAIL_WORK", model,
+        "at run time: node 'm' (MatMul): 4922 operations in one run of the CPU tail are over "
+        "the limit of 1000; to raise it, set GST_NN_MAX_TAIL_WORK to a larger whole number");
+}
+
+/* Each of these reads much and writes little. One fits the limit, and three do not. */
+static void test_work_on_constants_adds_up(void)
+{
+    static const struct {
+        const char *text, *size;
+    } nodes[] = {
+        {"NonZero mask", "int64 [] 0;"},
+        {"NonMaxSuppression boxes,scores,most", "int64 [] 75;"},
+        {"ScatterND one,indices,updates", "int64 [] 20;"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(nodes); i++) {
+        g_autofree char *model = g_strdup_printf(
+            "weight mask bool 400 0; weight boxes float32 1,25,4 0; weight scores float32 1,1,25 1;"
+            "weight most int64 1 25; weight one float32 1,20 0; weight indices int64 20,1 0;"
+            "weight updates float32 20,20 0; %s a; %s b; %s c; Size a n; output n",
+            nodes[i].text, nodes[i].text, nodes[i].text);
+        g_autofree char *thrice = g_strconcat(model, "; output b; output c", NULL);
+        expect_under_limit("GST_NN_MAX_FOLDING_WORK", model, nodes[i].size);
+        expect_under_limit("GST_NN_MAX_FOLDING_WORK", thrice, "!GST_NN_MAX_FOLDING_WORK");
+    }
+}
+
 /* Each function calls the last twice. */
 static void test_function_bomb(void)
 {
@@ -242,6 +282,8 @@ int main(int argc, char **argv)
     g_test_add_func("/file/external-data", test_external_data);
     g_test_add_func("/refused/wrong-files", test_wrong_files);
     g_test_add_func("/limit/variables", test_limits_can_be_set);
+    g_test_add_func("/limit/tail", test_tail_has_its_own_work_limit);
+    g_test_add_func("/limit/work-adds-up", test_work_on_constants_adds_up);
     g_test_add_func("/limit/function-bomb", test_function_bomb);
     g_test_add_func("/limit/wide-nodes", test_wide_nodes_count);
     return g_test_run();

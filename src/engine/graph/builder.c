@@ -5,7 +5,6 @@
 
 #include "engine/backend.h"
 #include "engine/graph/private.h"
-#include "engine/limit.h"
 
 /* Each node and step has a copy of its name, and a function's calls multiply its nodes. */
 #define MAX_NAME_BYTES 512
@@ -14,6 +13,7 @@ struct NnBuilder {
     NnGraph *graph; /* its arrays grow in place */
     char *name;
     GError *error;
+    NnLimit work_limit;
     uint64_t folded_bytes, folded_work;
 };
 
@@ -29,6 +29,7 @@ NnBuilder *nn_builder_new(NnBackend *reference)
     b->graph->input_names = g_hash_table_new(g_str_hash, g_str_equal);
     b->graph->output_names = g_hash_table_new(g_str_hash, g_str_equal);
     b->name = g_ref_string_new("");
+    b->work_limit = NN_LIMIT_FOLDING_WORK;
     return b;
 }
 
@@ -94,6 +95,23 @@ GError *nn_builder_steal_error(NnBuilder *b)
     return g_steal_pointer(&b->error);
 }
 
+void nn_builder_set_work_limit(NnBuilder *b, NnLimit limit)
+{
+    b->work_limit = limit;
+}
+
+uint64_t nn_builder_work_left(const NnBuilder *b)
+{
+    const uint64_t most = nn_limit(b->work_limit);
+    return most - MIN(b->folded_work, most);
+}
+
+bool nn_builder_spend_work(NnBuilder *b, uint64_t work)
+{
+    b->folded_work += MIN(work, UINT64_MAX - b->folded_work);
+    return !b->error && nn_limit_check(b->work_limit, b->folded_work, &b->error);
+}
+
 const NnNode *nn_builder_node(const NnBuilder *b, NnValue value)
 {
     static const NnNode missing = {.op = NN_OP_INPUT, .name = ""};
@@ -139,11 +157,11 @@ static NnValue fold(NnBuilder *b, const NnNode *node, const NnNode *const *opera
     if (node->op != NN_OP_RESHAPE) {
         const uint64_t count = nn_shape_count(&node->shape);
         b->folded_bytes += count * nn_types[node->type].size;
-        b->folded_work += count + (uint64_t) MIN(nn_node_flops(node, operands), 0x1p62);
+        if (!nn_limit_check(NN_LIMIT_TOTAL_BYTES, b->folded_bytes, &b->error) ||
+            !nn_builder_spend_work(b,
+                                   count + (uint64_t) MIN(nn_node_flops(node, operands), 0x1p62)))
+            return NN_NONE;
     }
-    if (!nn_limit_check(NN_LIMIT_TOTAL_BYTES, b->folded_bytes, &b->error) ||
-        !nn_limit_check(NN_LIMIT_FOLDING_WORK, b->folded_work, &b->error))
-        return NN_NONE;
 
     g_autoptr(NnTensor) result = b->graph->reference->funcs->evaluate(node, tensors, &b->error);
     return result ? nn_constant(b, result) : NN_NONE;

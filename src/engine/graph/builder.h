@@ -8,6 +8,7 @@
 #pragma once
 
 #include "engine/graph/graph.h"
+#include "engine/limit.h"
 
 typedef struct NnBuilder NnBuilder;
 
@@ -27,6 +28,12 @@ NnValue nn_builder_take_error(NnBuilder *b, GError *error);
 const GError *nn_builder_error(const NnBuilder *b);
 /* Hands over the failure, if any, and lets the builder go on. */
 GError *nn_builder_steal_error(NnBuilder *b);
+
+/* Folding counts its operations against NN_LIMIT_FOLDING_WORK, or the limit set here. So must
+ * whoever else computes on constants. Spending more than is left fails the builder. */
+void nn_builder_set_work_limit(NnBuilder *b, NnLimit limit);
+uint64_t nn_builder_work_left(const NnBuilder *b);
+bool nn_builder_spend_work(NnBuilder *b, uint64_t work);
 
 /* Valid as long as the builder. For NN_NONE, a float scalar that is not constant. */
 const NnNode *nn_builder_node(const NnBuilder *b, NnValue value);

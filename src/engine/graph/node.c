@@ -33,6 +33,8 @@ double nn_node_flops(const NnNode *node, const NnNode *const *inputs)
     case NN_OP_REDUCE:
     case NN_OP_TOP_K:
         return (double) nn_shape_count(&inputs[0]->shape);
+    case NN_OP_SCATTER:
+        return (double) nn_shape_count(&inputs[2]->shape);
     case NN_OP_SOFTMAX:
     case NN_OP_NORMALIZE:
         return 4 * count;

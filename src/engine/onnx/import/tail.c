@@ -20,10 +20,11 @@ typedef struct Tail {
     char **descriptions;
 } Tail;
 
-static bool run(const NnTail *public, NnTensor *const *operands, NnTensor **results, GError **error)
+static bool evaluate(const Tail *tail, NnLimit work, NnTensor *const *operands, NnTensor **results,
+                     GError **error)
 {
-    const Tail *tail = (const Tail *) public;
     g_auto(OnnxImport) import = onnx_import_begin(tail->program, tail->reference);
+    nn_builder_set_work_limit(import.b, work);
     for (guint i = 0; i < tail->operands->len; i++) {
         const Operand *operand = &g_array_index(tail->operands, Operand, i);
         import.slots[operand->id] = (OnnxSlot){nn_constant(import.b, operands[i]), operand->bits};
@@ -34,9 +35,15 @@ static bool run(const NnTail *public, NnTensor *const *operands, NnTensor **resu
         g_propagate_error(error, nn_builder_steal_error(import.b));
         return false;
     }
-    for (int i = 0; i < public->n_results; i++)
+    for (int i = 0; i < tail->public.n_results; i++)
         results[i] = nn_tensor_ref(nn_constant_of(import.b, import.slots[tail->results[i]].value));
     return true;
+}
+
+/* A two-stage detector has its whole second stage here, which is more than a load may take. */
+static bool run(const NnTail *tail, NnTensor *const *operands, NnTensor **results, GError **error)
+{
+    return evaluate((const Tail *) tail, NN_LIMIT_TAIL_WORK, operands, results, error);
 }
 
 static void clear(void *data)
@@ -92,7 +99,7 @@ static bool rehearse(Tail *tail, NnBuilder *b, const GArray *values, double fill
     const int count = tail->public.n_results;
     g_autofree NnTensor **results = g_new0(NnTensor *, count);
     g_autoptr(GError) error = NULL;
-    if (!run(&tail->public, operands, results, &error)) {
+    if (!evaluate(tail, NN_LIMIT_FOLDING_WORK, operands, results, &error)) {
         if (error->code == NN_ERROR_UNSUPPORTED)
             nn_builder_take_error(b, g_steal_pointer(&error));
         return false;

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/limit.h"
 #include "engine/onnx/operators/operators.h"
 
 /* Input `index` converted to `type`, or NULL. Binding a model's inputs is no cure for these. */
@@ -14,7 +13,8 @@ static const NnTensor *data(OnnxCall *c, int index, NnType type)
     const NnValue value = onnx_input(c, index);
     if (!nn_constant_of(c->b, value))
         onnx_need_data(c, NN_NONE);
-    return nn_constant_of(c->b, nn_cast(c->b, value, type));
+    const NnTensor *tensor = nn_constant_of(c->b, nn_cast(c->b, value, type));
+    return tensor && nn_builder_spend_work(c->b, nn_tensor_count(tensor)) ? tensor : NULL;
 }
 
 /* A row for each axis of `shape`, and a column for each true element. */
@@ -130,7 +130,7 @@ static NnValue non_max_suppression(OnnxCall *c)
                      (float) optional_number(c, 4),
                      onnx_flag(c, "center_point_box", false),
                      onnx_has_input(c, 4),
-                     .max_work = nn_limit(NN_LIMIT_FOLDING_WORK)};
+                     .max_work = nn_builder_work_left(b)};
     NN_CHECK(b);
     const int64_t *d = scores->shape.dims;
     NN_REQUIRE(b,
@@ -152,9 +152,8 @@ static NnValue non_max_suppression(OnnxCall *c)
             memcpy((int64_t *) rows->data + 3 * n_rows++, row, sizeof row);
         }
     }
-    GError *error = NULL;
-    if (!nn_limit_check(NN_LIMIT_FOLDING_WORK, s.work, &error))
-        return nn_builder_take_error(b, error);
+    if (!nn_builder_spend_work(b, s.work))
+        return NN_NONE;
     return nn_constant_from(b, NN_INT64, &NN_SHAPE(n_rows, 3), rows->data);
 }
 
