@@ -33,6 +33,7 @@ foreach gpu, env : simulated_gpus
       env: env,
       suite: 'shared',
       timeout: 600,
+      priority: gpu == 'minimum' ? 2 : 0, # it takes longest
     )
   endforeach
 endforeach
