@@ -232,6 +232,20 @@ static void test_softmax_only_where_needed(void)
     expect_best_class(IMAGES "y:1,4", (double[]){0, 0, 0, log(12)}, 3, 0.8);
 }
 
+/* The best lie early and late, among rising scores. Of equal ones the first class wins. */
+static void test_top_classes(void)
+{
+    g_autoptr(Fake) fake = fake_new(IMAGES "y:1,100:scores", NULL, NULL);
+    for (int i = 0; i < 100; i++)
+        FAKE_WRITE(fake, 0, i, i / 1000.);
+    FAKE_SPREAD(fake, 0, 3, 16, 0.5, 0.9, 0.5, NAN, 0.5, 0.5, 0.7);
+    const GArray *classes = fake_decode(fake)->classes;
+    const int best[] = {19, 99, 3};
+    g_assert_cmpuint(classes->len, ==, G_N_ELEMENTS(best));
+    for (guint i = 0; i < classes->len; i++)
+        g_assert_cmpint(g_array_index(classes, NnClass, i).id, ==, best[i]);
+}
+
 static void test_masks(void)
 {
     g_autoptr(Fake) classes = fake_new("x:1,3,4,2 > seg:1,21,4,2", NULL, NULL);
@@ -383,6 +397,7 @@ int main(int argc, char **argv)
     g_test_add_func("/answers/faces", test_faces);
     g_test_add_func("/answers/landmarks", test_landmarks);
     g_test_add_func("/answers/softmax-only-where-needed", test_softmax_only_where_needed);
+    g_test_add_func("/answers/top-classes", test_top_classes);
     g_test_add_func("/answers/masks", test_masks);
     g_test_add_func("/answers/text", test_text);
     g_test_add_func("/answers/embedding", test_embedding);

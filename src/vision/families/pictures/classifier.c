@@ -61,6 +61,25 @@ static int by_score(const void *left, const void *right)
     return a->score == b->score ? a->id - b->id : a->score < b->score ? 1 : -1;
 }
 
+/* Moves the best `most` to the front, in order, and gives their number. Whenever as many again have
+ * gathered they are sorted in, which raises the bar for the rest. */
+static int choose_best(NnClass *classes, int count, int most)
+{
+    int kept = 0;
+    float bar = -INFINITY;
+    for (int i = 0; i < count && most > 0; i++) {
+        if (classes[i].score > bar)
+            classes[kept++] = classes[i];
+        if (kept - most == most) {
+            qsort(classes, kept, sizeof *classes, by_score);
+            kept = most;
+            bar = classes[most - 1].score;
+        }
+    }
+    qsort(classes, kept, sizeof *classes, by_score);
+    return MIN(kept, most);
+}
+
 static NnActivation activation_for(const NnDecoder *decoder, const float *values, int count)
 {
     if (decoder->settings->activation != NN_ACTIVATION_AUTO)
@@ -91,8 +110,8 @@ static void decode(NnDecoder *decoder)
         if (scores[i] >= decoder->threshold && isfinite(scores[i]))
             classes[passed++] = (NnClass){i, scores[i]};
     }
-    qsort(classes, passed, sizeof *classes, by_score);
-    g_array_append_vals(decoder->results->classes, classes, MIN(passed, decoder->params->top_k));
+    g_array_append_vals(decoder->results->classes, classes,
+                        choose_best(classes, passed, decoder->params->top_k));
 }
 
 const NnFamily nn_family_classifier = {
