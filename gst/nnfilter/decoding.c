@@ -18,7 +18,7 @@ GstStructure *gst_nn_decoding_new(const NnSettings *settings)
         g_auto(GStrv) escaped = g_strdupv(settings->outputs);
         for (char **name = escaped; *name; name++) {
             g_autofree char *plain = *name;
-            *name = g_strescape(plain, NULL);
+            *name = g_uri_escape_string(plain, G_URI_RESERVED_CHARS_ALLOWED_IN_PATH, FALSE);
         }
         g_autofree char *names = g_strjoinv("\n", escaped);
         gst_structure_set(decoding, OUTPUTS, G_TYPE_STRING, names, NULL);
@@ -39,8 +39,13 @@ NnSettings *gst_nn_decoding_parse(const GstStructure *decoding, GError **error)
     if (names)
         settings->outputs = g_strsplit_set(names, "\n", -1);
     for (char **name = settings->outputs; name && *name; name++) {
-        g_autofree char *escaped = *name;
-        *name = g_strcompress(escaped);
+        char *plain = g_uri_unescape_string(*name, NULL);
+        if (!plain) {
+            g_set_error(error, NN_ERROR, NN_ERROR_INPUT, "its list of outputs is damaged");
+            return NULL;
+        }
+        g_free(*name);
+        *name = plain;
     }
     settings->labels_assumed = gst_structure_has_field(decoding, LABELS_ASSUMED);
     return g_steal_pointer(&settings);

@@ -83,6 +83,8 @@ static void test_refusals(void)
         {"threshold=(string)0", "no known family"},
         {"family=yunet", "not those of the family yunet"},
         {"family=yolo-end2end, outputs=(string)z", "\"z\" is missing"},
+        {"family=yolo-end2end, outputs=(string)\"a%0Ab\\\\\"", "\"a\nb\\\" is missing"},
+        {"family=yolo-end2end, outputs=(string)\"y%\"", "list of outputs is damaged"},
         {"family=none"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
