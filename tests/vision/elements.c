@@ -262,6 +262,28 @@ static void test_stored(void)
     }
 }
 
+static void test_stored_names_are_bounded(void)
+{
+    g_autoptr(GstNnModelInfo) model = model_new(DETECTOR ", key-000=(string)x");
+    g_autoptr(GstBuffer) frame = detected_frame(model);
+    g_autoptr(GBytes) bytes = gst_nn_tensor_meta_serialize(gst_buffer_get_nn_tensor_meta(frame, 0));
+    const gsize size = g_bytes_get_size(bytes);
+    g_autofree char *data = g_memdup2(g_bytes_get_data(bytes, NULL), size);
+    char *key = data;
+    while (memcmp(key, "key-", 4) != 0)
+        key++;
+
+    int accepted = 0;
+    for (int i = 1; i < 300; i++) {
+        g_snprintf(key, sizeof "key-000", "key-%03d", i);
+        g_autoptr(GBytes) renamed = g_bytes_new(data, size);
+        accepted += gst_nn_tensor_meta_deserialize(frame, renamed) != NULL;
+    }
+    g_assert_cmpint(accepted, ==, 256);
+    g_assert_cmpuint(g_quark_try_string(key), ==, 0);
+    g_assert_nonnull(gst_nn_tensor_meta_deserialize(frame, bytes));
+}
+
 int main(int argc, char **argv)
 {
     gst_init(NULL, NULL);
@@ -275,5 +297,6 @@ int main(int argc, char **argv)
     g_test_add_func("/nntrack/flush", test_flush);
     g_test_add_func("/metas/scaling", test_scaling);
     g_test_add_func("/metas/stored", test_stored);
+    g_test_add_func("/metas/stored-names", test_stored_names_are_bounded);
     return g_test_run();
 }

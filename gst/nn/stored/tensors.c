@@ -12,6 +12,7 @@
 #define META "(" MODEL TENSORS "tutiii" MAPPING "b)"
 
 #define FURTHEST 1e9
+#define MOST_NEW_NAMES 256
 
 /* Converts elements between the host's byte order and the stored one. */
 static GBytes *little_endian(gconstpointer data, gsize size, const gint64 *dims, gsize n_dims)
@@ -88,19 +89,30 @@ static gboolean is_name(const gchar *text)
            !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "-_")];
 }
 
+/* A structure's names become quarks, which are never freed, so a process takes only so many. */
+static gboolean admit_name(const gchar *text)
+{
+    static gint new_names;
+    if (!is_name(text))
+        return FALSE;
+    return g_quark_try_string(text) ||
+           (g_atomic_int_get(&new_names) < MOST_NEW_NAMES &&
+            g_atomic_int_add(&new_names, 1) < MOST_NEW_NAMES && g_quark_from_string(text));
+}
+
 static GstNnModelInfo *restore_model(GVariant *variant)
 {
     g_autoptr(GVariant) fields = NULL;
     const gchar *name, *kind;
     g_variant_get(variant, "(&s&s*)", &name, &kind, &fields);
-    if (!is_name(kind) || g_variant_n_children(fields) > 64)
+    if (!admit_name(kind) || g_variant_n_children(fields) > 64)
         return NULL;
 
     g_autoptr(GstStructure) description = gst_structure_new_empty(kind);
     for (gsize i = 0; i < g_variant_n_children(fields); i++) {
         const gchar *key, *value;
         g_variant_get_child(fields, i, "{&s&s}", &key, &value);
-        if (!is_name(key))
+        if (!admit_name(key))
             return NULL;
         gst_structure_set(description, key, G_TYPE_STRING, value, NULL);
     }
