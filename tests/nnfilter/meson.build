@@ -25,17 +25,25 @@ nnfilter_test = executable('nnfilter-test',
     dependency('gstreamer-check-1.0')],
 )
 
-foreach name : ['cascade', 'errors', 'frames', 'geometry', 'live', 'meta', 'properties', 'state']
+foreach name : ['errors', 'frames', 'geometry', 'meta', 'properties', 'state']
   test('nnfilter-' + name, nnfilter_test, args: name, suite: 'nnfilter', timeout: 60)
 endforeach
 test('nnfilter-downloads', nnfilter_test, args: 'downloads', suite: 'nnfilter', timeout: 60,
   env: http_env,
 )
+# These use two contexts at once, where llvmpipe may read what its other thread has just freed (see
+# docs/devices.md). Filling freed memory makes that a crash. The sanitizers check our own accesses.
+unfilled_env = {'MALLOC_PERTURB_': '0'}
+foreach name : ['cascade', 'live']
+  test('nnfilter-' + name, nnfilter_test, args: name, suite: 'nnfilter', timeout: 60,
+    env: unfilled_env,
+  )
+endforeach
 # The leaks tracer has leaks of its own, and LeakSanitizer does its job.
 tracer_env = get_option('b_sanitize') == 'none' ? {'GST_TRACERS': 'leaks'} : {}
 foreach name : ['device', 'stress', 'swap']
   test('nnfilter-' + name, nnfilter_test, args: name, suite: 'nnfilter', timeout: 120,
-    env: tracer_env,
+    env: tracer_env + unfilled_env,
   )
 endforeach
 test('nnfilter-contexts', nnfilter_test, args: 'contexts', suite: 'nnfilter', timeout: 60,

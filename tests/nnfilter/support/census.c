@@ -52,8 +52,12 @@ static int count_descriptors(void)
 {
     g_autoptr(GDir) folder = g_dir_open("/proc/self/fd", 0, NULL);
     int count = 0;
-    while (g_dir_read_name(folder))
-        count++;
+    for (const char *name; (name = g_dir_read_name(folder));) {
+        g_autofree char *link = g_build_filename("/proc/self/fd", name, NULL);
+        g_autofree char *target = g_file_read_link(link, NULL);
+        /* Mesa writes its cache from a thread of its own, whenever that gets a turn. */
+        count += target && !strstr(target, "/mesa_shader_cache");
+    }
     return count;
 }
 
