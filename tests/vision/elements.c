@@ -273,6 +273,7 @@ static void test_stored_names_are_bounded(void)
     while (memcmp(key, "key-", 4) != 0)
         key++;
 
+    g_assert_nonnull(gst_nn_tensor_meta_deserialize(frame, bytes));
     int accepted = 0;
     for (int i = 1; i < 300; i++) {
         g_snprintf(key, sizeof "key-000", "key-%03d", i);
