@@ -170,6 +170,14 @@ static void test_external_data(void)
     leave_folder(folder);
 }
 
+static void expect_under_limit(const char *variable, const char *limit, const char *model,
+                               const char *expected)
+{
+    g_setenv(variable, limit, true);
+    expect_of_bytes(onnx_from_text(model), expected);
+    g_unsetenv(variable);
+}
+
 static void test_limits_can_be_set(void)
 {
     static const char *const variables[] = {"GST_NN_MAX_FILE_BYTES", "GST_NN_MAX_NODES",
@@ -177,26 +185,17 @@ static void test_limits_can_be_set(void)
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++) {
         g_autofree char *expected =
             g_strconcat("!limit of 1; to raise it, set ", variables[i], NULL);
-        g_setenv(variables[i], "1", true);
-        expect_of_bytes(onnx_from_text(cases[0].model), expected);
-        g_unsetenv(variables[i]);
+        expect_under_limit(variables[i], "1", cases[0].model, expected);
     }
-}
-
-static void expect_under_limit(const char *variable, const char *model, const char *expected)
-{
-    g_setenv(variable, "1000", true);
-    expect_of_bytes(onnx_from_text(model), expected);
-    g_unsetenv(variable);
 }
 
 static void test_tail_has_its_own_work_limit(void)
 {
     const char *model = "input x float32 41; output y; NonZero x n; Cast n f to=1; Transpose f t; "
                         "MatMul t,f m; ReduceMax m y keepdims=0";
-    expect_under_limit("GST_NN_MAX_FOLDING_WORK", model, "float32 [] 1600; 5 late;");
+    expect_under_limit("GST_NN_MAX_FOLDING_WORK", "1000", model, "float32 [] 1600; 5 late;");
     expect_under_limit(
-        "GST_NN_MAX_TAIL_WORK", model,
+        "GST_NN_MAX_TAIL_WORK", "1000", model,
         "at run time: node 'm' (MatMul): 4922 operations in one run of the CPU tail are over "
         "the limit of 1000; to raise it, set GST_NN_MAX_TAIL_WORK to a larger whole number");
 }
@@ -218,8 +217,8 @@ static void test_work_on_constants_adds_up(void)
             "weight updates float32 20,20 0; %s a; %s b; %s c; Size a n; output n",
             nodes[i].text, nodes[i].text, nodes[i].text);
         g_autofree char *thrice = g_strconcat(model, "; output b; output c", NULL);
-        expect_under_limit("GST_NN_MAX_FOLDING_WORK", model, nodes[i].size);
-        expect_under_limit("GST_NN_MAX_FOLDING_WORK", thrice, "!GST_NN_MAX_FOLDING_WORK");
+        expect_under_limit("GST_NN_MAX_FOLDING_WORK", "1000", model, nodes[i].size);
+        expect_under_limit("GST_NN_MAX_FOLDING_WORK", "1000", thrice, "!GST_NN_MAX_FOLDING_WORK");
     }
 }
 
@@ -242,9 +241,7 @@ static void test_wide_nodes_count(void)
         g_string_append(text, ",x");
     g_string_append(text, " s; output s; end; If c y then_branch=$a else_branch=$b");
     expect_of_bytes(onnx_from_text(text->str), "float32 [1] 0;");
-    g_setenv("GST_NN_MAX_NODES", "100", true);
-    expect_of_bytes(onnx_from_text(text->str), "!GST_NN_MAX_NODES");
-    g_unsetenv("GST_NN_MAX_NODES");
+    expect_under_limit("GST_NN_MAX_NODES", "100", text->str, "!GST_NN_MAX_NODES");
 }
 
 /* Backwards, so that sorting goes as deep as it can. Quadratic work would not end in time. */
