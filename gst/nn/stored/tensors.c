@@ -156,8 +156,8 @@ static gboolean makes_sense(const GstNnTensorMeta *meta)
  * @buffer: a writable buffer
  * @bytes: from gst_nn_tensor_meta_serialize(); they need not be trusted
  *
- * Returns: (transfer none) (nullable): the attached meta, or %NULL if @bytes are damaged or of a
- *   newer version
+ * Returns: (transfer none) (nullable): the attached meta, or %NULL if @bytes are damaged, of a
+ *   newer version, or past the process's limit on new field names
  */
 GstNnTensorMeta *gst_nn_tensor_meta_deserialize(GstBuffer *buffer, GBytes *bytes)
 {
