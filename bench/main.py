@@ -31,17 +31,20 @@ class Entry:
     column: str  # where a failure of the whole process is shown
     factory: str
     arguments: tuple[str, ...] = ()
+    formats: tuple[str, ...] = (".onnx",)
 
 
 CONTESTANTS = {
-    "fp32": [Entry("ours fp32", "ours:Ours", ("fp32",))],
+    "fp32": [Entry("ours fp32", "ours:Ours", ("fp32",), (".onnx", ".tflite"))],
     "fp16": [Entry("ours fp16", "ours:Ours", ("fp16",))],
     "cudnn": [Entry("graph", "peers.pytorch:Cudnn")],
     "compile": [Entry("compile", "peers.pytorch:Compiled", (layout,)) for layout in ("NCHW", "NHWC")],
     "ncnn": [Entry("ncnn", "peers.ncnn_vulkan:Ncnn")],
     "onnxruntime": [Entry("ONNX Runtime", "peers.ort:OnnxRuntime")],
+    "openvino": [Entry("OpenVINO", "peers.intel:OpenVino")],
+    "litert": [Entry("LiteRT", "peers.litert:LiteRt", formats=(".tflite",))],
 }
-PEERS = {"gl": ["cudnn", "compile", "ncnn"], "cpu": ["onnxruntime"]}
+PEERS = {"gl": ["cudnn", "compile", "ncnn"], "cpu": ["onnxruntime", "openvino", "litert"]}
 PRECISIONS = {"gl": ["fp32", "fp16"], "cpu": ["fp32"]}
 
 
@@ -50,18 +53,21 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     tool = shutil.which("gst-nn") or ROOT / "build/tools/gst-nn"
     add("--backend", choices=SETS, default="gl")
-    add("--models", nargs="+", metavar="NAME", help="models or sets (mobile, heavy); default: all")
+    add("--models", nargs="+", metavar="NAME", help="models or sets (see bench/README.md); default: all")
     add("--peers", nargs="*", choices=PEERS["gl"] + PEERS["cpu"], help="default: all of the back end's")
     add("--precisions", nargs="*", choices=PRECISIONS["gl"], help="ours to measure; default: all of the back end's")
     add("--tune", action="store_true", help="let gst-nn tune its kernels")
-    add("--threads", type=int, default=2, help="cores for the CPU back end and its peer (default: 2)")
+    add("--threads", type=int, default=2, help="cores for the CPU back end and its peers (default: 2)")
     add("--seconds", type=float, help="time for each of a peer's variants (default: 0.2, or 2 on the CPU)")
+    add("--rounds", type=int, default=1, help="time a model's contestants in turn so often, and show each one's best")
+    add("--cpu-time", action="store_true", help="on the CPU, count processor time, as a busy machine needs")
     add("--quick", action="store_true", help="let cuDNN search during preparation, where it may choose worse")
     add("--timeout", type=float, default=400, help="seconds that one process may take to prepare, or to measure")
     add("--reference", choices=["onnxruntime", "torch"], default="onnxruntime", help="run on the CPU")
     add("--torch-device", choices=["cuda", "cpu"], default="cuda", help="cpu only tries out the benchmark itself")
     add("--gst-nn", type=Path, default=tool, help="default: on PATH, or in build/tools")
     add("--models-dir", type=Path, default=ROOT.parent / "shared/models", help="holds NAME/model.onnx")
+    add("--tflite-dir", type=Path, default=ROOT.parent / "shared/zoo/tflite", help="holds NAME.tflite")
     add("--work-dir", type=Path, default=ROOT / "build/bench", help="keeps generated models")
     add("--output-dir", type=Path, help="gets results.md and results.json (default: the work folder)")
     return parser
@@ -81,6 +87,8 @@ def _options() -> argparse.Namespace:
             setattr(options, name, defaults[options.backend])
     if options.precisions and not shutil.which(options.gst_nn):
         parser.error(f"{options.gst_nn} is missing: build the project, or give --gst-nn")
+    if options.cpu_time and options.backend != "cpu":
+        parser.error("--cpu-time is for --backend cpu")
     options.seconds = options.seconds or (2 if options.backend == "cpu" else 0.2)
     options.output_dir = options.output_dir or options.work_dir
     return options
@@ -132,7 +140,7 @@ class Benchmark:
                 (name, entry, pool.submit(self._prepare_entry, name, case, entry))
                 for name, case in zip(names, pool.map(self._prepare_case, names), strict=True)
                 for entry in self.entries
-                if case
+                if case and case.model.suffix in entry.formats
             ]
             return [(name, entry, worker) for name, entry, job in jobs if (worker := job.result())]
         finally:
@@ -151,12 +159,16 @@ class Benchmark:
         self._say("preparing")
         ready = self._prepare()
         self._say("timing")
-        for name, entry, worker in ready:
-            try:
-                self._record(name, worker.measure())
-            except WorkerError as error:
-                self._record(name, [Cell(entry.column, failure=str(error))])
-            self.save()
+        for model in self.options.models:
+            for name, entry, worker in [job for job in ready if job[0] == model] * self.options.rounds:
+                try:
+                    self._record(name, worker.measure() if worker.is_alive() else [])
+                except WorkerError as error:
+                    self._record(name, [Cell(entry.column, failure=str(error))])
+                self.save()
+            for name, _, worker in ready:
+                if name == model:
+                    worker.stop()
 
     def succeeded(self) -> bool:
         timed = [{cell.column for cell in cells if cell.median_ms} for cells in self.results.values()]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.floating[Any]]
 
-TOLERANCE = {"fp32": 1e-4, "tf32": 3e-2, "fp16": 3e-2}
+TOLERANCE = {"fp32": 1e-4, "tf32": 3e-2, "fp16": 3e-2, "int8": 3e-2}
 FEWEST_RUNS = 20
 
 
@@ -24,6 +24,7 @@ class Case:
     folder: Path
     input_name: str
     shape: tuple[int, ...]
+    quantised: bool = False
 
     @property
     def input_file(self) -> Path:
@@ -88,23 +89,30 @@ def check(case: Case, outputs: Sequence[Array], precision: str) -> None:
             raise WrongAnswerError(f"output {index} has shape {output.shape}, expected {reference.shape}")
         error = np.linalg.norm(output.ravel().astype(np.float64) - reference.ravel())
         norm = np.linalg.norm(reference.ravel())
-        if not error <= TOLERANCE[precision] * norm + 1e-5 * reference.size**0.5:
+        if not error <= TOLERANCE["int8" if case.quantised else precision] * norm + 1e-5 * reference.size**0.5:
             raise WrongAnswerError(f"output {index} is off by {error / norm:.1e} of its norm")
 
 
-def _sample(run: Callable[[], object], seconds: float, fewest: int) -> list[float]:
+def _sample(run: Callable[[], object], seconds: float, fewest: int, clock: Callable[[], float]) -> list[float]:
     samples: list[float] = []
     end = time.perf_counter() + seconds
     while len(samples) < fewest or time.perf_counter() < end:
-        start = time.perf_counter()
+        start = clock()
         run()
-        samples.append((time.perf_counter() - start) * 1e3)
+        samples.append((clock() - start) * 1e3)
     return samples
 
 
-def check_and_time(case: Case, run: Callable[[], Sequence[Array]], precision: str, seconds: float) -> dict[str, Any]:
+def check_and_time(
+    case: Case, run: Callable[[], Sequence[Array]], precision: str, seconds: float, cpu_time: bool = False
+) -> dict[str, Any]:
     """Times `run`, which returns once all outputs are on the host, if its answer is right."""
     check(case, run(), precision)
-    _sample(run, seconds / 4, 3)
-    samples = _sample(run, seconds, FEWEST_RUNS)
+    return time_runs(run, seconds, cpu_time)
+
+
+def time_runs(run: Callable[[], object], seconds: float, cpu_time: bool) -> dict[str, Any]:
+    clock = time.process_time if cpu_time else time.perf_counter
+    _sample(run, seconds / 4, 3, clock)
+    samples = _sample(run, seconds, FEWEST_RUNS, clock)
     return {"median_ms": float(np.median(samples)), "p99_ms": float(np.percentile(samples, 99)), "runs": len(samples)}

@@ -17,6 +17,7 @@ class Model:
     timm: str | None = None  # the architecture to generate, if there is no file
     ultralytics: str | None = None
     keep_module: bool = False
+    quantize: tuple[str, str] | None = None  # a float model, and the function in quantize.py for it
 
 
 MODELS = {
@@ -31,13 +32,30 @@ MODELS = {
     "vit_tiny": Model((1, 3, 224, 224), timm="vit_tiny_patch16_224", keep_module=True),
     "selfie_landscape": Model((1, 144, 256, 3), (0, 1)),
     "deeplabv3_257": Model((1, 257, 257, 3)),
+    "yolov8n_dynquant": Model((1, 3, 640, 640), (0, 1)),
+    "ultraface_qdq": Model((1, 3, 240, 320)),
+    "ultraface_qlinear": Model((1, 3, 240, 320)),
+    "deeplabv3_qdq": Model((1, 257, 257, 3), quantize=("deeplabv3_257", "statically")),
+    "ppocr_lstm_dynquant": Model((1, 3, 32, 320), quantize=("ppocr_rec_lstm", "dynamically")),
 }
 SETS = {
     "gl": {
         "mobile": ["mobilenet_v2", "yolox_nano", "yunet_n_dynamic", "nanodet_m_320", "ultraface_rfb320"],
         "heavy": ["resnet18", "resnet50", "yolo11n", "vit_tiny"],
     },
-    "cpu": {"cpu": ["yolox_nano", "nanodet_m_320", "ultraface_rfb320", "selfie_landscape", "deeplabv3_257"]},
+    "cpu": {
+        "cpu": ["yolox_nano", "nanodet_m_320", "ultraface_rfb320", "selfie_landscape", "deeplabv3_257"],
+        "quantised": ["yolov8n_dynquant", "ultraface_qdq", "ultraface_qlinear", "deeplabv3_qdq", "ppocr_lstm_dynquant"],
+        "tflite": [
+            "face_detection_short_range",
+            "face_landmark",
+            "hand_landmark_lite",
+            "palm_detection_lite",
+            "pose_detection",
+            "selfie_segmentation",
+        ],
+        "tflite-quantised": ["mobilenet_v1_quant", "deeplabv3_quant", "movenet_int8", "ssd_traffic_quant"],
+    },
 }
 
 
@@ -64,6 +82,14 @@ def _generate(model: Model, picture: Array, case: Case) -> None:
     draft.rename(case.model)
 
 
+def _quantize(source: Path, method: str, picture: Array, target: Path) -> None:
+    import quantize
+
+    draft = target.with_name("draft.onnx")
+    getattr(quantize, method)(source, {_input_name(source): picture}, draft)
+    draft.rename(target)
+
+
 def _input_name(path: Path) -> str:
     graph = onnx.load(path).graph
     weights = {tensor.name for tensor in graph.initializer}
@@ -83,15 +109,23 @@ def _reference(case: Case, picture: Array, runtime: str) -> list[Array]:
 
 
 def prepare(name: str, options: Namespace) -> Case:
-    model, folder = MODELS[name], options.work_dir / name
+    folder = options.work_dir / name
     folder.mkdir(parents=True, exist_ok=True)
+    if name not in MODELS:
+        from peers.litert import make_case
+
+        return make_case(name, options, _picture(Model((256, 256, 3), (0, 255))))
+    model = MODELS[name]
     picture = _picture(model)
     path = options.models_dir / name / "model.onnx"
-    if not path.exists() and (model.timm or model.ultralytics):
+    if not path.exists() and (model.timm or model.ultralytics or model.quantize):
         path = folder / "model.onnx"
-        if not path.exists():
+        if not path.exists() and model.quantize:
+            source, method = model.quantize
+            _quantize(options.models_dir / source / "model.onnx", method, picture, path)
+        elif not path.exists():
             _generate(model, picture, Case(path, folder, "", model.shape))
-    case = Case(path, folder, _input_name(path), model.shape)
+    case = Case(path, folder, _input_name(path), model.shape, name in SETS["cpu"]["quantised"])
     np.save(case.input_file, picture)
     np.savez(case.reference_file, *_reference(case, picture, options.reference))
     return case

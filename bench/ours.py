@@ -30,6 +30,8 @@ class Ours:
         return result.stdout
 
     def _check(self) -> None:
+        if self.case.model.suffix == ".tflite":  # its preparation has done that
+            return
         with tempfile.TemporaryDirectory() as folder:
             self._call("run", "--input", f"{self.case.input_name}={self.case.input_file}", "--output-dir", folder)
             count = len(list(Path(folder).glob("output_*.npy")))
@@ -39,7 +41,12 @@ class Ours:
         if self.options.tune:
             self._check()
         shape = "x".join(map(str, self.case.shape))
-        return dict(json.loads(self._call("bench", "--shape", f"{self.case.input_name}={shape}", "--json")))
+        arguments = ["--shape", f"{self.case.input_name}={shape}", "--json"]
+        arguments += ["--seconds", str(self.options.seconds)] if self.options.backend == "cpu" else []
+        figures = dict(json.loads(self._call("bench", *arguments)))
+        if self.options.cpu_time:
+            figures.update(median_ms=figures["cpu_median_ms"], p99_ms=figures["cpu_p99_ms"])
+        return figures
 
     def measure(self) -> list[Cell]:
         return [attempt(f"ours {self.precision}", "", self._bench)]

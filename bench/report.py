@@ -16,6 +16,8 @@ PEERS = {
     "torch.compile fp16": ("compile", ""),
     "ncnn Vulkan, best": ("ncnn", ""),
     "ONNX Runtime": ("ONNX Runtime", ""),
+    "OpenVINO": ("OpenVINO", ""),
+    "LiteRT": ("LiteRT", ""),
 }
 MISSING = "n/a"
 
@@ -82,7 +84,7 @@ def markdown(results: Results, sets: dict[str, list[str]], command: str) -> str:
     if _present(PEERS, results):
         for heading, choice in _present(OURS, results).items():
             parts += [f"{heading} over the peer's time; under 1, we are faster:", _ratios(results, sets, choice)]
-    failures = [f"- {name}, {cell.title}: {cell.failure}" for name, cell in cells if cell.failure]
+    failures = dict.fromkeys(f"- {name}, {cell.title}: {cell.failure}" for name, cell in cells if cell.failure)
     if failures:
         parts += ["Not available:", "\n".join(failures)]
     return "\n\n".join(filter(None, parts)) + "\n"

@@ -62,19 +62,22 @@ class Worker:
             raise answer
         return answer
 
-    def _finish(self, request: Callable[[Any], Any]) -> Any:
+    def _ask(self, request: Callable[[Any], Any]) -> Any:
         with suppress(ConnectionError):  # wait() reports it
             self.pipe.send(request)
-        answer = self.wait()
-        self.stop()
-        return answer
+        return self.wait()
 
     def result(self) -> Any:
         self.wait()
-        return self._finish(_itself)
+        answer = self._ask(_itself)
+        self.stop()
+        return answer
 
     def measure(self) -> Any:
-        return self._finish(_measure)
+        return self._ask(_measure)
+
+    def is_alive(self) -> bool:
+        return not self.pipe.closed
 
     def stop(self) -> None:
         if self.process.pid and not self.pipe.closed:

@@ -1,14 +1,16 @@
 src_include = include_directories('.')
 
 subdir('engine')
+subdir('import')
 subdir('cpu')
+subdir('shader')
 
 if not get_option('gstreamer')
   subdir_done()
 endif
 
 subdir('gl')
-subdir('runtime')
-subdir('nnengine')
 subdir('vision')
 subdir('draw')
+subdir('runtime')
+subdir('nnengine')

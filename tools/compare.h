@@ -2,7 +2,7 @@
 /* Whether a result matches its reference. */
 #pragma once
 
-#include "engine/model.h"
+#include "import/model.h"
 #include "options.h"
 
 /* With n values, ‖out − ref‖ ≤ relative·‖ref‖ + 1e-5·√n; or the same for each element alone.

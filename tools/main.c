@@ -5,6 +5,7 @@
 
 #include "commands/commands.h"
 #include "report.h"
+#include "runtime/location.h"
 
 #define EXIT_WRONG_CALL 2
 
@@ -22,10 +23,10 @@ static const struct {
       TAKES_FOLDERS | TAKES_BACKENDS | TAKES_TOLERANCE},
      command_test},
     {{"check", "MODEL", "Compare this GPU with the CPU reference, step by step",
-      TAKES_INPUTS | TAKES_TOLERANCE, NN_BACKEND_GL},
+      TAKES_INPUTS | TAKES_TOLERANCE | TAKES_BATCH, NN_BACKEND_GL},
      command_check},
     {{"bench", "MODEL", "Measure latency, with the input on the device and the outputs read back",
-      TAKES_INPUTS | TAKES_BACKENDS | TAKES_BENCH},
+      TAKES_INPUTS | TAKES_BACKENDS | TAKES_BENCH | TAKES_BATCH},
      command_bench},
 };
 
@@ -79,8 +80,9 @@ int main(int argc, char **argv)
         print_usage(stdout);
         return EXIT_SUCCESS;
     }
+    g_autofree char *shown = nn_location_name(word); /* a model, if the command was forgotten */
     if (*word)
-        fprintf(stderr, "gst-nn: there is no command '%s'\n", word);
+        fprintf(stderr, "gst-nn: there is no command '%s'\n", shown);
     print_usage(stderr);
     return EXIT_WRONG_CALL;
 }

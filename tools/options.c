@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "engine/list.h"
+#include "runtime/location.h"
 #include "runtime/parse.h"
 
 #define MAX_THREADS 1024
@@ -57,6 +59,9 @@ static void add_entries(GOptionContext *context, unsigned takes, Options *o, Wor
           "Relative error allowed (1e-4; 3e-2 if quantised or fp16)", "T"}},
         {TAKES_TOLERANCE,
          {"elementwise", 0, 0, FLAG, &o->elementwise, "Judge each element (1e-3), not the norm"}},
+        {TAKES_BATCH,
+         {"batch", 0, 0, G_OPTION_ARG_INT, &o->compile.members, "Run so many inputs at once (1)",
+          "N"}},
         {TAKES_INSPECT, {"steps", 0, 0, FLAG, &o->steps, "List every step"}},
         {TAKES_INSPECT, {"dot", 0, 0, FLAG, &o->dot, "Draw the plan, for Graphviz"}},
         {TAKES_RUN, {"output-dir", 0, 0, TEXT, &o->output_dir, "Gets output_0.npy, ...", "DIR"}},
@@ -90,8 +95,8 @@ static bool add_backend(Options *options, const char *name, GError **error)
 
 static bool parse_backends(Options *options, const Syntax *syntax, char **words, GError **error)
 {
-    g_autofree char *list = words ? g_strjoinv(",", words) : g_strdup("");
-    g_auto(GStrv) names = g_strsplit(list, ",", -1);
+    g_autofree char *list = words ? g_strjoinv(",", words) : NULL;
+    g_auto(GStrv) names = nn_list_split(list);
     for (char **name = names; *name; name++) {
         if (!add_backend(options, *name, error))
             return false;
@@ -130,13 +135,16 @@ static bool check_values(const Options *options, const Syntax *syntax, GError **
 {
     if (!options->operands)
         return wrong_call(error, "%s needs %s", syntax->name, syntax->operands);
-    if (options->operands[1] && !(syntax->takes & TAKES_FOLDERS))
-        return wrong_call(error, "%s takes one model, but '%s' follows it", syntax->name,
-                          options->operands[1]);
+    if (options->operands[1] && !(syntax->takes & TAKES_FOLDERS)) {
+        g_autofree char *name = nn_location_name(options->operands[1]);
+        return wrong_call(error, "%s takes one model, but '%s' follows it", syntax->name, name);
+    }
     if (syntax->takes & TAKES_RUN && !options->output_dir)
         return wrong_call(error, "run needs --output-dir DIR");
     if (options->threads < 0 || options->threads > MAX_THREADS)
         return wrong_call(error, "--threads is from 0 to %d", MAX_THREADS);
+    if (options->compile.members < 1 || options->compile.members > NN_MAX_MEMBERS)
+        return wrong_call(error, "--batch is from 1 to %d", NN_MAX_MEMBERS);
     if (options->runs < 0 || options->runs > MAX_RUNS)
         return wrong_call(error, "--runs is from 0 to %d", MAX_RUNS);
     if (!isfinite(options->seconds) || options->seconds < 0 || options->tolerance < 0)
@@ -159,7 +167,7 @@ static bool check_values(const Options *options, const Syntax *syntax, GError **
 bool options_parse(Options *options, const Syntax *syntax, char **arguments, GError **error)
 {
     g_auto(Words) words = {0};
-    *options = (Options){.tolerance = NAN, .seconds = 2};
+    *options = (Options){.compile.members = 1, .tolerance = NAN, .seconds = 2};
 
     g_autofree char *program = g_strconcat("gst-nn ", syntax->name, NULL);
     g_set_prgname(program);

@@ -12,6 +12,7 @@ typedef enum Takes {
     TAKES_INSPECT = 1 << 4,
     TAKES_RUN = 1 << 5,
     TAKES_BENCH = 1 << 6,
+    TAKES_BATCH = 1 << 7,
 } Takes;
 
 typedef struct Syntax {

@@ -25,9 +25,9 @@ class OnnxRuntime:
         # Opened late: its threads spin, and would disturb whoever is timed first.
         session = open_session(self.case, self.options.threads, optimise=True)
         feed = {self.case.input_name: np.load(self.case.input_file)}
-        seconds = self.options.seconds
+        timing = (self.options.seconds, self.options.cpu_time)
         cell = attempt(
-            "ONNX Runtime", "", lambda: check_and_time(self.case, lambda: session.run(None, feed), "fp32", seconds)
+            "ONNX Runtime", "", lambda: check_and_time(self.case, lambda: session.run(None, feed), "fp32", *timing)
         )
         cell.details["peer"] = f"ONNX Runtime {onnxruntime.__version__}"
         return [cell]

@@ -6,7 +6,8 @@ Call results() or tensors() in a pad probe, or on the buffer of an appsink's sam
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import gi
@@ -42,7 +43,7 @@ class Class(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mask:
-    """Rows of bytes, stretched over `box`: opacities if `kind` is "alpha", else class ids."""
+    """Rows of bytes, stretched over `box`: by `kind`, "alpha", "classes" or "depth"."""
 
     kind: str
     box: Box
@@ -58,6 +59,7 @@ class Details:
     masks: list[Mask]
     text: str | None
     embedding: NDArray[np.float32] | None
+    text_score: float = field(default=0, kw_only=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +72,26 @@ class Object(Details):
     box: Box
     track_id: int | None
     keypoints: list[Keypoint]
+    corners: list[tuple[float, float]] | None = None
+
+
+class Event(NamedTuple):
+    """As in nnlog's lines."""
+
+    type: str
+    name: str | None
+    direction: str | None
+    duration: int | None
+    track_id: int
+    label: str | None
+
+
+class Zone(NamedTuple):
+    """A polygon has `entries - exits` tracks in it."""
+
+    is_line: bool
+    entries: int
+    exits: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +100,9 @@ class Results(Details):
     height: int
     source_pts: int | None
     objects: list[Object]
+    partial: bool = False
+    events: list[Event] = field(default_factory=list)
+    zones: dict[str, Zone] = field(default_factory=dict)
 
 
 def _box(box: GstNn.Box) -> Box:
@@ -89,9 +114,8 @@ def _classes(classes: list[GstNn.Class]) -> list[Class]:
 
 
 def _mask(mask: GstNn.Mask) -> Mask:
-    kind = "alpha" if mask.kind == GstNn.MaskKind.ALPHA else "classes"
     data = np.frombuffer(mask.data.get_data(), np.uint8).reshape(mask.height, mask.width)
-    return Mask(kind, _box(mask.box), data, _classes(mask.classes))
+    return Mask(mask.kind.value_nick, _box(mask.box), data, _classes(mask.classes))
 
 
 def _details(details: GstNn.Details) -> dict[str, Any]:
@@ -100,11 +124,13 @@ def _details(details: GstNn.Details) -> dict[str, Any]:
         "classes": _classes(details.classes),
         "masks": [_mask(mask) for mask in details.masks],
         "text": details.text,
+        "text_score": details.text_score,
         "embedding": np.array(embedding, np.float32) if embedding else None,
     }
 
 
 def _object(found: GstNn.Object) -> Object:
+    corners = found.corners
     return Object(
         id=found.id,
         parent_id=None if found.parent_id == GstNn.NO_PARENT else found.parent_id,
@@ -114,12 +140,20 @@ def _object(found: GstNn.Object) -> Object:
         box=_box(found.box),
         track_id=found.track_id or None,
         keypoints=[Keypoint(point.x, point.y, point.z, point.score) for point in found.get_keypoints()],
+        corners=list(zip(corners[::2], corners[1::2], strict=True)) if corners else None,
         **_details(found.details),
     )
 
 
+def _event(event: GstNn.Event) -> Event:
+    kind = GstNn.event_type_get_name(event.type)
+    direction = ("in" if event.inwards else "out") if kind == "cross" else None
+    duration = None if event.duration == Gst.CLOCK_TIME_NONE else event.duration
+    return Event(kind, event.name, direction, duration, event.track_id, event.label)
+
+
 def results(buffer: Gst.Buffer) -> Results | None:
-    """What nndecode and nntrack found, or None before there is a first result."""
+    """What nndecode, nntrack and nnzones found, or None before there is a first result."""
     meta = GstNn.buffer_get_nn_results_meta(buffer)
     if meta is None:
         return None
@@ -128,6 +162,9 @@ def results(buffer: Gst.Buffer) -> Results | None:
         height=meta.height,
         source_pts=None if meta.source_pts == Gst.CLOCK_TIME_NONE else meta.source_pts,
         objects=[_object(found) for found in meta.objects],
+        partial=GstNn.buffer_get_nn_completeness(buffer) != GstNn.Completeness.WHOLE,
+        events=[_event(event) for event in meta.events],
+        zones={zone.name: Zone(zone.is_line, zone.entries, zone.exits) for zone in meta.zones},
         **_details(meta.details),
     )
 
@@ -148,3 +185,21 @@ def tensors(buffer: Gst.Buffer, index: int = 0) -> dict[str, NDArray[Any]]:
     """A model's outputs by name, in order. `index` counts the runs that are attached to the buffer."""
     meta = GstNn.buffer_get_nn_tensor_meta(buffer, index)
     return {tensor.get_name(): to_numpy(tensor) for tensor in meta.tensors} if meta else {}
+
+
+def set_decoder(nndecode: Gst.Element, decoder: Callable[[dict[str, NDArray[Any]], GstNn.Reading], object]) -> int:
+    """Has `decoder` read each run's tensors, in place of the model's family, and gives the handler's id.
+
+    It answers with the reading's add_object(), add_keypoint() and add_class(). An exception is an error on the bus.
+    """
+
+    def on_decode(_element: Gst.Element, reading: GstNn.Reading) -> bool:
+        try:
+            given = (reading.get_tensor(index) for index in range(reading.get_n_tensors()))
+            decoder({tensor.get_name(): to_numpy(tensor) for tensor in given}, reading)
+        except Exception as error:
+            reading.fail(f"{type(error).__name__}: {error}")
+            raise
+        return True
+
+    return int(nndecode.connect("decode", on_decode))

@@ -21,6 +21,18 @@ typedef struct _GstNnBox {
 } GstNnBox;
 
 /**
+ * GstNnStretch:
+ * @x: a share of the distance from the frame's centre, across
+ * @y: the same, down
+ *
+ * Zeros, unless the frame went through a scaler that may or may not have added borders, and could
+ * not be asked. A point may then lie this much further from the centre than its coordinates say.
+ */
+typedef struct _GstNnStretch {
+    gfloat x, y;
+} GstNnStretch;
+
+/**
  * GstNnKeypoint:
  * @x: in frame pixels
  * @y: in frame pixels
@@ -51,12 +63,14 @@ typedef struct _GstNnClass {
  * GstNnMaskKind:
  * @GST_NN_MASK_ALPHA: a byte is how surely its pixel is foreground, from 0 to 255
  * @GST_NN_MASK_CLASSES: a byte is its pixel's class; 0 is usually the background
+ * @GST_NN_MASK_DEPTH: a byte is how near its pixel is, from the mask's furthest (0) to its nearest
  *
  * What the bytes of a mask mean.
  */
 typedef enum {
     GST_NN_MASK_ALPHA,
     GST_NN_MASK_CLASSES,
+    GST_NN_MASK_DEPTH,
 } GstNnMaskKind;
 
 /**
@@ -68,7 +82,7 @@ typedef enum {
  * @height: the number of rows
  * @data: @width times @height bytes
  * @classes: (element-type GstNnClass): the classes that occur, each scored by its share of the
- *   mask; empty for an alpha mask
+ *   mask; empty for the other kinds
  *
  * A picture of a byte a pixel, at the model's resolution.
  */
@@ -86,6 +100,7 @@ typedef struct _GstNnMask {
  * @masks: (element-type GstNnMask): the masks
  * @text: (nullable): the text that was read, in UTF-8
  * @embedding: (nullable) (element-type gfloat): a feature vector, as the model gave it
+ * @text_score: the mean score of the characters of @text, from 0 to 1
  *
  * What models say about a whole frame, or about one object.
  */
@@ -94,9 +109,10 @@ typedef struct _GstNnDetails {
     GPtrArray *masks;
     gchar *text;
     GArray *embedding;
+    gfloat text_score;
 
     /*< private >*/
-    gpointer _reserved[GST_PADDING];
+    gpointer _reserved[GST_PADDING - 1];
 } GstNnDetails;
 
 /**
@@ -112,6 +128,10 @@ typedef struct _GstNnDetails {
  * @keypoints: (element-type GstNnKeypoint): its points, which may lie outside the frame
  * @skeleton: (element-type guint16): pairs of indices into @keypoints, to be joined by lines
  * @details: its own mask, and what second-stage models say about it
+ * @first_pts: the PTS of the frame in which its track began, if it is tracked
+ * @partial: a second detector may have missed objects inside it, as in #GstNnResultsMeta
+ * @corners: (nullable) (element-type gfloat): of an oriented box, a line of text or a plate: four
+ *   x, y pairs, clockwise from its own top left. They may lie outside the frame
  *
  * A thing that was found in a frame.
  */
@@ -127,9 +147,12 @@ typedef struct _GstNnObject {
     GArray *keypoints;
     GArray *skeleton;
     GstNnDetails *details;
+    GstClockTime first_pts;
+    gboolean partial;
+    GArray *corners;
 
     /*< private >*/
-    gpointer _reserved[GST_PADDING];
+    gpointer _reserved[GST_PADDING - 3];
 } GstNnObject;
 
 #define GST_TYPE_NN_CLASS (gst_nn_class_get_type())

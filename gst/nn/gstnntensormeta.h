@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gst/nn/gstnnmodelinfo.h>
+#include <gst/nn/gstnnresults.h>
 #include <gst/nn/gstnntensor.h>
 
 G_BEGIN_DECLS
@@ -24,7 +25,7 @@ typedef enum {
  * GstNnMapping:
  * @input_width: the width of the model's input, in its own pixels
  * @input_height: its height
- * @scale_x: frame pixels to one input pixel, across
+ * @scale_x: frame pixels to one input pixel, across; negative if the frame was mirrored
  * @scale_y: the same, down
  * @offset_x: where the left edge of the input lies in the frame; negative under a letterbox
  * @offset_y: the same for its top edge
@@ -35,7 +36,7 @@ typedef enum {
  *
  * Where a model's input lies in the frame. The point (x, y) of the input is the point
  * (x * @scale_x + @offset_x, y * @scale_y + @offset_y) of the frame. Both count from the top left
- * corner of the top left pixel.
+ * corner of the top left pixel. If the meta is `transposed`, swap x and y first.
  */
 typedef struct {
     gint input_width, input_height;
@@ -65,9 +66,19 @@ typedef struct {
  * @frame_height: its height
  * @mapping: from the model's input to the frame
  * @decoded: set by the decoder that has turned the tensors into results
+ * @transposed: the frame lies on its side, and was turned upright for the model
+ * @stretch: how far off @mapping may be
+ * @classes: (nullable) (element-type utf8): set by the decoder of a model that finds objects or
+ *   masks: the label of each class, or "" if it has none. It is empty if the classes are not known.
+ *   Copies of the meta share the array
+ * @view: 0, unless the model looked at the frame more than once. Its tiles and its reduced copy
+ * then follow the whole frame's meta, and count up from 1
+ * @warped: the input lies turned or in perspective in the frame, as `object-align` has it. @mapping
+ *   then only stretches it over the region
+ * @warp: if so, the 3x3 matrix from the input to the frame, row after row
  *
  * The outputs of one run of a model, on one frame or one object. A buffer has one for each run.
- * It follows the frame through copies and through scaling without borders.
+ * It follows the frame through copies and scaling.
  */
 typedef struct {
     GstMeta meta;
@@ -81,9 +92,17 @@ typedef struct {
     gint frame_width, frame_height;
     GstNnMapping mapping;
     gboolean decoded;
+    gboolean transposed;
+    GstNnStretch stretch;
+    GPtrArray *classes;
+    guint view;
 
     /*< private >*/
-    gpointer reserved[GST_PADDING];
+    gpointer reserved[GST_PADDING - 3];
+
+    /*< public >*/
+    gboolean warped;
+    gdouble warp[9];
 } GstNnTensorMeta;
 
 #define GST_NN_TENSOR_META_API_TYPE (gst_nn_tensor_meta_api_get_type())
@@ -97,6 +116,8 @@ GST_NN_API GstNnTensorMeta *gst_buffer_add_nn_tensor_meta_copy(GstBuffer *buffer
                                                                const GstNnTensorMeta *other);
 GST_NN_API GstNnTensorMeta *gst_buffer_get_nn_tensor_meta(GstBuffer *buffer, guint index);
 GST_NN_API GstNnTensorMeta *gst_buffer_iterate_nn_tensor_meta(GstBuffer *buffer, gpointer *state);
+
+GST_NN_API void gst_nn_tensor_meta_to_frame(const GstNnTensorMeta *meta, gfloat *x, gfloat *y);
 
 GST_NN_API guint gst_nn_tensor_meta_get_n_tensors(const GstNnTensorMeta *meta);
 GST_NN_API GstNnTensor *gst_nn_tensor_meta_get_tensor(const GstNnTensorMeta *meta, guint index);

@@ -1,5 +1,7 @@
 gstnn_headers = files(
+  'gstnnevents.h',
   'gstnnmodelinfo.h',
+  'gstnnreading.h',
   'gstnnresults.h',
   'gstnnresultsmeta.h',
   'gstnntensor.h',
@@ -8,9 +10,14 @@ gstnn_headers = files(
   'nn.h',
 )
 gstnn_sources = files(
-  'following.c',
+  'following/following.c',
+  'following/writer.c',
+  'results/gstnnevents.c',
+  'results/gstnnreading.c',
   'results/gstnnresults.c',
   'results/gstnnresultsmeta.c',
+  'results/moving.c',
+  'stored/events.c',
   'stored/results.c',
   'stored/stored.c',
   'stored/tensors.c',
@@ -19,11 +26,15 @@ gstnn_sources = files(
   'tensors/gstnntensormemory.c',
   'tensors/gstnntensormeta.c',
 )
-gstnn_deps = [gst_dep, gst_video_dep]
+gstnn_deps = [gst_dep, gst_base_dep, gst_video_dep]
 
+gstnn_symbols = custom_target('gstnn-symbols', kwargs: symbols_map)
 gstnn_lib = library('gstnn-1.0', gstnn_sources,
-  include_directories: root_include,
-  dependencies: gstnn_deps,
+  include_directories: [root_include, src_include],
+  dependencies: [gstnn_deps, m_dep],
+  gnu_symbol_visibility: 'hidden',
+  link_args: ['-Wl,-Bsymbolic-functions', '-Wl,--version-script=' + gstnn_symbols.full_path()],
+  link_depends: gstnn_symbols,
   version: '0.1.0',
   install: true,
 )
@@ -57,7 +68,7 @@ if have_introspection
     header: 'gst/nn/nn.h',
     includes: 'Gst-1.0',
     export_packages: 'gstreamer-nn-1.0',
-    include_directories: root_include,
+    include_directories: [root_include, src_include],
     extra_args: ['--quiet', '--add-init-section=extern void gst_init(int *, char ***); ' +
       'g_setenv("GST_REGISTRY_DISABLE", "yes", TRUE); gst_init(NULL, NULL);'],
     install: true,

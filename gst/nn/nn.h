@@ -3,6 +3,7 @@
 #pragma once
 
 #include <gst/nn/gstnnmodelinfo.h>
+#include <gst/nn/gstnnreading.h>
 #include <gst/nn/gstnnresultsmeta.h>
 #include <gst/nn/gstnntensor.h>
 #include <gst/nn/gstnntensormeta.h>

@@ -8,8 +8,10 @@ static gboolean plugin_init(GstPlugin *plugin)
     registered &= GST_ELEMENT_REGISTER(nnfilter, plugin);
     registered &= GST_ELEMENT_REGISTER(nnlog, plugin);
     registered &= GST_ELEMENT_REGISTER(nnoverlay, plugin);
+    registered &= GST_ELEMENT_REGISTER(nnsnapshot, plugin);
     registered &= GST_ELEMENT_REGISTER(nntrack, plugin);
     registered &= GST_ELEMENT_REGISTER(nnvideo, plugin);
+    registered &= GST_ELEMENT_REGISTER(nnzones, plugin);
     return registered;
 }
 

@@ -8,8 +8,34 @@ root=${root%/pipelines/support}
 build=${NN_BUILD_DIR:-$root/build}
 bundled_model=$root/data/qr-detector.onnx
 
+# Copies its input without the users, passwords, queries and fragments of URIs, which end at a space
+# unless the argument gives another pattern for their characters. It outlasts Ctrl-C.
+hide_secrets() (
+    local any=${1:-'(\\ |[^ ])'}
+    trap '' INT
+    LC_ALL=C exec sed -uE -e '/: http-headers, /d' -e "s,://$any*[?#]$any*@$any*,://...,g" \
+        -e "s,://$any*@,://...@,g" -e "s,(://[^ ?#]*)[?#]$any*,\\1?...,g"
+)
+
+has_secrets() {
+    [[ $1 == *://*[@?#]* && $1 != *file:///* ]]
+}
+
+# Runs a command, and hides secrets in its output if its arguments have any. GStreamer's sources
+# quote their URIs in errors and messages.
+run_discreetly() {
+    local word
+    for word; do
+        if has_secrets "$word"; then
+            { "$@" 2>&1 >&3 | hide_secrets >&2; } 3>&1 | hide_secrets
+            return
+        fi
+    done
+    "$@"
+}
+
 fail() {
-    echo "${0##*/}: $*" >&2
+    echo "${0##*/}: $*" | hide_secrets >&2
     exit 1
 }
 
@@ -57,7 +83,8 @@ write_to() {
     esac
 }
 
-# Prints a gst-launch line that can be pasted into a shell, and runs it. Ctrl-C finishes the files.
+# Prints a gst-launch line that can be pasted into a shell, but for secrets, and runs it. Ctrl-C
+# finishes the files.
 launch() {
     local word value words=() line="GST_PLUGIN_PATH=${GST_PLUGIN_PATH@Q} gst-launch-1.0"
     for word in -e "$@"; do
@@ -68,9 +95,10 @@ launch() {
             word=${word%%=*}=\"${value//\"/\\\"}\"
         fi
         words+=("$word")
+        ! has_secrets "$word" || word=$(hide_secrets . <<<"$word")
         [[ $word =~ ^[[:alnum:]_./:=,+-]+$ || $word == '!' ]] || word=${word@Q}
         line+=" $word"
     done
     echo "$line" >&2
-    gst-launch-1.0 "${words[@]}"
+    run_discreetly gst-launch-1.0 "${words[@]}"
 }

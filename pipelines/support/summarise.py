@@ -87,7 +87,9 @@ def main() -> None:
     print("Found:   " + "\n         ".join(findings or ["nothing"]))
     unnamed = any(re.search(r"\bclass \d", finding) for finding in findings)
     if unnamed or "is a guess" in messages:
-        print(f"Hint:    labels-file, family, mean and std go in {arguments.model}.modelinfo; see docs/models.md")
+        # Only a file has a sidecar, and a URI may hold a password.
+        sidecar = "a .modelinfo beside the model's file" if "://" in arguments.model else f"{arguments.model}.modelinfo"
+        print(f"Hint:    labels-file, family, mean and std go in {sidecar}; see docs/models.md")
 
 
 if __name__ == "__main__":

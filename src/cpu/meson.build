@@ -12,8 +12,14 @@ reference_dep = declare_dependency(link_with: reference_lib, dependencies: engin
 
 subdir('fast')
 
+# Lowering runs once, and most of it is small functions that gain nothing from being inlined.
+lowering = static_library('nn-lowering', lowering_sources,
+  dependencies: reference_dep,
+  override_options: ['optimization=s'],
+)
+
 cpu_lib = static_library('nn-cpu', fast_sources,
-  link_whole: kernel_libs,
+  objects: [kernel_objects, lowering.extract_all_objects(recursive: false)],
   dependencies: [reference_dep, dependency('threads')],
 )
 cpu_dep = declare_dependency(link_with: cpu_lib, dependencies: reference_dep)

@@ -130,6 +130,17 @@ void nn_draw_patch(NnDrawing *drawing, NnArea area, float feather, NnInk ink)
     add(drawing, mark, pixels_in(drawing, grow(area, feather)));
 }
 
+static int by_cell(gconstpointer first, gconstpointer second)
+{
+    const NnMark *a = first, *b = second;
+    return (a->ink.cell > b->ink.cell) - (a->ink.cell < b->ink.cell);
+}
+
+void nn_drawing_sort_blurs(NnDrawing *drawing)
+{
+    g_array_sort(drawing->marks, by_cell);
+}
+
 uint8_t *nn_draw_stencil(NnDrawing *drawing, NnArea area, NnArea within, int width, int height,
                          float gain, NnInk ink)
 {

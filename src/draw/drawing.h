@@ -8,7 +8,7 @@
 /* A blur is a grid of cells, each the mean of NN_BLUR_TAPS squared pixels, under a cubic B-spline.
  * So its cost does not grow with its strength. */
 #define NN_BLUR_MAX_CELLS 64
-#define NN_BLUR_TAPS 8
+#define NN_BLUR_TAPS 16
 
 typedef struct NnPoint {
     float x, y;
@@ -29,7 +29,8 @@ typedef struct NnInk {
     NnInkKind kind;
     uint32_t rgb; /* of a colour, as 0xRRGGBB */
     float opacity;
-    float cell; /* of a blur: about how many pixels wide a cell is */
+    float cell;  /* of a blur: about how many pixels wide a cell is */
+    bool blocky; /* of a blur: each cell is flat */
 } NnInk;
 
 /* 8-bit coverage, interpolated bilinearly. `gain` steepens it about one half. */
@@ -74,6 +75,10 @@ void nn_draw_disc(NnDrawing *drawing, NnPoint centre, float radius, NnInk ink);
 
 /* Covers all of `area`, and fades out over `feather` pixels around it. */
 void nn_draw_patch(NnDrawing *drawing, NnArea area, float feather, NnInk ink);
+
+/* For a drawing of nothing but hiding inks. Each blur reads the frame as it came, so a fine one
+ * would show again what a coarse one has hidden; this puts the coarser on top. */
+void nn_drawing_sort_blurs(NnDrawing *drawing);
 
 /* Stretches a stencil over `area`, to be painted as far as it lies `within`, and gives its
  * width * height bytes for the caller to fill at once. NULL if there is nothing to fill. */

@@ -34,10 +34,21 @@ static float mix(float from, float to, float share)
     return from + (to - from) * share;
 }
 
-static uint8_t *row_of(const NnFrame *frame, const NnComponent *component, int row)
+static void blend_byte(uint8_t *at, float ink, float share)
 {
-    const NnPlane *plane = &frame->planes[component->plane];
-    return (uint8_t *) plane->data + row * plane->stride + component->offset;
+    *at = (uint8_t) (int) (mix(*at, ink, share) + 0.5f);
+}
+
+/* Rounds to what the format can hold. */
+static void blend_word(const NnFrameFormat *format, uint8_t *at, float ink, float share)
+{
+    if (share <= 0)
+        return;
+    const float value = mix((float) nn_sample_load(at, 2), ink, share);
+    const int rounded = (int) (value / (float) (1 << format->shift) + 0.5f) << format->shift;
+    const int word = MIN(rounded, nn_sample_max(format));
+    at[0] = (uint8_t) word;
+    at[1] = (uint8_t) (word >> 8);
 }
 
 static void cover_box(const NnMark *mark, int y, float *coverage)
@@ -93,24 +104,25 @@ static int tap_position(int cell, int major, int minor, int cells, int pixels)
 static float cell_mean(const Brush *brush, int column, int row)
 {
     const NnMark *mark = brush->mark;
-    const NnComponent *component = brush->component;
     int sum = 0;
     for (int j = 0; j < NN_BLUR_TAPS; j++) {
         for (int i = 0; i < NN_BLUR_TAPS; i++) {
             const int x =
                 mark->clip.x + tap_position(column, i, j, mark->columns, mark->clip.width);
             const int y = mark->clip.y + tap_position(row, j, i, mark->rows, mark->clip.height);
-            const uint8_t *samples = row_of(brush->frame, component, y >> component->y_shift);
-            sum += samples[(size_t) (x >> component->x_shift) * component->step];
+            sum += nn_frame_sample(brush->frame, brush->component, x, y);
         }
     }
     return (float) sum / (NN_BLUR_TAPS * NN_BLUR_TAPS);
 }
 
-static Spline spline_at(int sample, int shift, int start, int pixels, int cells)
+static Spline spline_at(int sample, int shift, int start, int pixels, int cells, bool blocky)
 {
     const float centre = ((float) sample + 0.5f) * (float) (1 << shift) - (float) start;
     const float position = centre * (float) cells / (float) pixels - 0.5f;
+    if (blocky)
+        return (Spline){{CLAMP((int) (position + 0.5f), 0, cells - 1)}, {1}};
+
     const float base = floorf(position), t = position - base, s = 1 - t;
     Spline spline = {.weights = {s * s * s / 6, 2.0f / 3 - t * t * (1 - t / 2),
                                  2.0f / 3 - s * s * (1 - s / 2), t * t * t / 6}};
@@ -128,7 +140,7 @@ static void prepare_blur(Brush *brush)
     }
     for (int i = 0; i < brush->count; i++)
         brush->splines[i] = spline_at(brush->first + i, brush->component->x_shift, mark->clip.x,
-                                      mark->clip.width, mark->columns);
+                                      mark->clip.width, mark->columns, mark->ink.blocky);
 }
 
 static float spline_apply(const Spline *spline, const float *values)
@@ -142,8 +154,8 @@ static float spline_apply(const Spline *spline, const float *values)
 static void load_blur(Brush *brush, int row)
 {
     const NnMark *mark = brush->mark;
-    const Spline down =
-        spline_at(row, brush->component->y_shift, mark->clip.y, mark->clip.height, mark->rows);
+    const Spline down = spline_at(row, brush->component->y_shift, mark->clip.y, mark->clip.height,
+                                  mark->rows, mark->ink.blocky);
     float columns[NN_BLUR_MAX_CELLS];
     for (int column = 0; column < mark->columns; column++)
         columns[column] = spline_apply(&down, brush->cells[column]);
@@ -158,11 +170,17 @@ static void load_ink(Brush *brush, int row)
         load_blur(brush, row);
         return;
     }
-    const uint8_t *samples = row_of(brush->frame, brush->component, row);
+    const uint8_t *samples = nn_frame_row(brush->frame, brush->component, row);
     const size_t step = brush->component->step;
-    for (int i = 0; i < brush->count; i++)
-        brush->ink[i] =
-            kind == NN_INK_FRAME ? (float) samples[(brush->first + i) * step] : brush->color;
+    const int size = nn_sample_size(&brush->frame->format), count = brush->count;
+    float *restrict ink = brush->ink;
+    if (kind == NN_INK_COLOR) {
+        for (int i = 0; i < count; i++)
+            ink[i] = brush->color;
+        return;
+    }
+    for (int i = 0; i < count; i++)
+        ink[i] = (float) nn_sample_load(samples + (brush->first + i) * step, size);
 }
 
 /* `coverage` is a sum over the pixels of each sample; the frame's edge may cut the last short. */
@@ -178,10 +196,17 @@ static void blend_row(Brush *brush, int row, const float *coverage)
 
     load_ink(brush, row);
     const size_t step = component->step;
-    uint8_t *sample = row_of(brush->canvas, component, row) + brush->first * step;
-    for (int i = 0; i < brush->count; i++, sample += step) {
-        const float share = coverage[i] * (i + 1 < brush->count ? weight : last_weight);
-        *sample = (uint8_t) (int) (mix(*sample, brush->ink[i], share) + 0.5f);
+    const NnFrameFormat *format = &brush->canvas->format;
+    const int count = brush->count;
+    const float *ink = brush->ink;
+    uint8_t *sample = (uint8_t *) nn_frame_row(brush->canvas, component, row) + brush->first * step;
+    if (format->word_bits) {
+        for (int i = 0; i < count; i++, sample += step)
+            blend_word(format, sample, ink[i],
+                       coverage[i] * (i + 1 < count ? weight : last_weight));
+    } else {
+        for (int i = 0; i < count; i++, sample += step)
+            blend_byte(sample, ink[i], coverage[i] * (i + 1 < count ? weight : last_weight));
     }
 }
 
@@ -206,7 +231,7 @@ static void start_mark(Painter *painter, const NnMark *mark)
         brush->mark = mark;
         brush->first = mark->clip.x >> shift;
         brush->count = ((mark->clip.x + mark->clip.width - 1) >> shift) - brush->first + 1;
-        brush->color = CLAMP(color[c], 0, 255);
+        brush->color = CLAMP(color[c], 0, (float) nn_sample_max(&brush->frame->format));
         if (mark->ink.kind == NN_INK_BLUR)
             prepare_blur(brush);
     }

@@ -28,8 +28,15 @@ NnBackend *nn_backend_ref(NnBackend *backend)
     return backend->funcs->clear ? g_atomic_rc_box_acquire(backend) : backend;
 }
 
+static void clear_backend(void *data)
+{
+    NnBackend *backend = data;
+    nn_backend_unref(backend->host);
+    backend->funcs->clear(backend);
+}
+
 void nn_backend_unref(NnBackend *backend)
 {
     if (backend && backend->funcs->clear)
-        g_atomic_rc_box_release_full(backend, backend->funcs->clear);
+        g_atomic_rc_box_release_full(backend, clear_backend);
 }

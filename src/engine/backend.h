@@ -3,11 +3,14 @@
 #pragma once
 
 #include "engine/graph/graph.h"
+#include "engine/packing.h"
 
 typedef enum NnPrecision {
     NN_PRECISION_FP32,
     NN_PRECISION_FP16, /* a back end may keep weights and activations in halves */
 } NnPrecision;
+
+#define NN_MAX_MEMBERS 64
 
 typedef struct NnCompileOptions {
     NnPrecision precision;
@@ -18,6 +21,10 @@ typedef struct NnCompileOptions {
      * channels, on the device: see NnTensor.texture. Check for that, since a plan with CPU steps
      * still gives plain tensors. */
     NnImageLayout pictures;
+
+    /* Above 1, a plan computes so many of a call's runs at once, as a batch. It then has no state,
+     * and an input keeps its value only while no run of a call feeds it. Back ends ignore this. */
+    int members;
 
     /* Optional; called now and then with how much of `stage` is done. False cancels. */
     bool (*progress)(void *data, const char *stage, int done, int total);
@@ -33,7 +40,22 @@ typedef struct NnFeed {
     NnTensor *tensor;
     const NnFrame *frame;
     const NnPacking *packing;
+
+    /* Or, for an input of several pictures, a frame for each of the first so many. */
+    const struct NnFeed *members;
+    int n_members;
 } NnFeed;
+
+/* How many pictures it fills from frames, and the feed of each. */
+static inline int nn_feed_count_frames(const NnFeed *feed)
+{
+    return feed->frame ? 1 : feed->n_members;
+}
+
+static inline const NnFeed *nn_feed_member(const NnFeed *feed, int member)
+{
+    return feed->frame ? feed : &feed->members[member];
+}
 
 /* One or more runs, handed to the device together and read back together. */
 typedef struct NnRun {
@@ -49,8 +71,10 @@ typedef struct NnRun {
 
 /* A unit of work: on a GPU, one pass. */
 typedef struct NnStep {
-    char *name;             /* of the model's node */
-    char *kernel;           /* what runs, as "conv 3x3 + RELU" */
+    char *name; /* of the model's node */
+    /* What runs, as "conv 3x3 + RELU". The CPU back end adds any nodes that it leaves to the
+     * reference, as " (reference: cast int32, ADD int32)". */
+    char *kernel;
     const char *backend;    /* "gl", "cpu" and so on */
     const char *cpu_reason; /* set if the plan's own back end cannot run it */
     NnShape shape;          /* of its result */
@@ -68,6 +92,10 @@ struct NnExecutable {
 
     /* The feeds are already checked. After a failure, the caller drops any outputs. */
     bool (*run)(NnExecutable *self, const NnRun *run, GError **error);
+    /* Optional: see nn_plan_await(). */
+    void (*await)(NnExecutable *self, int spared);
+    /* Optional: see nn_plan_twin(). Without it, the graph is compiled again. */
+    NnExecutable *(*twin)(const NnExecutable *self, GError **error);
     void (*free)(NnExecutable *self);
 };
 
@@ -82,8 +110,14 @@ typedef struct NnBackendFuncs {
     /* Optional: sets reasons[value], a static string, for each node that it cannot run. */
     void (*refuses)(NnBackend *self, const NnGraph *graph, const char **reasons);
 
-    /* Only the reference has this: one node's result, for folding. */
-    NnTensor *(*evaluate)(const NnNode *node, NnTensor *const *operands, GError **error);
+    /* Optional: copies a frame in host memory to where the device can fetch it by itself, and sets
+     * `frame->staged`, unless it has no such place. Any thread may call these, beside any run. */
+    void (*stage)(NnBackend *self, NnFrame *frame);
+    void (*unstage)(NnBackend *self, NnFrame *frame);
+
+    /* Only those on the CPU have this: one node's result, for folding and for the tail. */
+    NnTensor *(*evaluate)(NnBackend *self, const NnNode *node, NnTensor *const *operands,
+                          GError **error);
 
     /* Optional: for a back end from g_atomic_rc_box_new0(). Without it, the back end is static. */
     GDestroyNotify clear;
@@ -93,7 +127,9 @@ struct NnBackend {
     const NnBackendFuncs *funcs;
     const char *name;     /* "gl", "cpu" or "reference" */
     const char *renderer; /* the device, in words */
+    NnBackend *host;      /* owned; for the tail if this cannot evaluate; NULL for the reference */
     bool reads_textures;  /* else, frames must be in host memory */
+    double batch_flops;   /* up to this much work in a run, a batch pays; 0 if it never does */
 };
 
 NnBackend *nn_backend_ref(NnBackend *backend);

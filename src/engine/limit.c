@@ -19,6 +19,7 @@ static const struct {
                             UINT64_C(256) << 30},
     [NN_LIMIT_TEXT_BYTES] = {"GST_NN_MAX_TEXT_BYTES", "bytes in a sidecar or label file", 16 << 20},
     [NN_LIMIT_LABELS] = {"GST_NN_MAX_LABELS", "labels", 1000000},
+    [NN_LIMIT_DOWNLOAD_SECONDS] = {"GST_NN_MAX_DOWNLOAD_SECONDS", "seconds for a download", 3600},
 };
 
 uint64_t nn_limit(NnLimit limit)

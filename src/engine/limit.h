@@ -16,6 +16,7 @@ typedef enum NnLimit {
     NN_LIMIT_TAIL_WORK,
     NN_LIMIT_TEXT_BYTES,
     NN_LIMIT_LABELS,
+    NN_LIMIT_DOWNLOAD_SECONDS,
     NN_LIMIT_COUNT,
 } NnLimit;
 

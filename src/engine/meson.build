@@ -1,6 +1,16 @@
 engine_sources = files(
   'backend.c',
   'error.c',
+  'limit.c',
+  'list.c',
+  'plan/batch.c',
+  'plan/run.c',
+  'rewrites/fold_conv.c',
+  'shape.c',
+  'tensor.c',
+  'type.c',
+)
+graph_sources = files(
   'graph/builder.c',
   'graph/graph.c',
   'graph/infer.c',
@@ -8,32 +18,29 @@ engine_sources = files(
   'graph/pointwise.c',
   'graph/shorthands.c',
   'graph/simplify.c',
-  'limit.c',
-  'model.c',
-  'passes/expose.c',
-  'ort/flatbuffer.c',
-  'ort/ort.c',
-  'passes/fold_conv.c',
-  'passes/optimise.c',
-  'passes/rewrite.c',
-  'passes/widen.c',
   'plan/compile.c',
-  'plan/run.c',
   'plan/stages.c',
+  'rewrites/batch.c',
+  'rewrites/expose.c',
+  'rewrites/optimise.c',
+  'rewrites/rewriter.c',
+  'rewrites/single.c',
+  'rewrites/widen.c',
   'schedule/describe.c',
   'schedule/memory.c',
   'schedule/schedule.c',
-  'shape.c',
-  'stored/bind.c',
-  'stored/format.c',
-  'tensor.c',
-  'type.c',
 )
-subdir('onnx')
 subdir('ops')
-engine_deps = [glib_dep, m_dep, dependency('libprotobuf-c')]
+engine_deps = [glib_dep, m_dep]
 
+# These handle a node at a time, at load, so their size matters more than their speed.
+ops_lib = static_library('nn-ops', graph_sources, ops_sources,
+  override_options: ['optimization=s'],
+  include_directories: src_include,
+  dependencies: engine_deps,
+)
 engine_lib = static_library('nn-engine', engine_sources,
+  objects: ops_lib.extract_all_objects(recursive: false),
   include_directories: src_include,
   dependencies: engine_deps,
 )

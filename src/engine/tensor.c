@@ -107,6 +107,21 @@ NnTensor *nn_tensor_reshape(NnTensor *tensor, const NnShape *shape)
     return &self->public;
 }
 
+NnTensor *nn_tensor_part(NnTensor *tensor, const NnShape *shape, int64_t index, GError **error)
+{
+    Tensor *whole = (Tensor *) tensor;
+    const int64_t count = nn_shape_count(shape);
+    if (whole->pending && !g_atomic_int_get(&whole->fetched))
+        return nn_tensor_new_pending(tensor->type, shape, whole->pending,
+                                     whole->pending->part(whole->source, index * count, count),
+                                     error);
+    g_autoptr(NnTensor) part = (NnTensor *) new_header(tensor->type, shape, error);
+    if (!part || !nn_tensor_wait(tensor, error) || !allocate((Tensor *) part, false, error))
+        return NULL;
+    memcpy(part->data, (const char *) tensor->data + index * part->size, part->size);
+    return g_steal_pointer(&part);
+}
+
 NnTensor *nn_tensor_convert(NnTensor *tensor, NnType type, GError **error)
 {
     if (tensor->type == type)

@@ -29,6 +29,10 @@ NnTensor *nn_tensor_new_from_bytes(NnType type, const NnShape *shape, GBytes *by
 /* The same data under a shape with as many elements. */
 NnTensor *nn_tensor_reshape(NnTensor *tensor, const NnShape *shape);
 
+/* Part number `index` of a tensor that is cut into parts of this shape. It keeps no other part
+ * alive, and is pending if the whole is. */
+NnTensor *nn_tensor_part(NnTensor *tensor, const NnShape *shape, int64_t index, GError **error);
+
 /* A converted copy, or a new reference if the type is already right. */
 NnTensor *nn_tensor_convert(NnTensor *tensor, NnType type, GError **error);
 
@@ -38,6 +42,8 @@ typedef struct NnPendingFuncs {
     /* Called once, after a wait. It fills `tensor->data`, and never blocks on another thread. */
     bool (*fetch)(NnTensor *tensor, void *source, GError **error);
     GDestroyNotify release;
+    /* A new source for `count` elements from `first` on, of one that was not fetched. */
+    void *(*part)(void *source, int64_t first, int64_t count);
 } NnPendingFuncs;
 
 /* A tensor whose data is still on a device. It takes `source`, even if it fails. */

@@ -124,8 +124,34 @@ void nn_store_integer(NnType type, void *data, int64_t index, int64_t value)
         ((int64_t *) data)[index] = value;
 }
 
+#define WIDEN(To, From)                 \
+    for (int64_t i = 0; i < count; i++) \
+    ((To *) to)[i] = (To) ((const From *) from)[i]
+
+/* The conversions that all of a quantised model's weights go through, and a picture's classes. */
+static bool widen(NnType to_type, void *to, NnType from_type, const void *from, int64_t count)
+{
+    if (to_type == NN_FLOAT32 && from_type == NN_INT8)
+        WIDEN(float, int8_t);
+    else if (to_type == NN_FLOAT32 && from_type == NN_UINT8)
+        WIDEN(float, uint8_t);
+    else if (to_type == NN_FLOAT32 && from_type == NN_INT32)
+        WIDEN(float, int32_t);
+    else if (to_type == NN_INT32 && from_type == NN_INT8)
+        WIDEN(int32_t, int8_t);
+    else if (to_type == NN_INT32 && from_type == NN_UINT8)
+        WIDEN(int32_t, uint8_t);
+    else if (to_type == NN_INT64 && from_type == NN_INT32)
+        WIDEN(int64_t, int32_t);
+    else
+        return false;
+    return true;
+}
+
 void nn_convert(NnType to_type, void *to, NnType from_type, const void *from, int64_t count)
 {
+    if (widen(to_type, to, from_type, from, count))
+        return;
     if (to_type == from_type) {
         if (count)
             memcpy(to, from, count * nn_types[to_type].size);

@@ -18,5 +18,19 @@ bool nn_gl_backend_is_software(const NnBackend *backend);
 /* The system's display if there is one, else a headless EGL device, a GPU before a software one. */
 GstGLDisplay *nn_gl_display_new(GError **error);
 
-/* A context with a thread of its own, which shares objects with `other` if that is not NULL. */
+/* A context with a thread of its own. If `other` is given, it shares objects with that and has its
+ * API. Else it is desktop GL, unless the driver's ES can do more. Both are within what the display
+ * and GST_GL_API allow. */
 GstGLContext *nn_gl_context_new(GstGLDisplay *display, GstGLContext *other, GError **error);
+
+/* From now on, any element that asks the display for a new context gets one from the call above,
+ * unless the application makes them itself. */
+void nn_gl_display_choose_contexts(GstGLDisplay *display);
+
+/* The context that a display's users have in common, made if need be. It then shares objects with
+ * the optional `application`. */
+GstGLContext *nn_gl_display_get_context(GstGLDisplay *display, GstGLContext *application,
+                                        GError **error);
+
+/* Whether the back end would run on a GPU there. Only the first call needs the context's thread. */
+bool nn_gl_context_is_hardware(GstGLContext *context);

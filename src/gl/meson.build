@@ -1,43 +1,24 @@
 gl_sources = files(
   'backend.c',
-  'blocks/load.c',
-  'blocks/product.c',
   'device/canvas.c',
-  'device/caps.c',
   'device/context.c',
   'device/device.c',
+  'device/limits.c',
   'device/storage.c',
   'io/pack.c',
   'io/readback.c',
-  'kernels/concat.c',
-  'kernels/index.c',
-  'kernels/movement.c',
-  'kernels/pointwise.c',
-  'kernels/product.c',
-  'kernels/rows.c',
-  'kernels/texel.c',
-  'kernels/tiling.c',
-  'kernels/value.c',
-  'kernels/window.c',
-  'lower/channels.c',
-  'lower/lower.c',
-  'lower/refuse.c',
+  'io/staging.c',
   'plan/compile.c',
-  'plan/draws.c',
-  'plan/fusion.c',
-  'plan/lanes.c',
   'plan/memory.c',
-  'plan/passes.c',
   'plan/run.c',
   'plan/tune.c',
-  'program/pass.c',
+  'program/dispatch.c',
   'program/program.c',
-  'shader/constants.c',
-  'shader/library.c',
-  'shader/memory.c',
-  'shader/shader.c',
 )
-gl_deps = [engine_dep, gst_gl_dep]
+gl_deps = [shader_dep, gst_gl_dep]
 
-gl_lib = static_library('nn-gl', gl_sources, dependencies: gl_deps)
+gl_lib = static_library('nn-gl', gl_sources,
+  override_options: ['optimization=s'], # its time is the driver's
+  dependencies: gl_deps,
+)
 gl_dep = declare_dependency(link_with: gl_lib, dependencies: gl_deps)

@@ -26,16 +26,23 @@ static NneModel *wrap(NnModel *model, GBytes *bytes)
 NneModel *nne_model_load(const char *location, GCancellable *cancellable, GError **error)
 {
     g_return_val_if_fail(location, NULL);
-    NnModel *model = nn_location_load_model(location, cancellable, error);
-    if (!model)
-        g_prefix_error(error, "%s: ", location);
-    return model ? wrap(model, NULL) : NULL;
+    g_autoptr(GError) cause = NULL;
+    NnModel *model = nn_location_load_model(location, cancellable, &cause);
+    if (model)
+        return wrap(model, NULL);
+
+    /* To callers, a file that cannot be read is as invalid as a damaged one. */
+    g_autofree char *name = nn_location_name(location);
+    const bool unread = cause->domain == G_FILE_ERROR;
+    g_set_error(error, unread ? NN_ERROR : cause->domain, unread ? NN_ERROR_INVALID : cause->code,
+                "%s: %s", name, cause->message);
+    return NULL;
 }
 
 NneModel *nne_model_new_from_bytes(GBytes *bytes, GError **error)
 {
     g_return_val_if_fail(bytes, NULL);
-    NnModel *model = nn_model_new_from_bytes(bytes, NULL, error);
+    NnModel *model = nn_bytes_load_model(bytes, NULL, error);
     return model ? wrap(model, bytes) : NULL;
 }
 

@@ -2,7 +2,7 @@
 /* An NneTensor is the engine's tensor under another name, and the enumerations match too. */
 #pragma once
 
-#include "engine/model.h"
+#include "import/model.h"
 #include "nnengine/model.h"
 
 struct NneModel {

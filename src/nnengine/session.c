@@ -1,30 +1,30 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "nnengine/session.h"
 
+#include "gl/gl.h"
 #include "nnengine/private.h"
 #include "runtime/bind.h"
-#include "runtime/choice.h"
-#include "runtime/profile.h"
+#include "runtime/compiled/compiled.h"
 
-#define MAX_PLANS 4
+#define MOST_COMPILED 4
 
 G_STATIC_ASSERT((int) NNE_BACKEND_CPU == NN_BACKEND_CPU && (int) NNE_BACKEND_GL == NN_BACKEND_GL);
 G_STATIC_ASSERT((int) NNE_PRECISION_FP16 == NN_PRECISION_FP16);
 
 typedef struct Compiled {
-    NnPlan *plan;
+    NnCompiled *model;
     char **outputs; /* as they were asked for; NULL is all */
 } Compiled;
 
 struct NneSession {
     NneModel *model;
     NnChoice choice;
-    NnCompileOptions compile;
+    NnTarget target; /* its context is the choice's */
 
     GMutex lock;
     GQueue compiled; /* the last one used comes first */
     NnProfile *profile;
-    const NnPlan *profiled;
+    const NnCompiled *profiled;
 };
 
 /* One run's arguments, which it owns. */
@@ -39,7 +39,7 @@ typedef struct Request {
 static void compiled_free(void *data)
 {
     Compiled *compiled = data;
-    nn_plan_free(compiled->plan);
+    nn_compiled_release(compiled->model);
     g_strfreev(compiled->outputs);
     g_free(compiled);
 }
@@ -91,7 +91,7 @@ static Request *request_new(NneSession *session, const NneInput *inputs, int n_i
 
 static bool serves(const Compiled *compiled, const Request *request)
 {
-    const NnGraph *graph = nn_plan_info(compiled->plan)->graph;
+    const NnGraph *graph = nn_plan_info(nn_compiled_plan(compiled->model))->graph;
     const char *const *had = (void *) compiled->outputs, *const *wanted = (void *) request->outputs;
     if (graph->n_inputs != request->n_inputs ||
         (had && wanted ? !g_strv_equal(had, wanted) : had != wanted))
@@ -121,30 +121,31 @@ static NnGraph *build(NneSession *self, const Request *request, GError **error)
                               (const char *const *) request->outputs, error);
 }
 
-static NnPlan *compile(NneSession *self, NnGraph *graph, const Request *request, GError **error)
+static NnCompiled *compile(NneSession *self, NnGraph *graph, const Request *request, GError **error)
 {
-    NnPlanParams params = {self->compile, (const char *const *) request->outputs};
-    params.compile.progress = is_still_wanted;
-    params.compile.progress_data = request->cancellable;
-    NnPlan *plan = nn_plan_new(graph, self->choice.backend, &params, error);
-    if (!plan)
+    NnTarget target = self->target;
+    target.options.progress = is_still_wanted;
+    target.options.progress_data = request->cancellable;
+    g_autoptr(NnCompiled) model = nn_compiled_for_graph(
+        self->model->model, graph, (const char *const *) request->outputs, &target);
+    if (!nn_compiled_wait(model, request->cancellable, error))
         return NULL;
 
-    self->profiled = NULL; /* a new plan may have an old one's address */
-    if (self->compiled.length == MAX_PLANS)
+    self->profiled = NULL; /* a new one may have an old one's address */
+    if (self->compiled.length == MOST_COMPILED)
         compiled_free(g_queue_pop_tail(&self->compiled));
-    const Compiled compiled = {plan, g_strdupv(request->outputs)};
+    const Compiled compiled = {model, g_strdupv(request->outputs)};
     g_queue_push_head(&self->compiled, g_memdup2(&compiled, sizeof compiled));
-    return plan;
+    return g_steal_pointer(&model);
 }
 
-static NnPlan *find_plan(NneSession *self, const Request *request, GError **error)
+static NnCompiled *find_compiled(NneSession *self, const Request *request, GError **error)
 {
     for (GList *link = self->compiled.head; link; link = link->next) {
         if (serves(link->data, request)) {
             g_queue_unlink(&self->compiled, link);
             g_queue_push_head_link(&self->compiled, link);
-            return ((Compiled *) link->data)->plan;
+            return ((Compiled *) link->data)->model;
         }
     }
     g_autoptr(NnGraph) graph = build(self, request, error);
@@ -155,20 +156,14 @@ static GPtrArray *serve(const Request *request, GError **error)
 {
     NneSession *self = request->session;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
-    NnPlan *plan = find_plan(self, request, error);
-    if (!plan)
+    NnCompiled *model = find_compiled(self, request, error);
+    if (!model)
         return NULL;
-    if (!self->profile)
-        return nn_plan_run_named(plan, request->inputs, request->n_inputs, error);
-
-    if (self->profiled != plan)
-        nn_profile_set_plan(self->profile, nn_plan_info(plan));
-    self->profiled = plan;
-    GPtrArray *outputs = nn_plan_time_named(plan, request->inputs, request->n_inputs,
-                                            nn_profile_begin(self->profile), error);
-    if (outputs)
-        nn_profile_end(self->profile);
-    return outputs;
+    if (self->profile && self->profiled != model)
+        nn_profile_set_plan(self->profile, nn_plan_info(nn_compiled_plan(model)));
+    self->profiled = model;
+    return nn_queue_run_named(nn_compiled_queue(model), request->inputs, request->n_inputs,
+                              self->profile, request->cancellable, error);
 }
 
 GPtrArray *nne_session_run(NneSession *session, const NneInput *inputs, int n_inputs,
@@ -256,8 +251,6 @@ NneSession *nne_model_compile(NneModel *model, const NneOptions *options, GError
     g_autoptr(NneSession) self = g_atomic_rc_box_new0(NneSession);
     g_mutex_init(&self->lock);
     self->model = nne_model_ref(model);
-    self->compile.precision = (NnPrecision) options->precision;
-    self->compile.tune = options->tune;
     const NnBackendRequest backend = {
         .kind = (NnBackendKind) options->backend,
         .context = options->gl_context,
@@ -267,6 +260,14 @@ NneSession *nne_model_compile(NneModel *model, const NneOptions *options, GError
     if (!check_options(options, error) || !nn_choose_backend(&self->choice, &backend, error))
         return NULL;
 
+    /* The caller may be on the thread of a context that is not the session's alone, and another
+     * user's request would need that thread. On software, the process has only one context. */
+    GstGLContext *context = self->choice.context;
+    self->target = (NnTarget){
+        .backend = {self->choice.kind, context, .threads = options->threads},
+        .options = {(NnPrecision) options->precision, .tune = options->tune},
+        .exclusive = context && (options->gl_context || !nn_gl_context_is_hardware(context)),
+    };
     return compile_early(self, error) ? g_steal_pointer(&self) : NULL;
 }
 

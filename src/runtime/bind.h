@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #pragma once
 
-#include "engine/model.h"
 #include "engine/plan/plan.h"
+#include "import/model.h"
 
 /* The model's graph for inputs of these shapes, and of these values where they decide shapes. */
 NnGraph *nn_model_build_for(NnModel *model, const NnNamedTensor *inputs, int count,

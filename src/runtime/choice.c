@@ -23,7 +23,7 @@ static GstGLContext *find_context(const NnBackendRequest *request, GError **erro
     if (!gst_init_check(NULL, NULL, error))
         return NULL;
     g_autoptr(GstGLDisplay) display = nn_gl_display_new(error);
-    return display ? nn_gl_context_new(display, NULL, error) : NULL;
+    return display ? nn_gl_display_get_context(display, NULL, error) : NULL;
 }
 
 static bool open_gl(NnChoice *choice, const NnBackendRequest *request, GError **error)
@@ -35,6 +35,8 @@ static bool open_gl(NnChoice *choice, const NnBackendRequest *request, GError **
     if (request->kind == NN_BACKEND_AUTO && nn_gl_backend_is_software(gl))
         return nn_fail(error, NN_ERROR_DEVICE, "the GL renderer, %s, runs in software",
                        gl->renderer);
+    gl->host = nn_cpu_backend_new(request->threads);
+    choice->kind = NN_BACKEND_GL;
     choice->backend = g_steal_pointer(&gl);
     choice->context = g_steal_pointer(&context);
     return true;
@@ -46,6 +48,7 @@ static void choose_automatically(NnChoice *choice, const NnBackendRequest *reque
     if (open_gl(choice, request, &why_not)) {
         choice->reason = g_strdup("there is a hardware GPU");
     } else {
+        choice->kind = NN_BACKEND_CPU;
         choice->backend = nn_cpu_backend_new(request->threads);
         choice->reason = g_strdup(why_not ? why_not->message : "GL failed to start");
     }
@@ -65,6 +68,7 @@ bool nn_choose_backend(NnChoice *choice, const NnBackendRequest *request, GError
         g_prefix_error(error, "the gl back end cannot start (the cpu back end needs no GL): ");
         return false;
     }
+    choice->kind = request->kind;
     choice->reason = g_strdup("it was asked for");
     return true;
 }

@@ -24,6 +24,7 @@ typedef struct NnBackendRequest {
 } NnBackendRequest;
 
 typedef struct NnChoice {
+    NnBackendKind kind; /* never NN_BACKEND_AUTO */
     NnBackend *backend;
     GstGLContext *context; /* set if the back end is GL */
     char *reason;          /* as "the GL renderer llvmpipe runs in software" */

@@ -1,15 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "runtime/location.h"
 
-#include <gst/gst.h>
-
 #include "engine/limit.h"
-
-typedef struct Download {
-    GstBus *bus;
-    GOutputStream *stream;
-    GError *error; /* the streaming thread's, until the pipeline has stopped */
-} Download;
+#include "import/external.h"
+#include "runtime/download.h"
+#include "runtime/parsed.h"
 
 static bool has_scheme(const char *location, const char *scheme)
 {
@@ -27,89 +22,36 @@ char *nn_location_path(const char *location)
     return is_uri(location) ? g_filename_from_uri(location, NULL, NULL) : g_strdup(location);
 }
 
+/* Where no parser can tell which part is the password, only the scheme is safe to show. */
+static bool is_malformed(const char *location)
+{
+    g_autoptr(GUri) uri = nn_uri_parse(NULL, location);
+    if (!uri || !is_uri(location))
+        return true;
+    const char *host = g_uri_get_host(uri);
+    return !(host && *host) && !has_scheme(location, "file") && !has_scheme(location, "resource");
+}
+
 bool nn_location_is_remote(const char *location)
 {
-    return is_uri(location) && (has_scheme(location, "http") || has_scheme(location, "https"));
+    return (has_scheme(location, "http") || has_scheme(location, "https")) &&
+           !is_malformed(location);
 }
 
-static void wake(GCancellable *cancellable, void *bus)
+char *nn_location_name(const char *location)
 {
-    gst_bus_post(bus, gst_message_new_application(NULL, gst_structure_new_empty("stop")));
-}
+    const char *colon = is_uri(location) ? strchr(location, ':') : strstr(location, "://");
+    if (!colon)
+        return g_strdup(location);
+    const int scheme = (int) (colon - location);
+    if (is_malformed(location))
+        return g_strdup_printf("%.*s://...", scheme, location);
 
-static GstPadProbeReturn receive(GstPad *pad, GstPadProbeInfo *info, void *data)
-{
-    Download *self = data;
-    GstBuffer *buffer = GST_PAD_PROBE_INFO_BUFFER(info);
-    GstMapInfo map;
-    if (self->error || !gst_buffer_map(buffer, &map, GST_MAP_READ))
-        return GST_PAD_PROBE_DROP;
-
-    const uint64_t total = g_seekable_tell(G_SEEKABLE(self->stream)) + map.size;
-    if (!nn_limit_check(NN_LIMIT_FILE_BYTES, total, &self->error) ||
-        !g_output_stream_write_all(self->stream, map.data, map.size, NULL, NULL, &self->error))
-        wake(NULL, self->bus);
-    gst_buffer_unmap(buffer, &map);
-    return GST_PAD_PROBE_OK;
-}
-
-static GstElement *new_pipeline(const char *uri, Download *download, GError **error)
-{
-    g_autoptr(GstElement) pipeline = gst_object_ref_sink(gst_pipeline_new(NULL));
-    GstElement *source = gst_element_make_from_uri(GST_URI_SRC, uri, NULL, error);
-    if (!source) {
-        g_prefix_error(error, "downloading needs souphttpsrc, from gst-plugins-good: ");
-        return NULL;
-    }
-    gst_bin_add(GST_BIN(pipeline), source);
-    GstElement *sink = gst_element_factory_make_full("fakesink", "sync", FALSE, NULL);
-    if (!sink || !gst_bin_add(GST_BIN(pipeline), sink) || !gst_element_link(source, sink)) {
-        g_set_error(error, NN_ERROR, NN_ERROR_UNSUPPORTED,
-                    "downloading needs fakesink, from GStreamer's core elements");
-        return NULL;
-    }
-    g_autoptr(GstPad) pad = gst_element_get_static_pad(sink, "sink");
-    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, receive, download, NULL);
-    return g_steal_pointer(&pipeline);
-}
-
-/* Plays to the end, and gives the message that ended it. */
-static GstMessage *play(GstElement *pipeline, GstBus *bus, GCancellable *cancellable)
-{
-    const gulong handler =
-        cancellable ? g_cancellable_connect(cancellable, G_CALLBACK(wake), bus, NULL) : 0;
-    if (gst_element_set_state(pipeline, GST_STATE_PLAYING) == GST_STATE_CHANGE_FAILURE)
-        wake(NULL, bus);
-    GstMessage *message = gst_bus_timed_pop_filtered(
-        bus, GST_CLOCK_TIME_NONE, GST_MESSAGE_EOS | GST_MESSAGE_ERROR | GST_MESSAGE_APPLICATION);
-    g_cancellable_disconnect(cancellable, handler);
-    gst_element_set_state(pipeline, GST_STATE_NULL);
-    return message;
-}
-
-static GBytes *download(const char *uri, GCancellable *cancellable, GError **error)
-{
-    g_autoptr(GOutputStream) stream = g_memory_output_stream_new(NULL, 0, g_try_realloc, g_free);
-    Download self = {.stream = stream};
-    g_autoptr(GstElement) pipeline =
-        gst_init_check(NULL, NULL, error) ? new_pipeline(uri, &self, error) : NULL;
-    if (!pipeline)
-        return NULL;
-
-    g_autoptr(GstBus) bus = self.bus = gst_element_get_bus(pipeline);
-    g_autoptr(GstMessage) message = play(pipeline, bus, cancellable);
-    if (self.error) {
-        g_propagate_error(error, self.error);
-    } else if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_EOS) {
-        g_output_stream_close(stream, NULL, NULL);
-        return g_memory_output_stream_steal_as_bytes(G_MEMORY_OUTPUT_STREAM(stream));
-    } else if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) {
-        gst_message_parse_error(message, error, NULL);
-        g_prefix_error(error, "the download failed: ");
-    } else {
-        g_set_error(error, NN_ERROR, NN_ERROR_CANCELLED, "the download was stopped");
-    }
-    return NULL;
+    const char *authority = colon + (colon[2] == '/' ? 3 : 1);
+    const char *at = memrchr(authority, '@', strcspn(authority, "/?#"));
+    const char *host = at ? at + 1 : authority;
+    return g_strdup_printf("%.*s%.*s", (int) (authority - location), location,
+                           (int) strcspn(host, "?#"), host);
 }
 
 static GBytes *read_file(GFile *file, GCancellable *cancellable, GError **error)
@@ -125,22 +67,50 @@ GBytes *nn_location_read(const char *location, GCancellable *cancellable, GError
 {
     g_autofree char *path = nn_location_path(location);
     if (path || has_scheme(location, "resource")) {
+        g_autofree char *name = nn_location_name(location); /* GIO's errors quote it */
         g_autoptr(GFile) file =
-            path ? g_vfs_get_file_for_path(g_vfs_get_local(), path) : g_file_new_for_uri(location);
+            path ? g_vfs_get_file_for_path(g_vfs_get_local(), path) : g_file_new_for_uri(name);
         return read_file(file, cancellable, error);
     }
     if (nn_location_is_remote(location))
-        return download(location, cancellable, error);
+        return nn_download(location, cancellable, error);
     g_set_error(error, NN_ERROR, NN_ERROR_UNSUPPORTED,
-                "not a path, nor a valid file:, resource:, http: or https: URI");
+                "not a path, nor a valid file:, resource:, http: or https: URI; in a password, "
+                "write / ? and # as %%2F, %%3F and %%23");
     return NULL;
 }
 
 NnModel *nn_location_load_model(const char *location, GCancellable *cancellable, GError **error)
 {
     g_autofree char *path = nn_location_path(location);
-    if (path)
-        return nn_model_new_from_file(path, error);
+    if (path) {
+        g_autoptr(NnOrigin) origin = nn_origin_open(path, 0, NN_WHOLE_FILE, error);
+        return origin ? nn_parsed_get(origin, cancellable, error) : NULL;
+    }
     g_autoptr(GBytes) bytes = nn_location_read(location, cancellable, error);
-    return bytes ? nn_model_new_from_bytes(bytes, NULL, error) : NULL;
+    return bytes ? nn_bytes_load_model(bytes, cancellable, error) : NULL;
+}
+
+NnModel *nn_bytes_load_model(GBytes *bytes, GCancellable *cancellable, GError **error)
+{
+    g_autoptr(NnOrigin) origin = nn_origin_new(bytes, error);
+    return origin ? nn_parsed_get(origin, cancellable, error) : NULL;
+}
+
+GBytes *nn_location_read_beside(const char *location, const char *name, GError **error)
+{
+    g_autofree char *path = location ? nn_location_path(location) : NULL;
+    return nn_read_beside(path, name, error);
+}
+
+GstResourceError nn_resource_error_of(const GError *error)
+{
+    if (g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOENT) ||
+        g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOTDIR) ||
+        g_error_matches(error, G_IO_ERROR, G_IO_ERROR_NOT_FOUND))
+        return GST_RESOURCE_ERROR_NOT_FOUND;
+    if (g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_ACCES) ||
+        g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_PERM))
+        return GST_RESOURCE_ERROR_NOT_AUTHORIZED;
+    return error->domain == GST_RESOURCE_ERROR ? error->code : GST_RESOURCE_ERROR_FAILED;
 }

@@ -34,9 +34,14 @@ struct NnBoxTree {
     Node nodes[]; /* the root first */
 };
 
-NnBoxTree *nn_box_tree_new(int capacity, float width, float height)
+size_t nn_box_tree_size(int capacity)
 {
-    NnBoxTree *tree = g_malloc(sizeof *tree + 2 * (size_t) capacity * sizeof(Node));
+    return sizeof(NnBoxTree) + 2 * (size_t) capacity * sizeof(Node);
+}
+
+NnBoxTree *nn_box_tree_init(void *memory, float width, float height)
+{
+    NnBoxTree *tree = memory;
     *tree = (NnBoxTree){1 / width, 1 / height};
     return tree;
 }

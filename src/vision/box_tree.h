@@ -2,13 +2,13 @@
 /* Finds the boxes that overlap one by some share, among many of any sizes. */
 #pragma once
 
-#include "vision/box.h"
+#include "engine/box.h"
 
 typedef struct NnBoxTree NnBoxTree;
 
-/* For up to `capacity` boxes, which may reach out of the picture. */
-NnBoxTree *nn_box_tree_new(int capacity, float width, float height);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnBoxTree, g_free)
+/* It lives in the caller's memory, of this size. Boxes may reach out of the picture. */
+size_t nn_box_tree_size(int capacity);
+NnBoxTree *nn_box_tree_init(void *memory, float width, float height);
 
 void nn_box_tree_add(NnBoxTree *tree, NnBox box, int group, int id);
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Runs a family's decoder, and makes what it gives safe to use. */
-#include "vision/families/decoder.h"
+#include <string.h>
+
+#include "vision/layout/rows.h"
 
 #define FURTHEST_POINT 1e5f
 
@@ -17,13 +19,13 @@ static void object_clear(void *data)
     mask_clear(&object->mask);
 }
 
-static NnResults *results_new(const NnFamily *family)
+static NnResults *results_new(bool detects)
 {
     NnResults *results = g_new0(NnResults, 1);
     results->objects = g_array_new(FALSE, FALSE, sizeof(NnObject));
     g_array_set_clear_func(results->objects, object_clear);
     results->classes = g_array_new(FALSE, FALSE, sizeof(NnClass));
-    results->detects = !family->describes;
+    results->detects = detects;
     return results;
 }
 
@@ -43,14 +45,16 @@ static bool match_tensors(NnDecoder *decoder, GError **error)
     const NnDecodeParams *params = decoder->params;
     g_autofree NnPort *ports = g_new(NnPort, params->n_tensors);
     for (int i = 0; i < params->n_tensors; i++)
-        ports[i] = (NnPort){params->names[i], params->tensors[i]->type, params->tensors[i]->shape};
+        ports[i] = nn_settings_real_port(
+            params->settings,
+            (NnPort){params->names[i], params->tensors[i]->type, params->tensors[i]->shape});
 
     const NnFamily *family = params->settings->family;
     const NnSignature signature = {ports, params->n_tensors, params->width, params->height,
                                    params->settings};
     if (params->width > 0 && params->height > 0 &&
         MAX(params->width, params->height) <= NN_MAX_INPUT_SIZE &&
-        nn_family_match(family, &signature, &decoder->match))
+        nn_settings_match(&signature, &decoder->match))
         return true;
     return nn_fail(error, NN_ERROR_INPUT,
                    "for an input of %dx%d, the outputs are not those of the family %s; set "
@@ -64,15 +68,16 @@ static bool bind_roles(NnDecoder *decoder, NnTensor *floats[NN_MAX_ROLES], GErro
         const int output = decoder->match.outputs[role];
         if (output < 0)
             continue;
-        NnTensor *tensor = nn_tensor_convert(decoder->params->tensors[output], NN_FLOAT32, error);
+        NnTensor *tensor = nn_output_as_floats(decoder->settings, decoder->params->names[output],
+                                               decoder->params->tensors[output], error);
         if (!tensor)
             return false;
         floats[role] = tensor;
         decoder->roles[role] = (NnRole){tensor->data, &tensor->shape, nn_table(&tensor->shape),
                                         nn_tensor_count(tensor)};
-        /* NaN spreads through a network, so there is no need to look at every value. */
+        /* NaN spreads through a network. Decoders look for it only in the values that they use. */
         if (decoder->roles[role].count && isnan(decoder->roles[role].data[0]))
-            decoder->results->doubt = "its outputs hold NaN";
+            nn_doubt_number(decoder);
     }
     return true;
 }
@@ -87,40 +92,61 @@ static void check_labels(NnDecoder *decoder)
     if (n_labels && !decoder->labels_fit) {
         decoder->results->warning = g_strdup_printf(
             "there are %d labels for the model's %d classes, so they are not used; set labels-file "
-            "to a file with one label a line for each class",
+            "to a file with a label for each class, from class 0",
             n_labels, n_classes);
     }
 }
 
-static void keep_candidates(NnDecoder *decoder)
+static void keep_candidates(NnDecoder *decoder, NnFinishFunc finish)
 {
-    const NnFamily *family = decoder->settings->family;
     nn_suppress_overlaps(decoder);
     for (int i = 0; i < decoder->n_candidates; i++) {
         const NnCandidate *candidate = &decoder->candidates[i];
         NnObject object = {
-            .box = nn_box_intersect(candidate->box, decoder->params->picture),
+            .box =
+                nn_box_intersect(nn_candidate_hull(decoder, candidate), decoder->params->picture),
             .class = {candidate->class_id, candidate->score},
+            .has_corners = decoder->oriented,
         };
-        if (family->finish)
-            family->finish(decoder, candidate, &object);
+        if (decoder->oriented)
+            object.corners = nn_quad_sort(nn_quad_of_box(candidate->box, candidate->angle));
+        if (finish)
+            finish(decoder, candidate, &object);
         g_array_append_val(decoder->results->objects, object);
     }
 }
 
+/* One odd row is a model's slip. More of them than of sound ones is another layout. */
+static void weigh_contradictions(NnDecoder *decoder)
+{
+    const NnSettings *settings = decoder->settings;
+    const char *layout = settings->text[NN_SETTING_LAYOUT];
+    if (decoder->n_contradictions > decoder->n_sound && !decoder->error)
+        g_set_error(
+            &decoder->error, NN_ERROR, NN_ERROR_INPUT,
+            "%s, so its outputs are not those of %s=%s; set nnfilter's layout or family, and "
+            "check its mean and std",
+            decoder->contradiction, layout ? "layout" : "family",
+            layout ? layout : settings->family->name);
+    else if (decoder->contradiction && !decoder->results->doubt)
+        decoder->results->doubt = decoder->contradiction;
+}
+
 /* Zeroes the points that make no sense, and gives the bounds of the rest. */
-static NnBox tidy_points(NnObject *object)
+static NnBox tidy_points(NnDecoder *decoder, NnObject *object)
 {
     NnBox bounds = {INFINITY, INFINITY, -INFINITY, -INFINITY};
     for (int i = 0; i < object->n_points; i++) {
-        NnPoint *point = &object->points[i];
+        NnKeypoint *point = &object->points[i];
         if (fabsf(point->x) + fabsf(point->y) + fabsf(point->z) < FURTHEST_POINT &&
             !isnan(point->score)) {
             point->score = CLAMP(point->score, 0, 1);
             bounds = (NnBox){MIN(bounds.x1, point->x), MIN(bounds.y1, point->y),
                              MAX(bounds.x2, point->x), MAX(bounds.y2, point->y)};
         } else {
-            *point = (NnPoint){0};
+            if (isnan(point->x + point->y + point->z + point->score))
+                nn_doubt_number(decoder);
+            *point = (NnKeypoint){0};
         }
     }
     return bounds;
@@ -143,7 +169,12 @@ static void tidy(NnDecoder *decoder)
     NnResults *results = decoder->results;
     for (guint i = results->objects->len; i-- > 0;) {
         NnObject *object = &g_array_index(results->objects, NnObject, i);
-        const NnBox bounds = tidy_points(object);
+        const NnBox bounds = tidy_points(decoder, object);
+        if (object->has_corners) {
+            const NnBox hull = nn_quad_hull(&object->corners);
+            object->has_corners =
+                fabsf(hull.x1) + fabsf(hull.y1) + fabsf(hull.x2) + fabsf(hull.y2) < FURTHEST_POINT;
+        }
         tidy_class(decoder, &object->class);
         if (!results->detects)
             object->box = nn_box_intersect(bounds, decoder->params->picture);
@@ -154,32 +185,106 @@ static void tidy(NnDecoder *decoder)
     tidy_classes(decoder, results->mask.classes);
 }
 
-NnResults *nn_decode(const NnDecodeParams *params, GError **error)
+static NnDecoder begin(const NnDecodeParams *params, bool detects)
 {
-    const NnSettings *settings = params->settings;
-    g_autoptr(NnResults) results = results_new(settings->family);
-    NnDecoder decoder = {
+    const NnSieve *sieve = &params->sieve;
+    const float threshold = params->settings->threshold;
+    return (NnDecoder){
         .params = params,
-        .settings = settings,
-        .threshold = settings->threshold,
+        .settings = params->settings,
+        .threshold = sieve->threshold_of ? MIN(threshold, sieve->least_threshold) : threshold,
         .width = params->width,
         .height = params->height,
-        .results = results,
+        .results = results_new(detects),
     };
+}
 
+static NnResults *end(NnDecoder *decoder, GError **error)
+{
+    g_free(decoder->candidates);
+    g_free(decoder->beaten);
+    if (!decoder->error)
+        return decoder->results;
+    g_propagate_error(error, decoder->error);
+    nn_results_free(decoder->results);
+    return NULL;
+}
+
+NnResults *nn_decode(const NnDecodeParams *params, GError **error)
+{
+    const NnFamily *family = params->settings->family;
+    const bool by_layout = params->settings->text[NN_SETTING_LAYOUT];
+    NnDecoder decoder = begin(params, !family->describes);
     NnTensor *floats[NN_MAX_ROLES] = {0};
     if (match_tensors(&decoder, &decoder.error) && bind_roles(&decoder, floats, &decoder.error)) {
         check_labels(&decoder);
-        settings->family->decode(&decoder);
-        keep_candidates(&decoder);
+        (by_layout ? nn_rows_decode : family->decode)(&decoder);
+        weigh_contradictions(&decoder);
+        keep_candidates(&decoder, by_layout ? nn_rows_finish : family->finish);
         tidy(&decoder);
     }
     nn_tensors_clear(floats, NN_MAX_ROLES);
-    g_free(decoder.candidates);
+    return end(&decoder, error);
+}
 
-    if (decoder.error) {
-        g_propagate_error(error, decoder.error);
+static void finish_given(NnDecoder *decoder, const NnCandidate *candidate, NnObject *object)
+{
+    const NnObject *given = &decoder->given[candidate->row];
+    if (given->n_points && nn_add_points(decoder, object, given->n_points))
+        memcpy(object->points, given->points, given->n_points * sizeof *given->points);
+}
+
+static bool are_fractions(const NnObject *objects, int count)
+{
+    bool any = false;
+    for (int i = 0; i < count; i++) {
+        const NnBox box = objects[i].box;
+        if (MAX(box.x2, box.y2) >= 2)
+            return false;
+        any |= nn_box_has_area(box) && box.x1 > 0 && box.y1 > 0;
+    }
+    return any;
+}
+
+NnResults *nn_decode_given(const NnDecodeParams *params, const NnObject *objects, int n_objects,
+                           const NnClass *classes, int n_classes, GError **error)
+{
+    if (MIN(params->width, params->height) >= 32 && are_fractions(objects, n_objects)) {
+        g_set_error(
+            error, NN_ERROR, NN_ERROR_INPUT,
+            "the decode handler's boxes are in fractions; multiply them by the input's size, %dx%d",
+            params->width, params->height);
         return NULL;
     }
-    return g_steal_pointer(&results);
+    NnDecoder decoder = begin(params, true);
+    decoder.given = objects;
+    check_labels(&decoder);
+    for (int i = 0; i < n_objects; i++)
+        nn_consider(&decoder, (NnCandidate){objects[i].box, objects[i].class.score,
+                                            objects[i].class.id, .row = i});
+    keep_candidates(&decoder, finish_given);
+
+    g_autofree NnClass *copy = g_memdup2(classes, n_classes * sizeof *classes);
+    nn_keep_classes(&decoder, copy, n_classes);
+    tidy(&decoder);
+    return end(&decoder, error);
+}
+
+GPtrArray *nn_decode_classes(const NnDecodeParams *params)
+{
+    const NnFamily *family = params->settings->family;
+    g_autoptr(NnResults) results = results_new(!family->describes);
+    NnDecoder decoder = {.params = params, .settings = params->settings, .results = results};
+    if ((family->describes && !family->locates) || !match_tensors(&decoder, NULL))
+        return NULL;
+
+    check_labels(&decoder);
+    const int count =
+        decoder.match.n_classes ? decoder.match.n_classes : params->settings->n_labels;
+    GPtrArray *classes = g_ptr_array_new_full(count, g_free);
+    for (int id = 0; id < count; id++) {
+        const char *label = nn_label(&decoder, id);
+        g_ptr_array_add(classes, g_strdup(label ? label : ""));
+    }
+    return classes;
 }

@@ -3,11 +3,12 @@
 #include "compare.h"
 #include "cpu/reference/reference.h"
 
-#define ROUNDS 24
+#define ROUNDS 64
 
 typedef struct Format {
     const char *name;
     NnComponent components[3];
+    int word_bits;
 } Format;
 
 static const Format formats[] = {
@@ -18,6 +19,8 @@ static const Format formats[] = {
     {"NV12", {{0, 0, 1}, {1, 0, 2, 1, 1}, {1, 1, 2, 1, 1}}},
     {"YUY2", {{0, 0, 2}, {0, 1, 4, 1}, {0, 3, 4, 1}}},
     {"Y41B", {{0, 0, 1}, {1, 0, 1, 2}, {2, 0, 1, 2}}},
+    {"P016", {{0, 0, 2}, {1, 0, 4, 1, 1}, {1, 2, 4, 1, 1}}, 16},
+    {"Y216", {{0, 0, 4}, {0, 2, 8, 1}, {0, 6, 8, 1}}, 16},
 };
 
 static const NnColorMatrix from_yuv = {{{1.164f, 0, 1.596f, -222.9f},
@@ -30,7 +33,8 @@ static void fill_planes(GRand *rand, NnFrame *frame, NnTensor **planes)
         const NnComponent *c = &frame->format.components[i];
         const int64_t stride = 4 * frame->width + 5;
         const int64_t size = ((frame->height - 1) >> c->y_shift) * stride +
-                             ((frame->width - 1) >> c->x_shift) * c->step + c->offset + 1;
+                             ((frame->width - 1) >> c->x_shift) * c->step + c->offset +
+                             nn_sample_size(&frame->format);
         if (planes[c->plane] && nn_tensor_count(planes[c->plane]) >= size)
             continue;
         nn_tensor_unref(planes[c->plane]);
@@ -55,6 +59,9 @@ static void check_round(const Format *format, int round)
     const int channels = round % 7 ? 3 : 1, zoom = round % 3 + 1;
     NnFrame frame = {.width = zoom * width, .height = zoom * height, .to_rgb = from_yuv};
     memcpy(frame.format.components, format->components, sizeof(format->components));
+    frame.format.word_bits = format->word_bits;
+    for (int i = 0; format->word_bits && i < 9; i++)
+        frame.to_rgb.m[i / 3][i % 3] /= 256;
     NnTensor *planes[NN_MAX_PLANES] = {NULL};
     fill_planes(rand, &frame, planes);
 
@@ -65,7 +72,12 @@ static void check_round(const Format *format, int round)
         .pad = {10, 114, 250},
         .to_tensor = {{{0.1f, 0.2f, 0.9f, -20}, {0, 1, 0, 0}, {0.5f, 0, 0, 3}}},
         .extend = round % 5 == 1,
+        .turn = round < 24 ? NN_TURN_NONE : (round - 24) / 5,
     };
+    if (round % 13 == 5) {
+        packing.warped = true;
+        packing.warp = (NnMapping){{{0.9, -0.4, 3}, {0.4, 0.9, -2}, {0.01, 0, 1}}};
+    }
     if (round % 4 == 0) {
         packing.source = (NnRect){0, 0, frame.width, frame.height};
         packing.target = (NnRect){0, 0, width, height};
@@ -100,6 +112,31 @@ static void test_format(const void *format)
         check_round(format, round);
 }
 
+static void test_turns(void)
+{
+    static const char *const upright[NN_TURN_COUNT] = {"abcdef", "adbecf", "cbafed", "cfbead",
+                                                       "defabc", "daebfc", "fedcba", "fcebda"};
+    static const NnColorMatrix identity = {{{1}, {0, 1}, {0, 0, 1}}};
+    NnFrame frame = {.width = 3, .height = 2, {{(const uint8_t *) "abcdef", 3}}, identity};
+    memcpy(frame.format.components, formats[0].components, sizeof(formats[0].components));
+    for (NnTurn turn = 0; turn < NN_TURN_COUNT; turn++) {
+        const int width = turn & NN_TURN_TRANSPOSE ? 2 : 3, height = 6 / width;
+        const NnPacking packing = {
+            {0, 0, 3, 2}, {0, 0, width, height}, .to_tensor = identity, .turn = turn};
+        g_autoptr(NnTensor) tensor = nn_tensor_new(NN_UINT8, &NN_SHAPE(1, height, width), NULL);
+        nn_reference_pack(&frame, &packing, NN_IMAGE_CHW, tensor, 0);
+        g_assert_cmpmem(tensor->data, 6, upright[turn], 6);
+    }
+
+    /* A shear, which takes the last element out of the frame. */
+    const NnPacking packing = {{0, 0, 3, 2},   {0, 0, 3, 2},
+                               .pad = {'-'},   .to_tensor = identity,
+                               .warped = true, .warp = {{{1, 1, -0.5}, {0, 1, 0}, {0, 0, 1}}}};
+    g_autoptr(NnTensor) tensor = nn_tensor_new(NN_UINT8, &NN_SHAPE(1, 2, 3), NULL);
+    nn_reference_pack(&frame, &packing, NN_IMAGE_CHW, tensor, 0);
+    g_assert_cmpmem(tensor->data, 6, "abcef-", 6);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -107,5 +144,6 @@ int main(int argc, char **argv)
         g_autofree char *path = g_strconcat("/cpu/frames/", formats[i].name, NULL);
         g_test_add_data_func(path, &formats[i], test_format);
     }
+    g_test_add_func("/cpu/frames/turns", test_turns);
     return g_test_run();
 }

@@ -123,7 +123,7 @@ static NnValue combine(Scene *s, NnValue x, const NnShape *in)
                      other);
 }
 
-/* More nodes and operands than one program takes. */
+/* More nodes and operands than one formula takes. */
 static NnValue long_chain(Scene *s, NnValue x, const NnShape *in)
 {
     NnValue y = x;

@@ -1,7 +1,7 @@
-foreach name : ['frames', 'layouts', 'numbers', 'threads']
+foreach name : ['attention', 'frames', 'layouts', 'numbers', 'quantized', 'tail', 'threads', 'twins']
   test('cpu-' + name, executable(name, name + '.c', 'compare.c', dependencies: harness_dep),
     protocol: 'tap',
-    suite: 'cpu',
+    suite: name in ['quantized', 'threads', 'twins'] ? ['cpu', 'threads'] : 'cpu',
     timeout: 120,
   )
 endforeach

@@ -75,6 +75,32 @@ static void test_integers(void)
     assert_like_reference(b, &(NnFeed){input}, 0, 0);
 }
 
+/* Words are moved as floats are, and must keep the bits that would be a NaN or lie beyond 2^24. */
+static void test_words(void)
+{
+    static const double edges[] = {0x7f800001, 0xff800001, 0x1p31, -0x1p31,   0x1p32, 0x1p31 - 128,
+                                   -1,         0x1p24 + 1, NAN,    -INFINITY, 65520,  0.5};
+    const NnType types[] = {NN_INT32, NN_UINT32, NN_FLOAT32, NN_FLOAT16,
+                            NN_INT8,  NN_UINT16, NN_BOOL};
+    for (int t = 0; t < 3; t++) {
+        g_auto(Scene) s = scene_new(t, 0);
+        NnTensor *input = random_tensor(s.rand, types[t], &NN_SHAPE(21, 19), -3e9, 5e9);
+        for (size_t i = 0; i < G_N_ELEMENTS(edges); i++)
+            nn_store_real(input->type, input->data, (int64_t) i, edges[i]);
+        const NnValue x = given_input(&s, input);
+        for (size_t i = 0; i < G_N_ELEMENTS(types); i++)
+            output(&s, nn_cast(s.b, x, types[i]));
+        const NnValue corner = nn_slice(s.b, nn_slice(s.b, x, 0, 0, 1, 1), 1, 0, 1, 1);
+        output(&s, nn_broadcast(s.b, corner, &input->shape));
+        output(&s, nn_binary(s.b, NN_MIN, nn_transpose(s.b, x, (int[]){1, 0}), corner));
+        output(&s, nn_top_k(s.b, x, &(NnTopK){1, 5}));
+        output(&s, nn_gather(s.b, x, typed_input(&s, NN_INT32, NN_SHAPE(3, 7), -30, 30), t % 2));
+        for (NnReduction r = NN_REDUCE_SUM; t < 2 && r <= NN_REDUCE_MIN; r++)
+            output(&s, nn_reduce(s.b, x, r, 1 + r % 3));
+        assert_steps_like_reference(&s, "(reference", 0, 0, 0);
+    }
+}
+
 /* With many ties, zeros of both signs, and some NaNs. */
 static void test_top_k(void)
 {
@@ -90,6 +116,12 @@ static void test_top_k(void)
             b, name,
             nn_top_k(b, scores, &(NnTopK){i / 4, i % 4 < 2 ? 1 : input->shape.dims[i / 4], i % 2}));
     }
+    const NnValue long_rows = nn_reshape(b, scores, &NN_SHAPE(9, 133));
+    const NnValue numbers =
+        nn_select(b, nn_unary(b, NN_IS_NAN, long_rows), nn_scalar(b, NN_FLOAT32, 0), long_rows);
+    nn_output(b, "least", nn_top_k(b, long_rows, &(NnTopK){1, 1, true}));
+    nn_output(b, "first NaN", nn_top_k(b, long_rows, &(NnTopK){1, 1}));
+    nn_output(b, "greatest", nn_top_k(b, numbers, &(NnTopK){1, 1}));
     assert_like_reference(b, &(NnFeed){input}, 0, 0);
 }
 
@@ -115,6 +147,7 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/cpu/numbers/casts", test_casts);
     g_test_add_func("/cpu/numbers/integers", test_integers);
+    g_test_add_func("/cpu/numbers/words", test_words);
     g_test_add_func("/cpu/numbers/top-k", test_top_k);
     g_test_add_func("/cpu/numbers/long-rows", test_long_rows);
     return g_test_run();

@@ -11,10 +11,7 @@ static NnBackend *open_reference(const Subject *subject, int round)
 
 static NnBackend *open_fast(const Subject *subject, int round)
 {
-    NnBackend *backend = NULL;
-    for (int variant = subject->setting[0] - '0'; !backend; variant--)
-        backend = nn_cpu_backend_new_variant(1 + round % 3, variant);
-    return backend;
+    return nn_cpu_backend_new_variant(1 + round % 3, subject->setting[0] - '0');
 }
 
 int main(int argc, char **argv)
@@ -24,10 +21,17 @@ int main(int argc, char **argv)
         {"cpu-0", open_fast, "0", .share = 1},
         {"cpu-1", open_fast, "1", .share = 1},
         {"cpu-2", open_fast, "2", .share = 1},
+        {"cpu-3", open_fast, "3", .share = 1},
+        {"cpu-4", open_fast, "4", .share = 1},
+        {"batch", open_reference, NULL, {.members = 3}, 1},
+        {"cpu-batch", open_fast, "4", {.members = 2}, 1},
         {"cpu-unfused", open_fast, "0", {.unoptimised = true}, 1},
     };
     g_test_init(&argc, &argv, NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++)
-        harness_add(&subjects[i]);
+    for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++) {
+        g_autoptr(NnBackend) backend = subjects[i].open(&subjects[i], 0);
+        if (backend)
+            harness_add(&subjects[i]);
+    }
     return g_test_run();
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The builder's checks, the passes, the planner and the plan's contract. */
+/* The builder's checks, the rewrites, the planner and the plan's contract. */
 #include <math.h>
 #include <string.h>
 
 #include "cpu/reference/reference.h"
-#include "engine/passes/passes.h"
+#include "engine/rewrites/rewrites.h"
 #include "engine/schedule/memory.h"
 #include "engine/schedule/schedule.h"
 #include "harness.h"

@@ -46,6 +46,7 @@ static bool is_for_product(const void *caller)
 {
     static const char *const helpers[] = {"/libglib-", "/libgio-", "/libprotobuf-c",
                                           "/libc.so",  "/libasan", NULL};
+    static const char *const ours[] = {"/libgstnn-", "/libnnengine-", NULL};
     void *frames[32];
     const int count = backtrace(frames, G_N_ELEMENTS(frames));
     int i = 0;
@@ -56,7 +57,7 @@ static bool is_for_product(const void *caller)
     dladdr(&armed, &program);
     for (; i < count && dladdr(frames[i], &place); i++) {
         if (!is_among(place.dli_fname, helpers))
-            return place.dli_fbase == program.dli_fbase || strstr(place.dli_fname, "/libgstnn-");
+            return place.dli_fbase == program.dli_fbase || is_among(place.dli_fname, ours);
     }
     return false;
 }

@@ -9,10 +9,7 @@ injector = static_library('injector', 'inject.c',
 )
 faults = executable('faults', 'engine.c', 'pipeline.c', 'sweep.c',
   c_args: '-DSMALL_ORT="@0@"'.format(meson.project_source_root() / 'tests/onnx/small.ort'),
-  objects: [
-    nnengine_lib.extract_all_objects(recursive: false),
-    plugin.extract_all_objects(recursive: false),
-  ],
+  objects: plugin.extract_all_objects(recursive: false),
   link_whole: injector,
   dependencies: [plugin_deps, onnx_text_dep, shared_context_dep],
 )

@@ -1,9 +1,9 @@
-# Without the rest of its library, which brings the back ends and takes minutes to instrument.
-npy_dep = declare_dependency(sources: files('../../src/runtime/npy.c'), dependencies: engine_dep)
+# All link only the rooms that they need, since the whole library takes minutes to instrument.
+npy_dep = declare_dependency(sources: files('../../src/runtime/npy.c'), dependencies: static_deps['engine'])
 
 # tests/fuzz/run links these with libFuzzer. In other builds they are only there for the linters.
 fuzz_targets = {
-  'model': reference_dep,
+  'model': [static_deps['import'], static_deps['reference']],
   'npy': npy_dep,
 }
 
@@ -16,25 +16,25 @@ foreach name, dep : fuzz_targets
 endforeach
 
 executable('fuzz-seeds', 'seeds.c', onnx_cases,
-  dependencies: [onnx_text_dep, npy_dep, reference_dep],
+  dependencies: [onnx_text_dep, npy_dep, static_deps['import'], static_deps['reference']],
   build_by_default: false,
 )
 
 executable('fuzz-settings', 'settings.c', '../vision/fake.c',
   include_directories: '..',
-  dependencies: vision_dep,
+  dependencies: static_deps['vision'],
   link_args: '-fsanitize=fuzzer',
   build_by_default: false,
 )
 executable('fuzz-meta', 'meta.c',
-  objects: plugin.extract_objects('common/mirror.c', 'common/tensors.c', 'common/upstream.c',
-    'decode/findings.c', 'decoding.c'),
-  dependencies: [analytics_dep, gstnn_dep, vision_dep],
+  objects: plugin.extract_objects('results/mirror.c', 'results/tensors.c', 'results/upstream.c',
+    'decode/findings.c', 'results/decoding.c'),
+  dependencies: [analytics_dep, gstnn_dep, static_deps['vision']],
   link_args: '-fsanitize=fuzzer',
   build_by_default: false,
 )
 executable('fuzz-vision-seeds', 'vision-seeds.c', '../vision/frames.c',
   include_directories: '..',
-  dependencies: [dependency('gstreamer-check-1.0'), gstnn_dep, vision_dep],
+  dependencies: [dependency('gstreamer-check-1.0'), gstnn_dep, static_deps['vision']],
   build_by_default: false,
 )

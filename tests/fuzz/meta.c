@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Stored metas. Tensors that pass are decoded, and whatever results there are must store again. */
 #include "../../gst/nnfilter/decode/findings.h"
-#include "../../gst/nnfilter/decoding.h"
+#include "../../gst/nnfilter/results/decoding.h"
 #include "target.h"
 
 static void decode(GstBuffer *buffer, const GstNnTensorMeta *meta)
@@ -11,7 +11,7 @@ static void decode(GstBuffer *buffer, const GstNnTensorMeta *meta)
     if (!settings || !settings->family || meta->frame_width < 1 || meta->frame_height < 1)
         return;
     GstNnFindings *findings = gst_nn_findings_new(
-        meta, (NnDecodeParams){settings, .max_detections = 10, .top_k = 2}, NULL);
+        meta, (NnDecodeParams){settings, .max_detections = 10, .top_k = 2}, NULL, NULL);
     if (!findings)
         return;
     GstNnResultsMeta *results = gst_buffer_get_nn_results_meta(buffer);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* From the bytes of a model, in any format, through a compiled plan to one run. */
-#include "engine/model.h"
+#include "import/model.h"
 #include "cpu/reference/reference.h"
 #include "engine/plan/plan.h"
 #include "target.h"
@@ -35,7 +35,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(GBytes) bytes = g_bytes_new_static(data, size);
     g_autoptr(GError) error = NULL;
-    g_autoptr(NnModel) model = nn_model_new_from_bytes(bytes, NULL, &error);
+    g_autoptr(NnModel) model = nn_model_new_from_bytes(bytes, &error);
     int count = 0;
     const NnPort *ports = model ? nn_model_inputs(model, &count) : NULL;
     g_autofree NnBinding *bindings = g_new0(NnBinding, count + 1);

@@ -3,7 +3,7 @@
  * Writes the importer's test models, and a few arrays, to onnx/, stored/ and npy/ there. */
 #include "common/onnx-text.h"
 #include "cpu/reference/reference.h"
-#include "engine/stored/stored.h"
+#include "import/stored/stored.h"
 #include "onnx/cases.h"
 #include "runtime/npy.h"
 
@@ -11,7 +11,7 @@
 static void store(const char *text, const char *path)
 {
     g_autoptr(GBytes) bytes = onnx_from_text(text);
-    g_autoptr(NnModel) model = nn_model_new_from_bytes(bytes, NULL, NULL);
+    g_autoptr(NnModel) model = nn_model_new_from_bytes(bytes, NULL);
     const NnModelParams params = {.reference = nn_reference_backend()};
     g_autoptr(NnGraph) graph = model ? nn_model_build(model, &params, NULL) : NULL;
     g_autoptr(GBytes) stored =

@@ -3,6 +3,7 @@
 
 #include <glib/gstdio.h>
 
+#include "gl/path.h"
 #include "validator.h"
 
 static char *cache;
@@ -62,13 +63,25 @@ NnGlDevice *fixture_device(void)
     return device;
 }
 
+/* The context is the one that the environment asks for, and only "compute=0" changes the path. */
+static void assert_path(NnBackend *backend, const char *changes)
+{
+    const char *api = g_getenv("GST_GL_API"), *path = nn_gl_backend_path(backend);
+    const bool draws = g_getenv("MESA_GLES_VERSION_OVERRIDE") ||
+                       g_getenv("MESA_GL_VERSION_OVERRIDE") || strstr(changes, "compute=0");
+    g_assert_cmpint(g_str_has_suffix(path, "-fragment"), ==, draws);
+    if (api)
+        g_assert_cmpint(g_str_has_prefix(path, "es-"), ==, g_str_equal(api, "gles2"));
+}
+
 NnBackend *fixture_backend(const char *changes)
 {
     g_autoptr(GError) error = NULL;
     NnBackend *backend = nn_gl_backend_new(context, NULL, &error);
     g_assert_no_error(error);
     nn_gl_backend_caps(backend)->poison = true;
-    nn_gl_caps_change(nn_gl_backend_caps(backend), changes, &error);
+    nn_shader_caps_change(nn_gl_backend_caps(backend), changes, &error);
     g_assert_no_error(error);
+    assert_path(backend, changes);
     return backend;
 }

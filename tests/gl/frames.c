@@ -50,19 +50,25 @@ static NnTensor *run(NnPlan *plan, const NnFeed *feed)
     return y;
 }
 
-static void assert_packs(NnBackend *backend, NnGraph *graph, NnFrame frame,
-                         const NnPacking *packing)
+static void assert_packs(NnBackend *backend, NnGraph *graph, NnFrame frame, NnPacking packing)
 {
-    const NnFeed feed = {.frame = &frame, .packing = packing};
+    NnFrame in_memory = frame;
+    in_memory.format.memory = NN_FRAME_HOST;
     g_autoptr(NnPlan) plan = nn_plan_new(graph, backend, NULL, NULL);
     g_autoptr(NnPlan) reference = nn_plan_new(graph, nn_reference_backend(), NULL, NULL);
-    g_autoptr(NnTensor) got = run(plan, &feed);
-    frame.format.memory = NN_FRAME_HOST;
-    g_autoptr(NnTensor) expected = run(reference, &feed);
-    g_assert_true(nn_tensor_wait(got, NULL));
     /* A byte may round the other way. */
     const double allowed = graph->nodes[graph->inputs[0].value]->type == NN_UINT8 ? 1 : 2e-3;
-    g_assert_cmpint(find_difference(got, expected, 0, allowed), ==, -1);
+    for (int i = 0; i < 2 * NN_TURN_COUNT + 2; i++) {
+        packing.warped = i >= 2 * NN_TURN_COUNT;
+        packing.warp =
+            (NnMapping){{{2.31, -1.17, 9.4}, {1.13, 2.27, -4.3}, {i % 2 * 0.021, 0.0, 1}}};
+        packing.turn = i % NN_TURN_COUNT;
+        packing.extend = i >= NN_TURN_COUNT;
+        g_autoptr(NnTensor) got = run(plan, &(NnFeed){NULL, &frame, &packing});
+        g_autoptr(NnTensor) expected = run(reference, &(NnFeed){NULL, &in_memory, &packing});
+        g_assert_true(nn_tensor_wait(got, NULL));
+        g_assert_cmpint(find_difference(got, expected, 0, allowed), ==, -1);
+    }
 }
 
 static void test_packing(const void *caps)
@@ -88,11 +94,11 @@ static void test_packing(const void *caps)
         g_autoptr(NnGraph) graph = nn_builder_finish(s.b, NULL);
         const NnPlane plane = {noise.bytes, (size_t) STRIDE, noise.texture};
         assert_packs(backend, graph, (NnFrame){formats[i], WIDTH, HEIGHT, {plane, plane}, mixing},
-                     &(NnPacking){{3, 1, 33, 20},
-                                  {1, 2, 11, 7},
-                                  i % 2 ? NN_INTERPOLATION_AREA : NN_INTERPOLATION_LINEAR,
-                                  {114, 7, 200},
-                                  mixing});
+                     (NnPacking){{3, 1, 33, 20},
+                                 {1, 2, 11, 7},
+                                 i % 2 ? NN_INTERPOLATION_AREA : NN_INTERPOLATION_LINEAR,
+                                 {114, 7, 200},
+                                 mixing});
         nn_gl_call(fixture_context(), delete_noise, &noise, NULL);
     }
 }

@@ -30,7 +30,7 @@ static NnBackend *open_any_tiling(const Subject *subject, int round)
 static NnBackend *open_as_vendor(const Subject *subject, int round)
 {
     g_auto(GStrv) parts = g_strsplit(subject->setting, ":", 2);
-    g_autofree char *preferences = nn_gl_vendor_caps(parts[0]);
+    g_autofree char *preferences = nn_shader_vendor_caps(parts[0]);
     g_autofree char *changes = g_strdup_printf("%s,%s,max_loops=%d", preferences, parts[1],
                                                fixture_device()->caps.max_loops);
     return fixture_backend(changes);
@@ -51,6 +51,8 @@ int main(int argc, char **argv)
         {"floats-as-bits", open_by_rule, "compute=0,float_targets=0,max_work=20000", .share = 11},
         {"minimum", open_any_tiling, LARGE_GPU IN_BUFFERS ",max_work=20000," MINIMUM_LIMITS,
          .share = 7},
+        {"batch", open_any_tiling, LARGE_GPU IN_BUFFERS, {.members = 3}, 7},
+        {"fragment-batch", open_by_rule, "compute=0", {.members = 2}, 11},
         {"v3d", open_as_vendor, "V3D:" V3D_LIMITS, .share = 11},
         {"mali", open_as_vendor, "Mali:" MALI_LIMITS, .share = 11},
     };

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "fixture.h"
-#include "gl/device/storage.h"
+#include "shader/storage.h"
 
 static const struct {
     NnShape shape;
@@ -57,10 +57,10 @@ static NnTensor *counting(NnType type, const NnShape *shape)
 static void test_block_sizes(void)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(grids); i++) {
-        const NnShape grid = nn_gl_texel_shape(&grids[i].shape, NN_GL_BLOCKS);
+        const NnShape grid = nn_shader_texel_shape(&grids[i].shape, NN_SHADER_BLOCKS);
         const int64_t columns = grid.rank ? grid.dims[grid.rank - 1] : 1;
         g_assert_cmpint(columns, ==, grids[i].columns);
-        g_assert_cmpint(nn_gl_texel_count(&grids[i].shape, NN_GL_BLOCKS), ==,
+        g_assert_cmpint(nn_shader_texel_count(&grids[i].shape, NN_SHADER_BLOCKS), ==,
                         grids[i].rows * columns);
     }
 }
@@ -73,14 +73,14 @@ static void test_texel_order(void)
         int lanes;
         float texels[32];
     } cases[] = {
-        {{0}, NN_GL_BLOCKS, {1, 0, 0, 0}},
-        {{1, {8}}, NN_GL_BLOCKS, {1, 2, 0, 0, 3, 4, 0, 0, 5, 6, 0, 0, 7, 8, 0, 0}},
-        {{2, {3, 6}}, NN_GL_BLOCKS, {1,  2,  7, 8, 3,  4,  9, 10, 5,  6,  11, 12,
-                                     13, 14, 0, 0, 15, 16, 0, 0,  17, 18, 0,  0}},
-        {{2, {2, 3}}, NN_GL_BLOCKS, {1, 2, 4, 5, 3, 0, 6, 0}},
-        {{3, {2, 3, 4}}, NN_GL_BLOCKS, {1,  2,  5,  6,  3, 4,  7,  8,  9,  10, 0,
-                                        0,  11, 12, 0,  0, 13, 14, 17, 18, 15, 16,
-                                        19, 20, 21, 22, 0, 0,  23, 24, 0,  0}},
+        {{0}, NN_SHADER_BLOCKS, {1, 0, 0, 0}},
+        {{1, {8}}, NN_SHADER_BLOCKS, {1, 2, 0, 0, 3, 4, 0, 0, 5, 6, 0, 0, 7, 8, 0, 0}},
+        {{2, {3, 6}}, NN_SHADER_BLOCKS, {1,  2,  7, 8, 3,  4,  9, 10, 5,  6,  11, 12,
+                                         13, 14, 0, 0, 15, 16, 0, 0,  17, 18, 0,  0}},
+        {{2, {2, 3}}, NN_SHADER_BLOCKS, {1, 2, 4, 5, 3, 0, 6, 0}},
+        {{3, {2, 3, 4}}, NN_SHADER_BLOCKS, {1,  2,  5,  6,  3, 4,  7,  8,  9,  10, 0,
+                                            0,  11, 12, 0,  0, 13, 14, 17, 18, 15, 16,
+                                            19, 20, 21, 22, 0, 0,  23, 24, 0,  0}},
         {{0}, -1, {1, -1, -1, -1}},
         {{1, {6}}, 0, {1, 2, 3, 4, 5, 6, -1, -1}},
         {{2, {2, 5}}, 1, {1, 2, 3, 4, 6, 7, 8, 9, 5, -1, -1, -1, 10, -1, -1, -1}},
@@ -91,8 +91,9 @@ static void test_texel_order(void)
         float texels[32];
         for (size_t k = 0; k < G_N_ELEMENTS(texels); k++)
             texels[k] = -1;
-        nn_gl_pack_texels(tensor, cases[i].lanes, NN_GL_FLOAT, texels);
-        const size_t size = nn_gl_texel_count(&tensor->shape, cases[i].lanes) * NN_GL_TEXEL_BYTES;
+        nn_shader_pack_texels(tensor, cases[i].lanes, NN_SHADER_FLOAT, texels);
+        const size_t size =
+            nn_shader_texel_count(&tensor->shape, cases[i].lanes) * NN_SHADER_TEXEL_BYTES;
         g_assert_cmpmem(texels, size, cases[i].texels, size);
     }
 }

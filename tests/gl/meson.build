@@ -55,3 +55,8 @@ foreach name : ['devices', 'frames']
     )
   endforeach
 endforeach
+
+# Not a test: it shows a fault of Mesa 22.3's, with none of our code.
+executable('llvmpipe-race', 'llvmpipe-race.c',
+  dependencies: [dependency('egl'), dependency('glesv2'), dependency('threads')],
+)

@@ -39,7 +39,7 @@ static void build_shuffle_net(Scene *s)
     output(s, conv_1x1(s, x, 2));
 }
 
-static void test_shuffles_cost_no_pass(const void *caps)
+static void test_shuffles_cost_no_dispatch(const void *caps)
 {
     g_autoptr(NnBackend) backend = fixture_backend(caps);
     g_auto(Scene) counted = scene_new(1, 0);
@@ -214,7 +214,7 @@ static void test_equal_plans_share_weights_and_programs(void)
     g_autoptr(GstGLDisplay) display = gst_gl_context_get_display(fixture_context());
     g_autoptr(GstGLContext) loader = nn_gl_context_new(display, fixture_context(), NULL);
     g_autoptr(NnBackend) backend = nn_gl_backend_new(fixture_context(), loader, NULL);
-    nn_gl_caps_change(nn_gl_backend_caps(backend), "buffer_activations=1", NULL);
+    nn_shader_caps_change(nn_gl_backend_caps(backend), "buffer_activations=1", NULL);
     NnPlan *plans[2];
     int objects[2];
     for (int i = 0; i < 2; i++) {
@@ -288,6 +288,25 @@ static void test_cancelling_leaves_nothing(void)
     g_assert_cmpint(nn_gl_objects_alive(), ==, 0);
 }
 
+/* On the context's thread, this would be keeping every other user of it waiting. */
+static bool run_another(void *backend, const char *stage, int done, int total)
+{
+    g_assert_null(gst_gl_context_get_current());
+    g_auto(Scene) s = scene_new(0, 0);
+    build_layer(&s);
+    assert_scene(&s, backend, &(NnCompileOptions){0});
+    return true;
+}
+
+static void test_others_run_during_a_load(const void *caps)
+{
+    g_autoptr(NnBackend) backend = fixture_backend(caps);
+    g_auto(Scene) s = scene_new(1, 0);
+    output(&s, conv_1x1(&s, conv_1x1(&s, float_input(&s, NN_SHAPE(1, 3, 5, 7)), 8), 6));
+    assert_scene(&s, backend,
+                 &(NnCompileOptions){.progress = run_another, .progress_data = backend});
+}
+
 static bool load_and_run(NnGraph *graph, NnBackend *backend, GError **error)
 {
     static const uint8_t pixels[16] = {0};
@@ -329,9 +348,9 @@ static void test_each_failure_is_one_clean_error(const void *for_good)
 int main(int argc, char **argv)
 {
     fixture_init(&argc, &argv);
-    g_test_add_data_func("/fusion/shuffles", MERGING, test_shuffles_cost_no_pass);
+    g_test_add_data_func("/fusion/shuffles", MERGING, test_shuffles_cost_no_dispatch);
     g_test_add_data_func("/fusion/shuffles-in-a-buffer", MERGING ",buffer_activations=1",
-                         test_shuffles_cost_no_pass);
+                         test_shuffles_cost_no_dispatch);
     g_test_add_data_func("/fusion/few-sources", GINT_TO_POINTER(3),
                          test_windows_do_not_choose_among_many_sources);
     g_test_add_data_func("/fusion/many-sources", GINT_TO_POINTER(8),
@@ -342,6 +361,9 @@ int main(int argc, char **argv)
     g_test_add_data_func("/readback/held", "", test_held_outputs_outlive_the_plan);
     g_test_add_data_func("/readback/held-unmapped", "persistent_maps=0",
                          test_held_outputs_outlive_the_plan);
+    g_test_add_data_func("/load/beside-others", "", test_others_run_during_a_load);
+    g_test_add_data_func("/load/beside-others-that-draw", "compute=0",
+                         test_others_run_during_a_load);
     g_test_add_func("/state", test_state_stays_and_heals);
     g_test_add_func("/state-refused", test_states_that_cannot_stay);
     g_test_add_func("/foreign-state", test_the_applications_state_is_ignored);

@@ -47,6 +47,10 @@ static void run_family(const Case *self, int size)
         else
             fake_fill(fake, output, self->variant == EQUAL ? 0.9 : NAN);
     }
+    /* Its boxes are in pixels. */
+    for (int i = 0; !g_strcmp0(fake->settings->text[NN_SETTING_FAMILY], "yolov8") && i < 4 * size;
+         i++)
+        FAKE_WRITE(fake, 0, i, 30 * nn_tensor_real(fake->tensors[0], i));
     decode_rounds(fake);
 }
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "growth.h"
-#include "vision/tracker.h"
+#include "vision/tracking/tracker.h"
 
 /* By then, as many lost tracks are remembered as ever will be. */
 #define SETTLING_FRAMES 14

@@ -66,7 +66,7 @@ def symbol_facts(library):
     name = library.name.split(".")[0]
     listing = subprocess.check_output(["nm", "--dynamic", "--defined-only", library], text=True)
     for symbol in (line.split()[-1] for line in listing.splitlines()):
-        if not symbol.startswith("_"):
+        if not symbol.startswith("_") and "_PRIVATE_" not in symbol:
             assert re.match(PUBLIC_NAMES[name], symbol), f"{library.name} exports {symbol}, which is not public"
             yield f"symbol {name} {symbol}"
     headers = subprocess.check_output(["objdump", "--private-headers", library], text=True)

@@ -17,11 +17,12 @@ import tempfile
 import unittest
 from pathlib import Path
 
+import onnx.parser
 import qrcode
 from PIL import Image
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
-MAX_STRIPPED_BYTES = 2_000_000
+MAX_STRIPPED_BYTES = 1_600_000
 
 
 def run(*command, **options):
@@ -90,6 +91,17 @@ class Installation(unittest.TestCase):
         output = run(sys.executable, EXAMPLES / "camera.py", self.model, self.source)
         self.assertEqual((output.count("output0: float32 (1, 17, 400)"), output.count("QR code")), (2, 2))
 
+    def test_own_decoders(self):
+        """Two anchors find one thing, as class 1. The detector's keypoints are no scores."""
+        rows = "Constant<value = float[1,6,2] {32, 33, 32, 32, 16, 16, 16, 16, 0, 0, 0.75, 0.5}>()"
+        graph = f"g (float[1,3,64,64] x) => (float[1,6,2] y) {{ y = {rows} }}"
+        onnx.save(onnx.parser.parse_model('<ir_version: 8, opset_import: ["" : 13]>' + graph), str(WORK / "two.onnx"))
+        for program in [compile_example("own-decoder")], [sys.executable, EXAMPLES / "own-decoder.py"]:
+            frame = json.loads(run(*program, WORK / "two.onnx", self.source).splitlines()[-1])
+            self.assertEqual(frame["objects"], [{"class": 1, "score": 0.75, "box": [240, 160, 160, 160], "track": 1}])
+            with self.assertRaisesRegex(AssertionError, "decode handler failed: a score is"):
+                run(*program, self.model, self.source)
+
     def test_python_values(self):
         run(sys.executable, Path(__file__).with_name("values.py"), self.model, self.source)
 
@@ -116,15 +128,60 @@ class Installation(unittest.TestCase):
         self.addCleanup(process.terminate)
         return process
 
+    def test_programs(self):
+        """They find the plugin beside their library."""
+        bare = {name: value for name, value in os.environ.items() if name != "GST_PLUGIN_PATH"}
+        options = {"cwd": WORK, "env": bare | {"GST_REGISTRY": str(WORK / "bare-registry")}}
+        self.assertIn("QR code at", run(find("gst-nn-anonymise"), self.model, "code.png", "hidden.png", **options))
+        (WORK / "cameras.ini").write_text(f"[recorder]\ndirectory=out\n[camera a]\nsource=code.png\nmodel={self.model}")
+        run(find("gst-nn-record"), "cameras.ini", **options)
+        self.assertIn('"type":"appear"', (WORK / "out/a/events.jsonl").read_text())
+
     def test_tool(self):
         self.assertIn("Passes", run(find("gst-nn"), "inspect", self.model, "--backend", "cpu"))
         self.assertGreater(find("gst-nn.1*").stat().st_size, 0)
 
 
+class Linking(unittest.TestCase):
+    def users(self):
+        """What links the libraries, each with a command that loads it. A build may lack the tool."""
+        plugin = find("libgstnnfilter.so")
+        return {plugin: ["gst-inspect-1.0", plugin]} | {tool: [tool, "--help"] for tool in TREE.rglob("gst-nn")}
+
+    def test_libraries_are_found(self):
+        in_usr = "prefix=/usr" in find("nnengine-1.0.pc").read_text().splitlines()
+        bare = {name: value for name, value in os.environ.items() if name != "LD_LIBRARY_PATH"}
+        for file, command in self.users().items():
+            if in_usr:
+                self.assertNotRegex(run("readelf", "--dynamic", file), "RPATH|RUNPATH")
+            else:
+                self.assertIn(f"libnnengine-1.0.so.0 => {TREE.resolve()}/", run("ldd", file.resolve(), env=bare))
+                run(*command, env=bare | {"GST_REGISTRY": str(WORK / "bare-registry")})
+
+    def test_the_engine_is_in_one_file(self):
+        files = [*self.users(), find("libgstnn-1.0.so.0"), find("libnnengine-1.0.so.0")]
+        holders = [file.name for file in files if b"is over the fixed limit of 2^31 elements" in file.read_bytes()]
+        self.assertEqual(holders, ["libnnengine-1.0.so.0"])
+
+    def test_inner_calls_are_direct(self):
+        for name in ["libgstnn-1.0.so.0", "libnnengine-1.0.so.0"]:
+            slots = re.findall(r"JUMP_SLOT +(\w+)", run("readelf", "--relocs", "--wide", find(name)))
+            self.assertEqual({int(address, 16) for address in slots}, {0}, "only what is undefined has no address")
+
+    def test_another_build_is_refused(self):
+        for name in ["libgstnn-1.0.so.0", "libnnengine-1.0.so.0"]:
+            other = WORK / f"other-{name}"
+            other.mkdir()
+            (other / name).write_bytes(re.sub(rb"_PRIVATE_\w{16}", b"_PRIVATE_" + b"0" * 16, find(name).read_bytes()))
+            mixed = os.environ | {"LD_LIBRARY_PATH": f"{other}:{os.environ['LD_LIBRARY_PATH']}"}
+            with self.assertRaisesRegex(AssertionError, r"_PRIVATE_\w+. not found"):
+                run(sys.executable, "-c", f"import ctypes; ctypes.CDLL('{find('libgstnnfilter.so')}')", env=mixed)
+
+
 class Size(unittest.TestCase):
     def test_stripped_size(self):
         sizes = {}
-        for name in ["libgstnnfilter.so", "libgstnn-1.0.so.0", "libnnengine-1.0.so.0"]:
+        for name in ["libgstnnfilter.so", "libgstnn-1.0.so.0", "libnnengine-1.0.so.0", "gst-nn"]:
             run("strip", "-o", WORK / "stripped", find(name))
             sizes[name] = (WORK / "stripped").stat().st_size
         print(sizes)

@@ -21,6 +21,7 @@ assert (gstnn.results(Gst.Buffer.new()), gstnn.objects(Gst.Buffer.new()), gstnn.
 with tempfile.TemporaryDirectory() as folder:
     pipeline = Gst.parse_launch(
         f"{sys.argv[2]} ! nnfilter model={sys.argv[1]} attach-input=true ! nndecode ! nntrack"
+        " ! nnzones zones=all:0,0,640,0,640,480,0,480"
         f" ! nnlog location={folder}/log tensor-dir={folder} ! appsink name=sink sync=false"
     )
     pipeline.set_state(Gst.State.PLAYING)
@@ -40,3 +41,5 @@ assert (results.width, results.height, results.text, results.embedding) == (640,
 assert (found.label, found.class_id, found.track_id, found.parent_id) == ("QR code", 0, logged.get("track"), None)
 np.testing.assert_allclose(found.box, logged["box"], atol=0.51)
 np.testing.assert_allclose([(p.x, p.y, p.score) for p in found.keypoints], logged["keypoints"], atol=0.51)
+assert results.events[1:] == [("enter", "all", None, None, 1, "QR code")], results.events
+assert results.zones == {"all": (False, 1, 0)}, results.zones

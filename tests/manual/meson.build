@@ -5,3 +5,5 @@ test('manual', python,
   suite: 'nosan',
   timeout: 120,
 )
+
+test('names', python, args: ['-B', files('names.py'), 'src', 'tools', 'gst'], suite: 'nosan')

@@ -27,7 +27,7 @@ PAGES = [*ROOT.glob("*.md"), *(page for folder in FOLDERS for page in (ROOT / fo
 NOT_RUN_HERE = {
     r"tests/run": "runs this test",
     r"pipelines/demo$": "tests/pipelines runs it against the truth",
-    r"pipelines/demo resnet18": "downloads a model",
+    r"pipelines/demo (objects|resnet18)": "downloads a model",
     r"pipelines/demo qr /dev/video0": "needs a camera",
     r"bench/run|build/bench/": "is a benchmark",
     r"meson test -C build --benchmark": "is a benchmark",

@@ -1,4 +1,4 @@
-nnengine_test_deps = [nnengine_dep, runtime_dep]
+nnengine_test_deps = [nnengine_dep, runtime_dep, fallbacks_dep]
 nnengine_support = static_library('nnengine-support', 'support.c', dependencies: nnengine_test_deps)
 
 foreach name : ['operators', 'refusals', 'session']
@@ -8,7 +8,7 @@ foreach name : ['operators', 'refusals', 'session']
   )
   foreach backend : name == 'refusals' ? ['cpu'] : ['cpu', 'gl']
     test('nnengine-@0@-@1@'.format(name, backend), program,
-      args: backend, suite: 'nnengine', timeout: 120)
+      args: default_paths[backend], suite: 'nnengine', timeout: 120)
   endforeach
 endforeach
 
@@ -18,7 +18,7 @@ webnn = executable('webnn', 'webnn/main.c', 'webnn/operators.c', 'webnn/toleranc
 )
 foreach backend : ['cpu', 'gl']
   test('webnn-' + backend, webnn,
-    args: [backend, shared_folder / 'webnn', files('webnn/known-failures.ini')],
+    args: [default_paths[backend], shared_folder / 'webnn', files('webnn/known-failures.ini')],
     suite: 'shared',
     timeout: 300,
   )

@@ -36,6 +36,8 @@ static void expect(Graph *g, NneOperand *y, NneList shape, const float *values, 
         nne_session_run(session, &(NneInput){"x", g->value}, 1, NULL, &error);
     g_assert_no_error(error);
     assert_floats(outputs->pdata[0], shape, values, size);
+    check_where_it_runs(g_test_get_path(), session, &(NneInput){"x", g->value}, 1, &error);
+    g_assert_no_error(error);
     nne_builder_free(g->b);
     nne_tensor_unref(g->value);
 }

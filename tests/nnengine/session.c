@@ -44,6 +44,8 @@ static void tear_down(Fixture *f, const void *data)
 static void test_names_and_positions(Fixture *f, const void *data)
 {
     const char *const some[] = {"scaled", NULL};
+    g_assert_true(check_where_it_runs(g_test_get_path(), f->session,
+                                      (NneInput[]){{"a", f->a}, {"b", f->b}}, 2, NULL));
     g_autoptr(GPtrArray) named = RUN(f->session, NULL, NULL, {"b", f->b}, {"a", f->a});
     g_autoptr(GPtrArray) placed = RUN(f->session, NULL, NULL, {NULL, f->b}, {NULL, f->a});
     g_autoptr(GPtrArray) chosen = RUN(f->session, some, NULL, {"a", f->a}, {"b", f->b});
@@ -186,6 +188,21 @@ static void test_wrapped_context(void)
     gst_gl_context_thread_add(options->gl_context, use_wrapped_context, NULL);
 }
 
+/* On software the session gets that same context, though it asks for none. */
+static void use_no_context(GstGLContext *context, void *data)
+{
+    Fixture f;
+    set_up(&f, &(NneOptions){NNE_BACKEND_GL});
+    g_autoptr(GPtrArray) outputs = RUN(f.session, NULL, NULL, {"a", f.a}, {"b", f.b});
+    assert_floats(outputs->pdata[0], NNE_LIST(2), FLOATS(4, 5));
+    tear_down(&f, NULL);
+}
+
+static void test_on_a_gl_thread(void)
+{
+    gst_gl_context_thread_add(options->gl_context, use_no_context, NULL);
+}
+
 static void test_missing_file(void)
 {
     GError *error = NULL;
@@ -203,7 +220,9 @@ int main(int argc, char **argv)
     g_test_add("/session/profiling", Fixture, NULL, set_up, test_profiling, tear_down);
     g_test_add_func("/session/compiles-again", test_compiles_again);
     g_test_add_func("/session/missing-file", test_missing_file);
-    if (options->gl_context)
+    if (options->gl_context) {
         g_test_add_func("/session/wrapped-context", test_wrapped_context);
+        g_test_add_func("/session/on-a-gl-thread", test_on_a_gl_thread);
+    }
     return g_test_run();
 }

@@ -1,24 +1,63 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "support.h"
 
+#include <json-glib/json-glib.h>
 #include <math.h>
 
+#include "common/fallbacks.h"
+#include "gl/path.h"
 #include "runtime/choice.h"
+
+static NnChoice gl;
 
 const NneOptions *start_tests(int *argc, char ***argv)
 {
     static NneOptions options = {NNE_BACKEND_CPU};
-    static NnChoice gl;
     g_test_init(argc, argv, NULL);
     g_assert_cmpint(*argc, >, 1);
-    if (g_str_equal((*argv)[1], "gl")) {
+    if (!g_str_equal((*argv)[1], "cpu")) {
         g_autoptr(GError) error = NULL;
         nn_choose_backend(&gl, &(NnBackendRequest){NN_BACKEND_GL, .may_create_context = true},
                           &error);
         g_assert_no_error(error);
+        if (!g_pattern_match_simple((*argv)[1], nn_gl_backend_path(gl.backend)))
+            g_error("the context is for %s, not %s", nn_gl_backend_path(gl.backend), (*argv)[1]);
         options = (NneOptions){NNE_BACKEND_GL, .gl_context = gl.context};
     }
     return &options;
+}
+
+const char *backend_name(void)
+{
+    return gl.backend ? "gl" : "cpu";
+}
+
+static bool check_trace(const char *test, const char *trace, GError **error)
+{
+    g_autoptr(JsonNode) root = json_from_string(trace, NULL);
+    JsonArray *events = json_object_get_array_member(json_node_get_object(root), "traceEvents");
+    for (guint i = 0; i < json_array_get_length(events); i++) {
+        JsonObject *event = json_array_get_object_element(events, i);
+        JsonObject *args = json_object_get_object_member(event, "args");
+        if (!check_step(test, backend_name(), json_object_get_string_member(event, "cat"),
+                        json_object_get_string_member(args, "kernel"), error))
+            return false;
+    }
+    return true;
+}
+
+bool check_where_it_runs(const char *test, NneSession *session, const NneInput *inputs, int count,
+                         GError **error)
+{
+    g_assert_cmpint(nne_session_get_backend(session), ==,
+                    gl.backend ? NNE_BACKEND_GL : NNE_BACKEND_CPU);
+    if (gl.backend)
+        g_assert_cmpstr(nne_session_get_renderer(session), ==, gl.backend->renderer);
+
+    nne_session_start_profiling(session);
+    g_autoptr(GPtrArray) outputs = nne_session_run(session, inputs, count, NULL, error);
+    g_autofree char *trace = nne_session_stop_profiling(session);
+    return outputs && check_trace(test, trace, error);
 }
 
 NneTensor *new_floats(NneList shape, const float *values, size_t size)

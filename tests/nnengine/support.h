@@ -4,9 +4,16 @@
 #include <nnengine/nnengine.h>
 #include <stdbool.h>
 
-/* Starts g_test, and gives options for the back end that the first argument names. With "gl", all
- * sessions share one context, as an application's would. */
+/* Starts g_test, and gives options for the path that the first argument names: "cpu", or a pattern
+ * for nn_gl_backend_path(). On GL, all sessions share one context, as an application's would. */
 const NneOptions *start_tests(int *argc, char ***argv);
+
+/* "cpu" or "gl". */
+const char *backend_name(void);
+
+/* Runs once more, and fails if the profile has a fallback that `test` is not listed for. */
+bool check_where_it_runs(const char *test, NneSession *session, const NneInput *inputs, int count,
+                         GError **error);
 
 #define FLOATS(...) (const float[]){__VA_ARGS__}, sizeof((float[]){__VA_ARGS__})
 

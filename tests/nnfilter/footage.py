@@ -51,7 +51,7 @@ class Cascades(unittest.TestCase):
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         picture = Image.open(SHARED / "media/solvay_1927.jpg").convert("RGB")
         detector = stage("yunet_n_dynamic", "backend=cpu")
-        mesh = stage("facemesh", f"backend={backend} inference-region=objects")
+        mesh = stage("facemesh", f"backend={backend} inference-region=objects object-align=none")
         found = run_picture(picture, f"{head} {detector} ! {mesh} ! nnlog tensor-dir={quoted(folder / 'cascade')}")
         faces = found["objects"]
         self.assertEqual(len(faces), 29)

@@ -5,10 +5,17 @@
 
 GST_PLUGIN_STATIC_DECLARE(nnfilter);
 
+static void add_hardware_tests(TCase *tcase)
+{
+    add_live_tests_for_hardware(tcase);
+    add_sharing_tests_for_hardware(tcase);
+}
+
 static const struct {
     const char *name;
     void (*add_tests)(TCase *tcase);
 } cases[] = {
+    {"formats", add_format_tests},      {"memories", add_memory_tests},
     {"frames", add_frame_tests},        {"geometry", add_geometry_tests},
     {"properties", add_property_tests}, {"meta", add_meta_tests},
     {"contexts", add_context_tests},    {"errors", add_error_tests},
@@ -16,6 +23,10 @@ static const struct {
     {"swap", add_swap_tests},           {"state", add_state_tests},
     {"stress", add_stress_tests},       {"soak", add_soak_tests},
     {"device", add_device_tests},       {"downloads", add_download_tests},
+    {"changes", add_change_tests},      {"files", add_file_tests},
+    {"sharing", add_sharing_tests},     {"hardware", add_hardware_tests},
+    {"batches", add_batch_tests},       {"views", add_view_tests},
+    {"seams", add_seam_tests},
 };
 
 int main(int argc, char **argv)

@@ -4,12 +4,20 @@ nnfilter_test = executable('nnfilter-test',
   'basics/geometry.c',
   'basics/meta.c',
   'basics/properties.c',
+  'camera/batches.c',
   'camera/cascade.c',
+  'camera/changes.c',
   'camera/live.c',
+  'camera/seams.c',
+  'camera/sharing.c',
   'camera/state.c',
   'camera/swap.c',
+  'camera/views.c',
+  'frames/formats.c',
+  'frames/memories.c',
   'main.c',
   'soak.c',
+  'support/camera.c',
   'support/census.c',
   'support/models.c',
   'support/oracle.c',
@@ -19,6 +27,7 @@ nnfilter_test = executable('nnfilter-test',
   'trouble/device.c',
   'trouble/downloads.c',
   'trouble/errors.c',
+  'trouble/files.c',
   'trouble/stress.c',
   objects: plugin.extract_all_objects(recursive: false),
   dependencies: [plugin_deps, http_server_dep, onnx_text_dep, shared_context_dep,
@@ -28,22 +37,43 @@ nnfilter_test = executable('nnfilter-test',
 foreach name : ['errors', 'frames', 'geometry', 'meta', 'properties', 'state']
   test('nnfilter-' + name, nnfilter_test, args: name, suite: 'nnfilter', timeout: 60)
 endforeach
-test('nnfilter-downloads', nnfilter_test, args: 'downloads', suite: 'nnfilter', timeout: 60,
-  env: http_env,
+foreach name : ['changes', 'files', 'seams', 'views']
+  test('nnfilter-' + name, nnfilter_test, args: name, suite: 'nnfilter', timeout: 60)
+endforeach
+test('nnfilter-downloads', nnfilter_test, args: 'downloads', suite: 'nnfilter', timeout: 60)
+test('nnfilter-cascade', nnfilter_test, args: 'cascade', suite: 'nnfilter', timeout: 60)
+foreach name : ['batches', 'live', 'sharing']
+  test('nnfilter-' + name, nnfilter_test, args: name, suite: ['nnfilter', 'threads'], timeout: 60)
+endforeach
+foreach name, caps : {'staged': 'buffer_weights=1,buffer_activations=1', 'drawn': 'compute=0'}
+  test('nnfilter-batches-' + name, nnfilter_test, args: 'batches', suite: 'nnfilter', timeout: 60,
+    env: {'GST_NN_GL_CAPS': caps},
+  )
+endforeach
+# A software renderer gets one context. It can pose as a GPU here, since nothing draws.
+test('nnfilter-hardware', nnfilter_test, args: 'hardware', suite: 'nnfilter', timeout: 60,
+  env: {'GST_NN_GL_CAPS': 'software=0'},
 )
-# These use two contexts at once, where llvmpipe may read what its other thread has just freed (see
-# docs/devices.md). Filling freed memory makes that a crash. The sanitizers check our own accesses.
-unfilled_env = {'MALLOC_PERTURB_': '0'}
-foreach name : ['cascade', 'live']
-  test('nnfilter-' + name, nnfilter_test, args: name, suite: 'nnfilter', timeout: 60,
-    env: unfilled_env,
+test('nnfilter-formats', nnfilter_test, args: 'formats', suite: 'nnfilter', timeout: 120)
+test('nnfilter-formats-es', nnfilter_test, args: 'formats', suite: 'nnfilter', timeout: 120,
+  env: {'GST_GL_API': 'gles2', 'GST_CHECKS': '*texture*'},
+)
+foreach name, variables : {
+  'desktop': {'GST_GL_API': 'opengl3'},
+  'es': {'GST_GL_API': 'gles2'},
+  'es30': {'GST_GL_API': 'gles2', 'MESA_GLES_VERSION_OVERRIDE': '3.0'},
+}
+  test('nnfilter-memories-' + name, nnfilter_test, args: 'memories', suite: ['nnfilter', 'dmabuf'],
+    env: variables,
+    timeout: 120,
   )
 endforeach
 # The leaks tracer has leaks of its own, and LeakSanitizer does its job.
 tracer_env = get_option('b_sanitize') == 'none' ? {'GST_TRACERS': 'leaks'} : {}
 foreach name : ['device', 'stress', 'swap']
-  test('nnfilter-' + name, nnfilter_test, args: name, suite: 'nnfilter', timeout: 120,
-    env: tracer_env + unfilled_env,
+  test('nnfilter-' + name, nnfilter_test, args: name, timeout: 120,
+    env: tracer_env,
+    suite: name == 'swap' ? ['nnfilter', 'threads'] : 'nnfilter',
   )
 endforeach
 test('nnfilter-contexts', nnfilter_test, args: 'contexts', suite: 'nnfilter', timeout: 60,
@@ -59,6 +89,16 @@ test('nnfilter-examples', python,
   depends: [plugin, swap_example],
   suite: ['nnfilter', 'nosan'],
 )
+
+foreach name : ['Headless', 'X11']
+  test('nnfilter-boards-' + name.to_lower(), python,
+    args: ['-B', files('boards.py'), gst_nn, name],
+    env: plugin_env,
+    depends: plugin,
+    suite: ['nnfilter', 'nosan'],
+    timeout: 120,
+  )
+endforeach
 
 footage_env = plugin_env
 footage_env.set('PYTHONPATH', meson.current_source_dir() / '..' / 'vision')

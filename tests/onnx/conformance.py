@@ -1,17 +1,20 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """Runs ONNX's operator tests. Exactly those in exceptions.txt may fail, each in the way that it says.
 
-Usage: conformance.py GST-NN BACKEND [FOLDER]
+Usage: conformance.py GST-NN PATH [FOLDER]
 
+PATH is where the work must run, as tests/common/fallbacks.py says.
 FOLDER holds tests from write_operator_tests.py. The default is Debian's libonnx-testdata.
+fallbacks.txt lists only Debian's tests, so in a FOLDER other fallbacks are printed and do not fail.
 """
 
-import json
 import re
-import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "common"))
+from fallbacks import run_folders
 
 DEBIAN = Path("/usr/share/libonnx-testdata/data")
 DIFFERENCE = re.compile(r"output \d+, '")
@@ -22,12 +25,10 @@ def read_exceptions():
     return [line.split(None, 2) for line in lines if line and not line.startswith("#")]
 
 
-def main(gst_nn, backend, folder=None):
+def main(gst_nn, where, folder=None):
     suites = [Path(folder)] if folder else [DEBIAN / name for name in ("node", "pytorch-converted", "pytorch-operator")]
     folders = [str(test) for suite in suites for test in sorted(suite.iterdir())]
-    command = [gst_nn, "test", "--json", "--elementwise", "--backend", backend, *folders]
-    results = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout)["results"]
-    assert len(results) == len(folders) > 0
+    results = run_folders(gst_nn, where, folders, "--elementwise")
 
     exceptions = read_exceptions()
     counts = {suite.name: Counter() for suite in suites}
@@ -38,10 +39,14 @@ def main(gst_nn, backend, folder=None):
         if verdict != "passed" and verdict not in allowed:
             print(f"{path}: {result['error']}")
             verdict = "unexpected"
+        if result["misplaced"]:
+            print(f"{path}: {result['misplaced']}")
+            verdict = verdict if folder else "unexpected"
         counts[path.parent.name][verdict] += 1
         counts[path.parent.name]["with a CPU step"] += result["passed"] and result["cpu_steps"] > 0
     for name, count in counts.items():
-        print(f"{name} on {backend}:", ", ".join(f"{number} {what}" for what, number in sorted(count.items())))
+        tally = ", ".join(f"{number} {what}" for what, number in sorted(count.items()))
+        print(f"{name} on {results[0]['path']}: {tally}")
     return any(count["unexpected"] for count in counts.values())
 
 

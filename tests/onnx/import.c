@@ -8,8 +8,8 @@
 #include "cases.h"
 #include "common/onnx-text.h"
 #include "cpu/reference/reference.h"
-#include "engine/model.h"
 #include "engine/plan/plan.h"
+#include "import/model.h"
 
 #define MAX_INPUTS 4
 
@@ -73,7 +73,7 @@ static void expect(NnModel *model, GError **error, const char *expected)
 static void expect_of_bytes(GBytes *bytes, const char *expected)
 {
     GError *error = NULL;
-    expect(nn_model_new_from_bytes(bytes, NULL, &error), &error, expected);
+    expect(nn_model_new_from_bytes(bytes, &error), &error, expected);
     g_bytes_unref(bytes);
 }
 
@@ -119,7 +119,7 @@ static void test_wrong_files(void)
         {"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "!Git LFS pointer"},
         {"\n<!DOCTYPE html><html></html>", "!HTML page"},
         {"PK\x03\x04 archive/data.pkl", "!zip archive or a PyTorch checkpoint"},
-        {"\x1c\1\1\1TFL3\1\1", "!TFLite"},
+        {"\x1c\1\1\1TFL3\1\1", "!damaged TFLite"},
         {"\x1c\1\1\1ORTM\1\1", "!damaged .ort"},
         {"hello", "!not an ONNX model"},
     };
@@ -167,6 +167,22 @@ static void test_external_data(void)
     onnx_text_save("weight w uint8 2 location=link; output w", "model-blobs/m");
     expect_of_file("model/cached", "uint8 [2] 4 5;");
     expect_of_bytes(onnx_from_text("weight w uint8 2 location=data; output w"), "!no folder");
+    leave_folder(folder);
+}
+
+/* Large tensors take another way through the reader than small ones, wherever they lie. */
+static void test_large_tensors(void)
+{
+    g_autofree char *folder = enter_new_folder();
+    onnx_text_save("weight a float32 5000 1,2; weight b float32 255 3; weight c float32 256 4;"
+                   "weight d float32 70000 5; weight e float32 300 6 listed;"
+                   "Concat a,b,c,d,e all axis=0; ReduceSum all y keepdims=0; output y",
+                   "m");
+    expect_of_file("m", "float32 [] 361089;");
+    g_autoptr(GBytes) whole = nn_read_file("m", NULL);
+    expect_of_bytes(g_bytes_ref(whole), "float32 [] 361089;");
+    for (size_t size = 1; size < g_bytes_get_size(whole); size += 997)
+        expect_of_bytes(g_bytes_new_from_bytes(whole, 0, size), "!truncated");
     leave_folder(folder);
 }
 
@@ -276,6 +292,7 @@ int main(int argc, char **argv)
     }
     g_test_add_func("/file/ort", test_ort);
     g_test_add_func("/file/long-chain", test_long_chain);
+    g_test_add_func("/file/large-tensors", test_large_tensors);
     g_test_add_func("/file/external-data", test_external_data);
     g_test_add_func("/refused/wrong-files", test_wrong_files);
     g_test_add_func("/limit/variables", test_limits_can_be_set);

@@ -8,14 +8,14 @@ test('onnx-import',
   timeout: 120,
 )
 test('onnx-operator-table',
-  executable('onnx-operator-table', 'operator-table.c', dependencies: engine_dep),
+  executable('onnx-operator-table', 'operator-table.c', dependencies: static_deps['import']),
   args: files('../../docs/operators.md'),
   suite: 'onnx',
 )
 
-foreach backend : ['cpu', 'gl']
+foreach backend, path : default_paths
   test('onnx-conformance-' + backend, python,
-    args: [files('conformance.py'), gst_nn, backend],
+    args: ['-B', files('conformance.py'), gst_nn, path],
     suite: 'onnx',
     timeout: 600,
     priority: 1,
@@ -24,7 +24,7 @@ endforeach
 
 # In the suite that only CI runs, for its length.
 test('onnx-conformance-es30', python,
-  args: [files('conformance.py'), gst_nn, 'gl'],
+  args: ['-B', files('conformance.py'), gst_nn, 'es-fragment'],
   env: gl_versions['es30'],
   suite: 'shared',
   timeout: 600,

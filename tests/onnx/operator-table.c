@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Usage: onnx-operator-table PAGE [--update]
- * Checks, or rewrites, the table that ends the manual's page of operators. */
+ * Checks, or rewrites, the tables that end the manual's page of operators. */
 #include <string.h>
 
-#include "engine/onnx/import/table.h"
+#include "import/onnx/lower/table.h"
+#include "import/tflite/lower/table.h"
 
 #define HEADING "| Operator | From opset | Note |\n|---|---|---|\n"
 
@@ -31,6 +32,28 @@ static void append_table(GString *page)
                            ONNX_OPSET);
 }
 
+static int by_tflite_name(const void *a, const void *b)
+{
+    return g_ascii_strcasecmp((*(const TflOperator *const *) a)->name,
+                              (*(const TflOperator *const *) b)->name);
+}
+
+static void append_tflite_table(GString *page)
+{
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    for (int i = 0; tfl_operator_tables[i]; i++) {
+        for (const TflOperator *op = tfl_operator_tables[i]; op->name; op++)
+            g_ptr_array_add(rows, (void *) op);
+    }
+    g_ptr_array_sort(rows, by_tflite_name);
+    g_string_append(page, "\n| TFLite's operator | Note |\n|---|---|\n");
+    for (guint i = 0; i < rows->len; i++) {
+        const TflOperator *op = rows->pdata[i];
+        g_string_append_printf(page, "| %s | %s |\n", op->name, op->note ? op->note : "");
+    }
+    g_string_append_printf(page, "\nThat is %u operators.\n", rows->len);
+}
+
 int main(int argc, char **argv)
 {
     g_autofree char *old = NULL;
@@ -42,6 +65,7 @@ int main(int argc, char **argv)
     }
     g_autoptr(GString) page = g_string_new_len(old, table - old);
     append_table(page);
+    append_tflite_table(page);
     if (argc > 2)
         return !g_file_set_contents(argv[1], page->str, -1, NULL);
     if (g_str_equal(old, page->str))

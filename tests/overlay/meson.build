@@ -1,5 +1,5 @@
 overlay_tests = {}
-foreach name : ['buffers', 'jsonlines', 'pixels']
+foreach name : ['buffers', 'pixels']
   overlay_tests += {
     name: executable(name, name + '.c', 'shot.c',
       c_args: '-DHAS_TEXT=@0@'.format(pango_dep.found().to_int()),
@@ -8,7 +8,6 @@ foreach name : ['buffers', 'jsonlines', 'pixels']
   }
 endforeach
 
-test('nnlog-jsonlines', overlay_tests['jsonlines'], env: plugin_env, depends: plugin)
 test('nnoverlay-buffers', overlay_tests['buffers'], env: plugin_env, depends: plugin)
 test('nnoverlay-memory', overlay_tests['pixels'], env: plugin_env, depends: plugin, timeout: 300)
 

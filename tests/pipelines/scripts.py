@@ -4,6 +4,8 @@
 Usage: scripts.py BUILD-FOLDER [TEST...]
 """
 
+import base64
+import contextlib
 import json
 import os
 import shutil
@@ -14,6 +16,7 @@ import tempfile
 import threading
 import unittest
 from collections import defaultdict
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import gi
@@ -29,10 +32,14 @@ ROOT = Path(__file__).resolve().parents[2]
 SCRIPTS = ROOT / "pipelines"
 DETECTOR = ROOT / "data/qr-detector.onnx"
 os.environ["NN_BUILD_DIR"] = sys.argv[1]
+os.environ["GIO_USE_PROXY_RESOLVER"] = "dummy"
+os.environ.pop("http_proxy", None)
+SIGNATURE = base64.b64encode(b"Annabel:Hunter2").decode()
+SECRETS = f"Annabel|Hunter2|Sesame|Fragrant|{SIGNATURE}"
 
 
 def call(script, *arguments, status=0):
-    result = subprocess.run([SCRIPTS / script, *arguments], capture_output=True, text=True, check=False)
+    result = subprocess.run([SCRIPTS / script, *arguments], input="", capture_output=True, text=True, check=False)
     assert result.returncode == status, f"{script} gave {result.returncode}:\n{result.stdout}{result.stderr}"
     return result
 
@@ -64,6 +71,28 @@ def is_boxed(frame, box):
     x, y, _, height = map(round, box)
     strip = frame[y + height // 3 : y + 2 * height // 3, x - 8 : x + 8].astype(int)
     return (np.ptp(strip, axis=2).min(0) > 40).any()
+
+
+def serve_guarded(test, folder):
+    """Gives a function from the name of a file to its URI, on a server that demands a password and a token."""
+
+    class Guard(BaseHTTPRequestHandler):
+        def do_GET(self):
+            file = folder / self.path.removesuffix("?token=Sesame").lstrip("/")
+            signed = self.headers["Authorization"] == f"Basic {SIGNATURE}"
+            found = signed and "Sesame" in self.path and file.is_file()
+            body = file.read_bytes() if found else b""
+            self.send_response_only(200 if found else 404 if signed else 401)
+            self.send_header("WWW-Authenticate", 'Basic realm="files"')
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            with contextlib.suppress(ConnectionError):
+                self.wfile.write(body)
+
+    server = test.enterContext(ThreadingHTTPServer(("127.0.0.1", 0), Guard))
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    test.addCleanup(server.shutdown)
+    return lambda name: f"http://Annabel:Hunter2@127.0.0.1:{server.server_port}/{name}?token=Sesame#Fragrant"
 
 
 class Demo(unittest.TestCase):
@@ -116,12 +145,30 @@ class Demo(unittest.TestCase):
         subprocess.run(["bash", "-c", result.stderr.splitlines()[0]], check=True, capture_output=True)
         self.assertEqual(len(self.results()), 1)
 
-    def test_a_model_without_labels(self):
+    def save_classifier_and_picture(self):
         model, picture = self.folder / "m.onnx", self.folder / "red.png"
         text = "g (float[1,3,32,32] x) => (float[1,3] y) { p = GlobalAveragePool(x) y = Flatten(p) }"
         save(parse_model(f'<ir_version: 8, opset_import: ["" : 13]> {text}'), str(model))
         Image.new("RGB", (32, 32), "red").save(picture)
-        self.assertRegex(call("demo", model, picture).stdout, r"class 0: .*\nHint: .*m\.onnx\.modelinfo")
+        return model, picture
+
+    def test_a_model_without_labels(self):
+        result = call("demo", *self.save_classifier_and_picture())
+        self.assertRegex(result.stdout, r"class 0: .*\nHint: .*m\.onnx\.modelinfo")
+
+    def test_secrets_are_not_printed(self):
+        self.save_classifier_and_picture()
+        uri = serve_guarded(self, self.folder)
+        for script, arguments, status, words in [
+            ("demo", [uri("m.onnx"), uri("red.png")], 0, "Hint"),
+            ("demo", [uri("m.onnx"), uri("absent.png")], 1, "Not Found"),
+            ("demo", [uri("m.onnx").replace("Hunter2", "x /?Hunter2"), uri("red.png")], 1, "%2F"),
+            ("swap", [uri("absent.onnx"), self.folder / "red.png", self.folder / "out.png"], 1, "404"),
+        ]:
+            result = call(script, *arguments, status=status)
+            printed = result.stdout + result.stderr + (self.folder / "messages.log").read_text()
+            self.assertIn(words, printed)
+            self.assertNotRegex(printed, SECRETS)
 
     def test_wrong_calls(self):
         self.assertIn("Usage: pipelines/demo", call("demo", "--help").stdout)
@@ -179,12 +226,15 @@ class Examples(unittest.TestCase):
         self.assertLess(np.abs(inside(frames[0], self.bar_code) - inside(self.original, self.bar_code)).mean(), 8)
 
     def test_rtsp(self):
-        command = [SCRIPTS / "rtsp", DETECTOR, self.serve()]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True) as client:
+        command = [SCRIPTS / "rtsp", DETECTOR, self.serve().replace("//", "//Annabel:Hunter2@")]
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, start_new_session=True
+        ) as client:
             try:
                 lines = [json.loads(client.stdout.readline()) for _ in range(3)]
             finally:
                 os.killpg(client.pid, signal.SIGTERM)
+            self.assertNotRegex(client.stderr.read(), SECRETS)
         for box in self.boxes:
             self.assertGreater(max(overlap(box, found["box"]) for found in lines[-1]["objects"]), 0.8)
 

@@ -43,6 +43,141 @@ static void test_limit(void)
     g_assert_error(error, NN_ERROR, NN_ERROR_LIMIT);
 }
 
+static void test_statuses(void)
+{
+    static const int codes[][2] = {
+        {404, GST_RESOURCE_ERROR_NOT_FOUND},      {410, GST_RESOURCE_ERROR_NOT_FOUND},
+        {401, GST_RESOURCE_ERROR_NOT_AUTHORIZED}, {403, GST_RESOURCE_ERROR_NOT_AUTHORIZED},
+        {500, GST_RESOURCE_ERROR_OPEN_READ},      {302, GST_RESOURCE_ERROR_OPEN_READ},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(codes); i++) {
+        /* The rest of the page never comes, unless libsoup needs it to try again. */
+        g_autofree char *response =
+            g_strdup_printf("HTTP/1.1 %d No\r\nContent-Length: %d\r\n\r\nsorry", codes[i][0],
+                            codes[i][0] == 401 ? 5 : 9);
+        g_autoptr(HttpServer) server = http_server_new(response, -1, TRUE);
+        g_autoptr(GError) error = NULL;
+        g_assert_null(nn_location_read(http_server_uri(server), NULL, &error));
+        g_assert_error(error, GST_RESOURCE_ERROR, codes[i][1]);
+    }
+}
+
+typedef struct Guard {
+    const char *credentials;
+    const char *moved_to; /* for "/old" */
+} Guard;
+
+static void guard(const char *request, GOutputStream *response, void *data)
+{
+    const Guard *self = data;
+    g_autofree char *location = g_strconcat("Location: ", self->moved_to, "\r\n", NULL);
+    if (g_str_has_prefix(request, "GET /old"))
+        http_respond(response, 302, location, "", 0);
+    else if (!g_str_has_prefix(request, "GET /m.onnx?token=a%2Fb+c@d HTTP/"))
+        http_respond(response, 404, "", "", 0);
+    else if (!http_is_signed(request, self->credentials))
+        http_respond(response, 401, HTTP_CHALLENGE, "", 0);
+    else
+        http_respond(response, 200, "", "model", 5);
+}
+
+#define GUARDED "/m.onnx?token=a%2Fb+c@d"
+
+static bool gets_through(const char *start, HttpServer *server, const char *path, GError **error)
+{
+    g_autofree char *uri = g_strconcat(start, http_server_host(server), path, NULL);
+    g_autoptr(GBytes) bytes = nn_location_read(uri, NULL, error);
+    return bytes && g_bytes_get_size(bytes) == 5;
+}
+
+static void test_credentials(void)
+{
+    static const char *const cases[][2] = {
+        {"http://ann:secret@", "ann:secret"},
+        {"HTTP://ann:secret@", "ann:secret"},
+        {"http://ann:p@ss:word@", "ann:p@ss:word"},
+        {"http://a%40b:1%2F2%3F3%234%255@", "a@b:1/2?3#4%5"},
+        {"http://key@", "key:"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(HttpServer) server = http_server_new_answering(guard, &(Guard){cases[i][1]});
+        g_autoptr(GError) error = NULL;
+        g_assert_true(gets_through(cases[i][0], server, GUARDED "#part", NULL));
+        g_assert_false(gets_through("http://ann:wrong@", server, GUARDED, &error));
+        g_assert_error(error, GST_RESOURCE_ERROR, GST_RESOURCE_ERROR_NOT_AUTHORIZED);
+    }
+}
+
+static void test_redirects(void)
+{
+    Guard rules = {"ann:secret"};
+    g_autoptr(HttpServer) server = http_server_new_answering(guard, &rules);
+    g_autoptr(HttpServer) stranger = http_server_new_answering(guard, &rules);
+    g_autofree char *here = g_strconcat("http://", http_server_host(server), GUARDED, NULL);
+    g_autofree char *away = g_strconcat("http://", http_server_host(stranger), GUARDED, NULL);
+    const char *const cases[][2] = {
+        {GUARDED, NULL},
+        {here, NULL},
+        {away, "401"}, /* the password stays behind */
+        {"/old?token=secret", "redirects"},
+        {"file:///m.onnx?token=secret", "redirects"},
+        {"http://[secret", "redirects"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GError) error = NULL;
+        g_atomic_pointer_set(&rules.moved_to, cases[i][0]);
+        const char *cause = cases[i][1];
+        g_assert_cmpint(gets_through("http://ann:secret@", server, "/old", &error), ==, !cause);
+        g_assert_true(!cause ||
+                      (strstr(error->message, cause) && !strstr(error->message, "secret")));
+    }
+}
+
+static void drip(const char *request, GOutputStream *response, void *start)
+{
+    g_output_stream_printf(response, NULL, NULL, NULL, "%s", (const char *) start);
+    while (g_output_stream_write(response, "a", 1, NULL, NULL) > 0)
+        g_usleep(G_USEC_PER_SEC / 20);
+}
+
+static void test_deadline(void)
+{
+    char *const starts[] = {"HTTP/1.1 200 OK\r\nEndless: ", "HTTP/1.1 200 OK\r\n\r\n"};
+    g_setenv("GST_NN_MAX_DOWNLOAD_SECONDS", "1", true);
+    for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
+        g_autoptr(HttpServer) server = http_server_new_answering(drip, starts[i]);
+        g_autoptr(GError) error = NULL;
+        g_assert_null(nn_location_read(http_server_uri(server), NULL, &error));
+        g_assert_error(error, NN_ERROR, NN_ERROR_LIMIT);
+        g_assert_nonnull(strstr(error->message, "GST_NN_MAX_DOWNLOAD_SECONDS"));
+    }
+    g_unsetenv("GST_NN_MAX_DOWNLOAD_SECONDS");
+}
+
+static void test_names(void)
+{
+    static const char *const cases[][2] = {
+        {"dir/a@b?c#d:3.onnx", "dir/a@b?c#d:3.onnx"},
+        {"file:///a%20b/c@d.onnx", "file:///a%20b/c@d.onnx"},
+        {"resource:/a/m.onnx?token=t", "resource:/a/m.onnx"},
+        {"https://host/pkg@1.0/m.onnx", "https://host/pkg@1.0/m.onnx"},
+        {"HTTP://u:p@host:80/m.onnx?token=t#f", "HTTP://host:80/m.onnx"},
+        {"http://u:p@ss@[::1]/m.onnx#f", "http://[::1]/m.onnx"},
+        {"http://host?mail=a@b&token=t", "http://host"},
+        {"ftp://u:p@host/m.onnx", "ftp://host/m.onnx"},
+        {"http://u:pa/ss@host/m.onnx", "http://..."},
+        {"http://u:pa?ss@host/m.onnx", "http://..."},
+        {"http:/u:p@host/m.onnx", "http://..."},
+        {"http:///u:p@host/m.onnx", "http://..."},
+        {" http://u:p@host/m.onnx", " http://..."},
+        {"://u:p@host", "://..."},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *name = nn_location_name(cases[i][0]);
+        g_assert_cmpstr(name, ==, cases[i][1]);
+    }
+}
+
 static void test_files(void)
 {
     g_autofree char *folder = g_dir_make_tmp(NULL, NULL);
@@ -87,6 +222,11 @@ int main(int argc, char **argv)
     g_test_add_func("/location/download", test_download);
     g_test_add_func("/location/failed-downloads", test_failed_downloads);
     g_test_add_func("/location/limit", test_limit);
+    g_test_add_func("/location/statuses", test_statuses);
+    g_test_add_func("/location/credentials", test_credentials);
+    g_test_add_func("/location/redirects", test_redirects);
+    g_test_add_func("/location/deadline", test_deadline);
+    g_test_add_func("/location/names", test_names);
     g_test_add_func("/location/files", test_files);
     g_test_add_func("/location/resources", test_resources);
     return g_test_run();

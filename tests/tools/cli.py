@@ -43,6 +43,20 @@ class Commands(unittest.TestCase):
         file.write_bytes(data[:-size] + np.asarray(change(np.frombuffer(data[-size:], dtype)), dtype).tobytes())
         return copy
 
+    def test_secrets_are_not_printed(self):
+        uri = "ftp://Annabel:Hunter2@127.0.0.1/m.onnx?token=Sesame#Fragrant"
+        for arguments, status in [
+            (["inspect", uri, "--json"], 1),
+            (["bench", uri, "--backend=cpu"], 1),
+            (["test", uri, "--backend=cpu"], 1),
+            (["test", uri, "--backend=cpu", "--json"], 1),
+            (["inspect", DETECTOR, uri], 2),
+            ([uri], 2),
+        ]:
+            result = call(*arguments, status=status)
+            self.assertIn("ftp://127.0.0.1/m.onnx", result.stderr)
+            self.assertNotRegex(result.stdout + result.stderr, "Annabel|Hunter2|Sesame|Fragrant")
+
     def test_wrong_calls(self):
         model = SUB / "model.onnx"
         for arguments, words in [
@@ -122,6 +136,13 @@ class Commands(unittest.TestCase):
         result = report("check", model)
         self.assertEqual((result["backend"], result["passed"]), ("gl", True))
         self.assertTrue(result["steps"])
+
+    def test_batch(self):
+        model = NODES / "test_softmax_axis_0/model.onnx"
+        result = report("check", model, "--batch", 3)
+        self.assertEqual((result["batch"], result["passed"], len(result["outputs"])), (3, True, 3))
+        self.assertEqual(report("bench", model, "--batch", 2, "--runs", 2)["batch"], 2)
+        self.assertIn("from 1 to 64", call("check", model, "--batch", 0, status=2).stderr)
 
     def test_check_names_the_step(self):
         # Powers this large differ in their last bits, which a tolerance of 0 does not allow.

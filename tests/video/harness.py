@@ -67,6 +67,11 @@ class Video:
                 raise RuntimeError(message.parse_error()[0].message)
             self.warnings += message.parse_warning()[0].message
 
+    def tag(self, orientation):
+        """Between frames."""
+        tags = Gst.TagList.new_from_string(f"taglist, image-orientation={orientation}")
+        self.element.get_static_pad("sink").send_event(Gst.Event.new_tag(tags))
+
     def push(self, rgb):
         """Gives the output as an array, and notes its `caps` and whether it was `drawn_on_gpu`."""
         height, width = rgb.shape[:2]

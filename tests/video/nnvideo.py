@@ -151,6 +151,52 @@ class Tiles(Case):
         self.assertIn("pixel-aspect-ratio=(fraction)2/1", video.caps.to_string())
 
 
+class Turns(Case):
+    # From a stored frame to the upright one.
+    UPRIGHT = {
+        "rotate-0": lambda a: a,
+        "rotate-90": lambda a: np.rot90(a, -1),
+        "rotate-180": lambda a: np.rot90(a, 2),
+        "rotate-270": np.rot90,
+        "flip-rotate-0": np.fliplr,
+        "flip-rotate-270": lambda a: a.swapaxes(0, 1),
+        "flip-rotate-180": np.flipud,
+        "flip-rotate-90": lambda a: np.rot90(a, 2).swapaxes(0, 1),
+    }
+
+    def save_lopsided(self, channels, height, width):
+        """Twice the size, with another gain at each of a pixel's four corners."""
+        conv = ("Conv", ["x", "gains"], "wide", {"group": channels})
+        shuffle = ("DepthToSpace", ["wide"], "y", {"blocksize": 2, "mode": "CRD"})
+        gains = np.tile([1, 0.9, 0.8, 0.7], channels).reshape(-1, 1, 1, 1)
+        save_model(self.model, [1, channels, height, width], [conv, shuffle], weights={"gains": gains})
+
+    def check_tags(self, **properties):
+        frame = noise(30, 50, 90, 170)
+        plain, tagged = self.video(**properties), self.video(**properties)
+        tagged.push(frame)
+        for tag, upright in self.UPRIGHT.items():
+            with self.subTest(tag):
+                tagged.tag(tag)
+                self.check(upright(tagged.push(frame)), plain.push(upright(frame))[..., :3])
+
+    def test_tiles(self):
+        self.save_lopsided(3, 24, 32)
+        self.check_tags()
+
+    def test_luma_at_another_size(self):
+        self.save_lopsided(1, 24, 32)
+        self.check_tags(tile=False)
+
+    def test_property_overrides_the_tag(self):
+        self.save_lopsided(3, "h", "w")
+        frame = noise(30, 50)
+        video = self.video(video_direction="identity")
+        untagged = video.push(frame)
+        video.tag("rotate-90")
+        self.check(video.push(frame), untagged[..., :3])
+
+
 class Changes(Case):
     def push_until(self, video, frame, done):
         while not done(picture := video.push(frame)):
@@ -198,6 +244,20 @@ class Changes(Case):
         while len(picture := video.push(frame)) == 12:
             self.check(picture, frame)
         self.check(picture, (enlarge(frame) + 255) / 2)
+
+    def test_options_stay_with_a_model_that_failed(self):
+        save_model(self.model, FREE, IDENTITY)
+        video, frame = self.video(), noise(12, 20)
+        video.push(frame)
+        with video.element.freeze_notify():
+            video.element.set_property("model", str(self.folder / "missing.onnx"))
+            video.element.set_property("output-range", "-1,1")
+        self.check(self.push_until(video, frame, lambda _: "missing.onnx" in video.warnings), frame)
+        video.element.set_property("tile-margin", 4)
+        self.check(video.push(frame), frame)
+
+        video.element.set_property("model", str(save_enlarger(self.folder / "double.onnx", 3)))
+        self.check(self.push_until(video, frame, lambda picture: len(picture) != 12), (enlarge(frame) + 255) / 2)
 
     def test_refusals(self):
         crop = [("MaxPool", ["x"], "y", {"kernel_shape": [3, 3]})]

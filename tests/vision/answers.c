@@ -91,12 +91,94 @@ static void test_yolox(void)
     expect_one(fake, usual, 1, 0.4);
 }
 
+static void test_oriented(void)
+{
+    /* A long box, the same again, and then one that crosses it within the same bounds. */
+    g_autoptr(Fake) fake = fake_new(IMAGES "output0:1,7,42", TWO_CLASSES "obb", NULL);
+    FAKE_SPREAD(fake, 0, 0, 42, 16, 32, 30, 5, 0, 0.9, atan2(4, 3));
+    FAKE_SPREAD(fake, 0, 1, 42, 16, 32, 30, 5, 0, 0.5, atan2(4, 3) + 0.02);
+    const NnObject *object = expect_one(fake, (NnBox){5, 18.5, 27, 45.5}, 1, 0.9);
+    g_assert_true(object->has_corners);
+    assert_near(object->corners.at[0][0], 5);
+    assert_near(object->corners.at[1][1], 18.5);
+    FAKE_SPREAD(fake, 0, 2, 42, 16, 32, 30, 5, 0, 0.8, -atan2(4, 3));
+    g_assert_cmpuint(fake_decode(fake)->objects->len, ==, 2);
+}
+
+static void test_heads(void)
+{
+    static const struct {
+        const char *ports;
+        int start, step; /* of anchor 1 in cell (1, 2) of stride 16 */
+    } anchored[] = {
+        {IMAGES "a:1,3,8,4,7 b:1,3,4,2,7", (8 + 5) * 7, 1},
+        {IMAGES "a:1,21,8,4 b:1,21,4,2", 7 * 8 + 5, 8},
+        {IMAGES "a:1,8,4,21 b:1,4,2,21", 5 * 21 + 7, 1},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(anchored); i++) {
+        g_autoptr(Fake) fake =
+            fake_new(anchored[i].ports, "anchors=[[1,1,1,1,1,1],[1,1,16,32,1,1]]", NULL);
+        fake_fill(fake, 0, -9);
+        fake_fill(fake, 1, -9);
+        FAKE_SPREAD(fake, 1, anchored[i].start, anchored[i].step, -log(3), -log(3), 0, 0, log(4),
+                    -9, log(3));
+        expect_one(fake, usual, 1, 0.6);
+    }
+
+    /* Cell (1, 3) of stride 8, with sides 1, 1, 1.5 and 2 cells away. */
+    g_autoptr(Fake) split = fake_new(
+        IMAGES "a:1,64,8,4 b:1,2,8,4 c:1,1,8,4 d:1,64,4,2 e:1,2,4,2 f:1,1,4,2", NULL, NULL);
+    FAKE_SPREAD(split, 0, 13, 32, [1] = 30, [17] = 30, [33] = 30, 30, [50] = 30);
+    FAKE_SPREAD(split, 1, 13, 32, 0.1, 0.9);
+    expect_one(split, (NnBox){4, 20, 24, 44}, 1, 0.9);
+
+    g_autoptr(Fake) joined = fake_new(IMAGES "a:1,66,8,4 b:1,66,4,2", NULL, NULL);
+    fake_fill(joined, 0, -9);
+    fake_fill(joined, 1, -9);
+    FAKE_SPREAD(joined, 0, 13, 32, [1] = 30, [17] = 30, [33] = 30, 30, [50] = 30, [65] = log(9));
+    expect_one(joined, (NnBox){4, 20, 24, 44}, 1, 0.9);
+}
+
+static Fake *with_layout(const char *ports, const char *layout)
+{
+    return fake_new(ports, NULL, &(NnSettingsParams){.properties[NN_SETTING_LAYOUT] = layout});
+}
+
+static void test_named_layouts(void)
+{
+    g_autoptr(Fake) flat = with_layout(IMAGES "y:-1,7", "batch, x1,y1,x2,y2, Score,class");
+    FAKE_WRITE(flat, 0, 0, 0, 8, 16, 24, 48, 0.6, 3, 0, 8, 16, 24, 48, 0.5, 4);
+    expect_one(flat, usual, 3, 0.6);
+
+    g_autoptr(Fake) apart =
+        with_layout(IMAGES "a:1,3,9 skipped:1,5 b:1,9,4", "background,logits;;y1,x1,h,w");
+    FAKE_SPREAD(apart, 0, 2, 9, 0, 0, log(8));
+    FAKE_WRITE(apart, 2, 2 * 4, 0.25, 0.25, 0.5, 0.5);
+    expect_one(apart, usual, 2, 0.8);
+
+    static const char *const refused[][2] = {
+        {"x1,y1,x2,y2,scor", "its words are: _:N, batch"},
+        {"x1,y1,x2,h,w,score", "needs a box"},
+        {"x1,y1,x2,y2,score,score", "a word twice"},
+        {"x1,y1,x2,y2,score", "does not fit its outputs \"y\""},
+        {"x1,y1,x2,y2,score,class,_;count", "does not fit"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(refused); i++) {
+        g_autoptr(Fake) fake = with_layout(IMAGES "y:1,20,7", refused[i][0]);
+        assert_mentions(fake->error->message, refused[i][1]);
+    }
+}
+
 static void test_distributions(void)
 {
     /* Cell (1, 3) of stride 8, with sides 1, 1, 1.5 and 2 cells away. */
     g_autoptr(Fake) plus = fake_new(IMAGES "output:1,43,34", NULL, NULL);
     FAKE_WRITE(plus, 0, 13 * 34, 0.1, 0.9, [3] = 30, [11] = 30, [19] = 30, 30, [28] = 30);
     expect_one(plus, (NnBox){0, 16, 20, 40}, 1, 0.9);
+
+    g_autoptr(Fake) eleven = fake_new("data:1,3,64,32 > output:1,42,46", "names=['a', 'b']", NULL);
+    FAKE_WRITE(eleven, 0, 13 * 46, 0.1, 0.9, [3] = 30, [14] = 30, [25] = 30, 30, [37] = 30);
+    expect_one(eleven, (NnBox){3.5, 19.5, 23.5, 43.5}, 1, 0.9);
 
     g_autoptr(Fake) pico = fake_new(
         IMAGES "a:1,32,2 b:1,8,2 c:1,2,2 d:1,1,2 e:1,32,32 f:1,8,32 g:1,2,32 h:1,1,32", NULL, NULL);
@@ -196,6 +278,115 @@ static void test_faces(void)
     FAKE_WRITE(blaze, 0, 566 * 16, -8, 8, 16, 32, 1, 2);
     FAKE_WRITE(blaze, 1, 566, log(3));
     expect_point(expect_one(blaze, usual, 0, 0.75), 0, 25, 26, 1);
+
+    /* A neighbour with a score of a third of theirs together pulls it by as much. */
+    FAKE_WRITE(blaze, 0, 567 * 16, -8, 11, 16, 32, 4, 2);
+    FAKE_WRITE(blaze, 1, 566, 30, log(0.5 / 0.4999));
+    expect_point(expect_one(blaze, (NnBox){8, 17, 24, 49}, 0, 1), 0, 26, 26, 1);
+}
+
+static void test_faces_with_points(void)
+{
+    /* The second anchor of cell (1, 2) at stride 16. */
+    g_autoptr(Fake) scrfd = fake_new(
+        IMAGES "a:64,1 b:16,1 c:4,1 d:64,4 e:16,4 f:4,4 g:64,10 h:16,10 i:4,10", NULL, NULL);
+    FAKE_WRITE(scrfd, 1, 11, 0.8);
+    FAKE_WRITE(scrfd, 4, 11 * 4, 0.5, 1, 0.5, 1);
+    FAKE_WRITE(scrfd, 7, 11 * 10 + 8, 0.25, -0.5);
+    expect_point(expect_one(scrfd, usual, 0, 0.8), 4, 20, 24, 1);
+
+    /* Prior 64 + 2 * 2 is the smaller one of the cell at (8, 24): 64 wide, or 96 for plates. */
+    g_autoptr(Fake) retina = fake_new(IMAGES "a:1,84,4 b:1,84,2 c:1,84,10", NULL, NULL);
+    FAKE_WRITE(retina, 0, 68 * 4, 1.25, 1.25, 5 * log(0.25), 5 * log(0.5));
+    FAKE_WRITE(retina, 1, 68 * 2, 0, log(4));
+    FAKE_WRITE(retina, 2, 68 * 10 + 2, 2.5, 0);
+    expect_point(expect_one(retina, usual, 0, 0.8), 1, 24, 24, 1);
+
+    g_autoptr(Fake) plate = fake_new(IMAGES "a:84,4 b:84,2 c:84,8", NULL, NULL);
+    FAKE_WRITE(plate, 1, 0, 1, 0);
+    FAKE_WRITE(plate, 1, 68 * 2, 0.1, 0.9);
+    FAKE_WRITE(plate, 2, 68 * 8, 1, 1, -1, 1, -1, -1, 1, -1);
+    const NnObject *found = expect_one(plate, (NnBox){0, 0, 32, 64}, 0, 0.9);
+    g_assert_true(found->has_corners);
+    assert_near(found->corners.at[1][0], 17.6);
+    assert_near(found->corners.at[1][1], 14.4);
+
+    g_autoptr(Fake) centre =
+        fake_new(IMAGES "a:1,1,16,8 b:1,2,16,8 c:1,2,16,8 d:1,10,16,8", NULL, NULL);
+    FAKE_WRITE(centre, 0, 7 * 8 + 4, 0.8);
+    FAKE_SPREAD(centre, 1, 7 * 8 + 4, 128, log(8), log(4));
+    FAKE_SPREAD(centre, 2, 7 * 8 + 4, 128, 0.5, -0.5);
+    FAKE_SPREAD(centre, 3, 7 * 8 + 4, 128, 0, 0, 0.25, 0.75);
+    expect_point(expect_one(centre, usual, 0, 0.8), 1, 20, 24, 1);
+}
+
+static void test_hands_and_bodies(void)
+{
+    /* Anchor 1152 + 6 * 13 is the first of the coarse cell (1, 1), at (24, 24). */
+    g_autoptr(Fake) palm = fake_new("x:1,192,192,3 > a:1,2016,18 b:1,2016,1", NULL, NULL);
+    FAKE_WRITE(palm, 0, 1230 * 18, -8, 8, 16, 32, [16] = 1, 2);
+    FAKE_WRITE(palm, 1, 1230, log(3));
+    expect_point(expect_one(palm, usual, 0, 0.75), 6, 25, 26, 1);
+
+    g_autoptr(Fake) hand =
+        fake_new(IMAGES "Identity_3:1,63 Identity_2:1,1 Identity:1,63 Identity_1:1,1", NULL, NULL);
+    fake_fill(hand, 2, 20);
+    FAKE_WRITE(hand, 2, 3, 8, 16);
+    fake_fill(hand, 3, 0.9);
+    expect_point(expect_one(hand, (NnBox){8, 16, 20, 20}, 0, 0.9), 1, 8, 16, 1);
+
+    g_autoptr(Fake) body = fake_new(IMAGES "a:1,195 b:1,1", NULL, NULL);
+    fake_fill(body, 0, 20);
+    FAKE_WRITE(body, 0, 5, 8, 16, 0, log(3));
+    FAKE_WRITE(body, 0, 33 * 5, 1, 1);
+    fake_fill(body, 1, 0.9);
+    expect_point(expect_one(body, (NnBox){8, 16, 20, 20}, 0, 0.9), 1, 8, 16, 0.75);
+
+    g_autoptr(Fake) heat = fake_new(IMAGES "heatmaps:1,2,16,8", NULL, NULL);
+    FAKE_WRITE(heat, 0, 4 * 8 + 2, 0.9, 0.2);
+    FAKE_SPREAD(heat, 0, 128 + 11 * 8 + 6, 8, 0.3, 0.5);
+    expect_point(expect_one(heat, (NnBox){9, 16, 24, 47}, 0, 0.7), 1, 24, 47, 0.5);
+
+    /* A peak in the last row is not moved along it. */
+    FAKE_WRITE(heat, 0, 128 + 15 * 8 + 5, 0.7, 0.3);
+    expect_point(expect_one(heat, (NnBox){9, 16, 20, 60}, 0, 0.8), 1, 20, 60, 0.7);
+}
+
+static void test_depth(void)
+{
+    g_autoptr(Fake) fake = fake_new("x:1,3,2,2 > depth:1,2,2", NULL, NULL);
+    FAKE_WRITE(fake, 0, 0, 100, 300, 1100, 900);
+    const NnMask *mask = &fake_decode(fake)->mask;
+    g_assert_true(mask->is_depth);
+    g_assert_cmpmem(mask->data, 4, ((uint8_t[]){0, 51, 255, 204}), 4);
+}
+
+static void test_lines_of_text(void)
+{
+    /* A level bar, a slanted one, a faint one and a speck. */
+    g_autoptr(Fake) fake = fake_new("x:1,3,64,64 > sigmoid_0.tmp_0:1,1,64,64:scores", NULL, NULL);
+    for (int i = 0; i < 5 * 21; i++) {
+        FAKE_WRITE(fake, 0, (5 + i / 21) * 64 + 10 + i % 21, 0.9);
+        FAKE_WRITE(fake, 0, (55 + i / 21) * 64 + 10 + i % 21, 0.4);
+    }
+    for (int i = 0; i < 64 * 64; i++) {
+        const int x = i % 64, y = i / 64, along = 2 * x + y, across = 2 * y - x;
+        if (along >= 60 && along <= 130 && across >= 20 && across <= 30)
+            FAKE_WRITE(fake, 0, i, 0.8);
+    }
+    FAKE_WRITE(fake, 0, 60, 1);
+    const GArray *lines = fake_decode(fake)->objects;
+    g_assert_cmpuint(lines->len, ==, 2);
+
+    const NnObject *level = &g_array_index(lines, NnObject, 0), *slanted = level + 1;
+    const float wanted[4][2] = {{8, 3}, {33, 3}, {33, 12}, {8, 12}};
+    for (int i = 0; i < 8; i++)
+        assert_near(level->corners.at[i / 2][i % 2], wanted[i / 2][i % 2]);
+    assert_near(level->class.score, 0.9);
+    const float(*at)[2] = slanted->corners.at;
+    assert_near((at[1][1] - at[0][1]) / (at[1][0] - at[0][0]), 0.5);
+    g_assert_cmpfloat(nn_quad_edge(&slanted->corners, 0), >,
+                      3 * nn_quad_edge(&slanted->corners, 1));
 }
 
 static void test_landmarks(void)
@@ -246,6 +437,26 @@ static void test_top_classes(void)
         g_assert_cmpint(g_array_index(classes, NnClass, i).id, ==, best[i]);
 }
 
+/* Scores are scanned in groups, and the last anchor and class are in no full one. */
+static void test_last_score(void)
+{
+    static const struct {
+        const char *ports, *metadata;
+        int start, step;
+    } cases[] = {
+        {IMAGES "y:1,7,43", "nnfilter.layout=cx,cy,w,h,classes:3", 42, 43},
+        {IMAGES "y:1,43,7", "nnfilter.layout=cx,cy,w,h,classes:3", 42 * 7, 1},
+        {IMAGES "y:1,43,7", "nnfilter.layout=cx,cy,w,h,_,class,score", 42 * 7, 1},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Fake) fake = fake_new(cases[i].ports, cases[i].metadata, NULL);
+        FAKE_SPREAD(fake, 0, cases[i].start, cases[i].step, 16, 32, 16, 32, 0, 0, 0.9);
+        expect_one(fake, usual, i < 2 ? 2 : 0, 0.9);
+        FAKE_WRITE(fake, 0, cases[i].start + 6 * cases[i].step, NAN);
+        assert_mentions(fake_decode(fake)->doubt, "NaN");
+    }
+}
+
 static void test_masks(void)
 {
     g_autoptr(Fake) classes = fake_new("x:1,3,4,2 > seg:1,21,4,2", NULL, NULL);
@@ -254,6 +465,15 @@ static void test_masks(void)
     g_assert_cmpmem(mask->data, mask->width * mask->height, "\0\0\10\10\0\0\0\0", 8);
     g_assert_cmpstr(g_array_index(mask->classes, NnClass, 1).label, ==, "cat");
     assert_near(g_array_index(mask->classes, NnClass, 1).score, 0.25);
+
+    /* Interleaved, in rows that fill no whole vector. Of equal scores the first wins. */
+    g_autoptr(Fake) odd = fake_new("x:1,2,7,3 > seg:1,2,7,5", NULL, NULL);
+    FAKE_SPREAD(odd, 0, 1, 11, 1, 1, 1, 1);
+    FAKE_WRITE(odd, 0, 13 * 5, -2, -3, -1, -1, -4);
+    g_assert_cmpmem(fake_decode(odd)->mask.data, 14, "\1\0\2\0\3\0\4\0\0\0\0\0\0\2", 14);
+    g_assert_null(odd->results->doubt);
+    FAKE_WRITE(odd, 0, 13 * 5 + 4, NAN);
+    assert_mentions(fake_decode(odd)->doubt, "NaN");
 
     g_autoptr(Fake) alpha = fake_new("x:1,3,2,2 > mask:1,1,2,2", NULL, NULL);
     FAKE_WRITE(alpha, 0, 0, 0, 0.2, 1, 1);
@@ -288,7 +508,9 @@ static void test_text(void)
     static const int steps[] = {1, 1, 0, 1, 11, 2, 3, 3};
     for (int i = 0; i < 8; i++)
         FAKE_WRITE(fake, 0, i * 12 + steps[i], 1);
+    FAKE_WRITE(fake, 0, 5 * 12 + 2, 0.6, 0.4);
     g_assert_cmpstr(fake_decode(fake)->text, ==, "aa ß字");
+    assert_near(fake->results->text_score, 0.92);
 
     g_autoptr(Fake) mute = fake_new("x:1,3,32,128 > y:1,8,12", NULL, NULL);
     g_assert_null(fake_decode(mute));
@@ -354,6 +576,7 @@ static void test_every_anchor_fires(void)
     }
     const GArray *objects = fake_decode(fake)->objects;
     g_assert_cmpuint(objects->len, ==, 300);
+    g_assert_true(fake->results->cut && fake->results->doubt);
     for (guint i = 0; i < objects->len; i++)
         g_assert_cmpfloat(g_array_index(objects, NnObject, i).class.score, ==,
                           (float) (0.5 + (ANCHORS - 1 - i) / 20000.0));
@@ -363,22 +586,39 @@ static void test_every_anchor_fires(void)
     expect_one(fake, usual, 0, 0.9);
 }
 
-/* Layouts that share their shapes with another. */
+/* A model that gives its best rows has left some out if all of them count. */
+static void test_a_full_list(void)
+{
+    g_autoptr(Fake) fake = fake_new(IMAGES "output0:1,300,6", TWO_CLASSES "detect", NULL);
+    for (int i = 0; i < 300; i++) {
+        g_assert_false(fake_decode(fake)->cut);
+        FAKE_WRITE(fake, 0, 6 * i, 8, 16, 24, 48, 0.9, 0);
+    }
+    g_assert_true(fake_decode(fake)->cut);
+}
+
+/* Layouts that share their shapes with another. One odd row among sound ones is only dropped. */
 static void test_doubts(void)
 {
     static const struct {
         double row[6];
         const char *doubt;
     } cases[] = {
-        {{8, 16, 24, 48, 17, 0.9}, "scores go past 1"},
+        {{8, 16, 24, 48, 17, 1}, "scores go past 1"},
         {{20, 40, 8, 16, 0.9, 1}, "out of order"},
         {{0.2, 0.2, 0.6, 0.7, 0.9, 1}, "fractions"},
+        {{8, 16, 24, 48, 1, 0.9}, "not whole numbers"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Fake) fake = fake_new(IMAGES "output0:1,300,6", TWO_CLASSES "detect", NULL);
         fake_write(fake, 0, 0, 1, cases[i].row, 6);
-        g_assert_nonnull(fake_decode(fake)->doubt);
+        FAKE_WRITE(fake, 0, 6, 8, 16, 24, 48, 0.7, 1);
+        g_assert_cmpuint(fake_decode(fake)->objects->len, ==, 1);
         assert_mentions(fake->results->doubt, cases[i].doubt);
+
+        fake_write(fake, 0, 6, 1, cases[i].row, 6);
+        g_assert_null(fake_decode(fake));
+        assert_mentions(fake->error->message, cases[i].doubt);
     }
 }
 
@@ -389,21 +629,30 @@ int main(int argc, char **argv)
     g_test_add_func("/answers/yolov8-mask", test_yolov8_mask);
     g_test_add_func("/answers/yolo-rows", test_yolo_rows);
     g_test_add_func("/answers/yolox", test_yolox);
+    g_test_add_func("/answers/oriented", test_oriented);
+    g_test_add_func("/answers/heads", test_heads);
+    g_test_add_func("/answers/named-layouts", test_named_layouts);
     g_test_add_func("/answers/distributions", test_distributions);
     g_test_add_func("/answers/fastestdet", test_fastestdet);
     g_test_add_func("/answers/detr", test_detr);
     g_test_add_func("/answers/ultralytics-rt-detr", test_ultralytics_rt_detr);
     g_test_add_func("/answers/final-boxes", test_final_boxes);
     g_test_add_func("/answers/faces", test_faces);
+    g_test_add_func("/answers/faces-with-points", test_faces_with_points);
+    g_test_add_func("/answers/hands-and-bodies", test_hands_and_bodies);
+    g_test_add_func("/answers/depth", test_depth);
+    g_test_add_func("/answers/lines-of-text", test_lines_of_text);
     g_test_add_func("/answers/landmarks", test_landmarks);
     g_test_add_func("/answers/softmax-only-where-needed", test_softmax_only_where_needed);
     g_test_add_func("/answers/top-classes", test_top_classes);
+    g_test_add_func("/answers/last-score", test_last_score);
     g_test_add_func("/answers/masks", test_masks);
     g_test_add_func("/answers/text", test_text);
     g_test_add_func("/answers/embedding", test_embedding);
     g_test_add_func("/answers/suppression", test_suppression);
     g_test_add_func("/answers/matting", test_matting);
     g_test_add_func("/answers/every-anchor-fires", test_every_anchor_fires);
+    g_test_add_func("/answers/full-list", test_a_full_list);
     g_test_add_func("/answers/doubts", test_doubts);
     return g_test_run();
 }

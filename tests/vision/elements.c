@@ -81,6 +81,8 @@ static void test_refusals(void)
 {
     static const char *const cases[][2] = {
         {"threshold=(string)0", "no known family"},
+        {"refusal=(string)\"set this layout\"", "set this layout"},
+        {"family=detector, layout=(string)\"x1,y1,x2,y2,class,score\"", "not whole numbers"},
         {"family=yunet", "not those of the family yunet"},
         {"family=yolo-end2end, outputs=(string)z", "\"z\" is missing"},
         {"family=yolo-end2end, outputs=(string)\"a%0Ab\\\\\"", "\"a\nb\\\" is missing"},
@@ -105,7 +107,8 @@ static void test_remarks(void)
     g_autoptr(GstHarness) h = harness_new("nndecode");
     for (int n = 0; n < 3; n++) {
         GstBuffer *frame = frame_new(n);
-        add_run(frame, model, 1, 6, (float[]){10, 30, 30, 50, n ? 7 : 0.9f, 2});
+        add_run(frame, model, 2, 6,
+                (float[]){10, 30, 30, 50, 0.9f, 2, 40, 30, 60, 50, n ? 7 : 0, 2});
         g_assert_cmpint(gst_harness_push(h, frame), ==, GST_FLOW_OK);
     }
     g_autofree char *assumed = pop_text(h, GST_MESSAGE_INFO);

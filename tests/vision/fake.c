@@ -5,7 +5,7 @@
 
 #include "vision/settings/private.h"
 
-static NnPort parse_port(char *word, NnActivation *ending)
+static NnPort parse_port(char *word, NnScoring *ending)
 {
     g_auto(GStrv) parts = g_strsplit(word, ":", -1);
     *strchr(word, ':') = '\0';
@@ -17,13 +17,14 @@ static NnPort parse_port(char *word, NnActivation *ending)
 
     for (NnType type = 0; type < NN_TYPE_COUNT; type++)
         port.type = g_strcmp0(parts[2], nn_types[type].name) ? port.type : type;
-    *ending = !g_strcmp0(parts[2], "scores")   ? NN_ACTIVATION_NONE
-              : !g_strcmp0(parts[2], "linear") ? NN_ACTIVATION_SOFTMAX
-                                               : NN_ACTIVATION_AUTO;
+    *ending = !g_strcmp0(parts[2], "scores")   ? NN_SCORING_NONE
+              : !g_strcmp0(parts[2], "linear") ? NN_SCORING_SOFTMAX
+                                               : NN_SCORING_AUTO;
     return port;
 }
 
-static bool probe(const NnSignature *signature, NnPort *outputs, NnActivation *endings, void *data)
+static bool probe(const NnSignature *signature, NnPort *outputs, NnScoring *endings,
+                  NnGraph **graph, void *data)
 {
     const Fake *fake = data;
     memcpy(endings, fake->endings, fake->n_outputs * sizeof *endings);
@@ -47,7 +48,7 @@ Fake *fake_new(const char *ports, const char *metadata, const NnSettingsParams *
     fake->max_detections = 300;
     char **word = fake->words = g_strsplit(ports, " ", -1);
     for (; **word != '>'; word++)
-        fake->inputs[fake->n_inputs++] = parse_port(*word, &(NnActivation){0});
+        fake->inputs[fake->n_inputs++] = parse_port(*word, &(NnScoring){0});
     while (*++word)
         add_output(fake, *word);
 

@@ -11,7 +11,7 @@ typedef struct Fake {
     GError *error;
     int n_inputs, n_outputs;
     NnPort inputs[FAKE_MOST_PORTS], outputs[FAKE_MOST_PORTS];
-    NnActivation endings[FAKE_MOST_PORTS];
+    NnScoring endings[FAKE_MOST_PORTS];
     const char *names[FAKE_MOST_PORTS];
     NnTensor *tensors[FAKE_MOST_PORTS]; /* zeros; a free size is 2 */
     int max_detections;

@@ -1,5 +1,5 @@
 fake_lib = static_library('vision-fake', 'fake.c', dependencies: vision_dep)
-foreach name : ['answers', 'recognition', 'settings', 'tracker']
+foreach name : ['align', 'answers', 'labels', 'layouts', 'recognition', 'settings', 'tracker']
   test('vision-' + name,
     executable('vision-' + name, name + '.c', link_with: fake_lib, dependencies: vision_dep),
     timeout: 300,
@@ -7,10 +7,21 @@ foreach name : ['answers', 'recognition', 'settings', 'tracker']
 endforeach
 
 harness_deps = [dependency('gstreamer-check-1.0'), gstnn_dep, vision_dep]
-test('vision-elements',
-  executable('vision-elements', 'elements.c', 'frames.c', dependencies: harness_deps),
-  env: plugin_env,
-  depends: plugin,
+foreach name : ['choosing', 'elements', 'following']
+  test('vision-' + name,
+    executable('vision-' + name, name + '.c', 'frames.c', dependencies: harness_deps),
+    env: plugin_env,
+    depends: plugin,
+  )
+endforeach
+
+# It holds the plugin, which GStreamer's scanner cannot load under ThreadSanitizer.
+test('vision-events',
+  executable('vision-events', 'events.c', 'frames.c',
+    objects: plugin.extract_all_objects(recursive: false),
+    dependencies: [harness_deps, plugin_deps],
+  ),
+  suite: 'threads',
 )
 
 test('vision-text-and-locale', python,

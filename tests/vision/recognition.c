@@ -43,6 +43,16 @@ static const struct Layout {
     {"yolov7-nms", "family=", IMAGES "output:-1,7"},
     {"yolox", NULL, IMAGES "output:1,2100,85"},
     {"yolox", "family=", "input:1,3,320,320 > 798:1,2100,6"},
+    {"yolo-obb", NULL, IMAGES "output0:1,7,2100", ULTRALYTICS "obb"},
+    {"yolo-obb", NULL, IMAGES "output0:1,300,7", ULTRALYTICS "obb|end2end=True"},
+    {"yolov5-heads", "anchors", IMAGES "a:1,3,40,40,6 b:1,3,20,20,6 c:1,3,10,10,6"},
+    {"yolov5-heads", "anchors",
+     IMAGES "a:1,75,40,40:linear b:1,75,20,20:linear c:1,75,10,10:linear"},
+    {"yolov8-heads", "family=", IMAGES "a:1,75,40,40 b:1,75,20,20 c:1,75,10,10"},
+    {"yolov8-heads", "family=", IMAGES "a:1,40,40,2 b:1,40,40,64 c:1,20,20,2 d:1,20,20,64"},
+    {"detector", "mean and std", IMAGES "a:1,50,13 b:1,50,3",
+     "nnfilter.layout=cx,cy,w,h,objectness,corners;logits"},
+    {"nanodet", "family=", "data:1,3,320,320 > output:1,2100,112"},
     {"nanodet", NULL,
      IMAGES
      "c8:1,1600,80 c16:1,400,80 c32:1,100,80 dis_pred_8:1,1600,32 d16:1,400,32 d32:1,100,32"},
@@ -71,6 +81,22 @@ static const struct Layout {
     {"blazeface", NULL, "input:1,128,128,3 > regressors:1,896,16 classificators:1,896,1"},
     {"blazeface", NULL, "input:1,128,128,3 > a:1,512,1 b:1,384,1 c:1,512,16 d:1,384,16"},
     {"blazeface", NULL, "input:1,192,192,3 > a:1,2304,16 b:1,2304,1"},
+    {"scrfd", NULL,
+     IMAGES "a:3200,1 b:800,1 c:200,1 d:3200,4 e:800,4 f:200,4 g:3200,10 h:800,10 i:200,10"},
+    {"scrfd", NULL, IMAGES "a:1,3200,1 b:1,800,1 c:1,200,1 d:1,3200,4 e:1,800,4 f:1,200,4"},
+    {"retinaface", "family=", IMAGES "a:1,4200,4 b:1,4200,2 c:1,4200,10"},
+    {"retinaface", "family=", IMAGES "a:5875,8 b:5875,2 c:5875,4"},
+    {"centerface", NULL, IMAGES "a:1,1,80,80:scores b:1,2,80,80 c:1,2,80,80 d:1,10,80,80"},
+    {"palm", NULL, "input:1,192,192,3 > a:1,2016,18 b:1,2016,1"},
+    {"blazepose-detector", NULL, "input:1,224,224,3 > a:1,2254,12 b:1,2254,1"},
+    {"hand", NULL,
+     "input:1,224,224,3 > Identity:1,63 Identity_1:1,1 Identity_2:1,1 Identity_3:1,63"},
+    {"blazepose", NULL, "input:1,256,256,3 > a:1,195 b:1,1 c:1,256,256,1 d:1,64,64,39 e:1,117"},
+    {"heatmap-pose", "family=", "input:1,3,256,192 > y:1,17,64,48:linear"},
+    {"heatmap-pose", NULL, "input:1,3,256,192 > heatmaps:1,133,64,48:linear"},
+    {"depth", "mean and std", IMAGES "predicted_depth:1,320,320"},
+    {"db-text", NULL, "x:-1,3,-1,-1 > sigmoid_0.tmp_0:1,1,320,320:scores"},
+    {"ctc", NULL, "x:-1,3,-1,-1 > softmax_11.tmp_0:1,-1,97"},
     {"facemesh", NULL, "input:1,192,192,3 > landmarks:1,1,1,1404 score:1,1,1,1"},
     {"openseeface", "family=", "input:1,3,224,224 > output:1,198,28,28"},
     {"movenet", NULL, "input:1,192,192,3:int32 > output_0:1,1,17,3"},
@@ -78,6 +104,11 @@ static const struct Layout {
     {"classifier", "mean and std", IMAGES "output:1,1000:linear"},
     {"classifier", "mean and std", IMAGES "output:1,7:linear"},
     {"classifier", "mean and std", IMAGES "output:1,512:scores"},
+    {"classifier", "mean and std", IMAGES "Logits/Squeeze:1,1024:linear"},
+    {"classifier", "mean and std", IMAGES "logits:1,1024"},
+    {"classifier", "family=", IMAGES "Logits/AvgPool:1,1,1,1000"},
+    {"embedding", "family=", IMAGES "Logits/AvgPool:1,1,1,1024"},
+    {"embedding", "family=", IMAGES "/classifier/Flatten_output_0:1,576"},
     {"embedding", "family=", "input:1,3,112,112 > 683:1,512:linear"},
     {"embedding", "mean and std", IMAGES "last_hidden_state:1,401,384 pooler_output:1,384"},
     {"segmentation", "family=", IMAGES "out:1,21,320,320:linear aux:1,21,320,320"},
@@ -88,15 +119,13 @@ static const struct Layout {
     {"ctc", NULL, "x:1,3,32,-1 > softmax.tmp_0:1,80,97"},
     {"ctc", "family=", "x:1,1,32,100 > y:24,1,97"},
 
-    {NULL, "no known family", IMAGES "depth:1,320,320"},
+    {NULL, "no known family", IMAGES "y:1,320,320"},
     {NULL, "no known family", IMAGES "picture:1,3,320,320:linear"},
     {NULL, "no known family", IMAGES "features:1,256,20,20:linear"},
     {NULL, "no known family", IMAGES "outputs:1,2100,85"},
     {NULL, "no known family", IMAGES "boxes:1,500,4 scores:1,500,21"},
     {NULL, "no known family", IMAGES "output0:1,84,2100:int8"},
     {NULL, "no known family", "x:1,128,128,3 > a:1,896,16:uint8 b:1,896,1:uint8"},
-    {NULL, NULL, IMAGES "output0:1,7,2100", ULTRALYTICS "obb"},
-    {NULL, NULL, IMAGES "output0:1,300,7", ULTRALYTICS "obb|end2end=True"},
     {NULL, "fit both", IMAGES "y:1,2100,2100"},
 };
 
@@ -152,7 +181,7 @@ static void check_sane(const NnResults *results)
         g_assert_true(box.x1 >= 0 && box.y1 >= 0 && box.x2 <= 640 && box.y2 <= 480 &&
                       nn_box_has_area(box));
         g_assert_true(object->class.id >= 0 && object->class.score > 0 && object->class.score <= 1);
-        for (const NnPoint *p = object->points; p && p < object->points + object->n_points; p++)
+        for (const NnKeypoint *p = object->points; p && p < object->points + object->n_points; p++)
             g_assert_true(isfinite(p->x + p->y + p->z) && p->score >= 0 && p->score <= 1);
     }
     for (guint i = 0; i < results->classes->len; i++) {
@@ -185,13 +214,16 @@ static void test_wild_values(void)
             const NnSettingsParams params = {.properties[NN_SETTING_FAMILY] = (*family)->name};
             g_autoptr(Fake) fake = fake_new(layouts[i].ports, layouts[i].metadata, &params);
             const bool own = g_str_equal(layouts[i].family, (*family)->name);
-            for (int round = own ? 0 : 5; !fake->error && round < 6; round++) {
+            if (own)
+                g_assert_no_error(fake->error);
+            for (int round = own ? 0 : 5; fake->settings && round < 6; round++) {
+                g_clear_error(&fake->error);
                 fill_wildly(fake, random, round);
                 if (fake_decode(fake))
                     check_sane(fake->results);
+                else if (own)
+                    assert_mentions(fake->error->message, "so its outputs are not those of");
             }
-            if (own)
-                g_assert_no_error(fake->error);
         }
     }
 }
@@ -214,6 +246,28 @@ static void test_nan(void)
     }
 }
 
+/* Far from the first value, where it would not be noticed in passing. */
+static void test_nan_in_places(void)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(layouts) && layouts[i].family; i++) {
+        g_autoptr(Fake) fake = fake_new(layouts[i].ports, layouts[i].metadata, NULL);
+        const NnFamily *family = fake->settings->family;
+        bool has_nan = false;
+        for (int output = 0; output < fake->n_outputs; output++) {
+            const int64_t count = nn_tensor_count(fake->tensors[output]);
+            if (!nn_type_is_float(fake->outputs[output].type) || count < 4) {
+                fake_fill(fake, output, 2); /* perhaps the number of rows */
+                continue;
+            }
+            for (int64_t at = 1; at < count; at++)
+                FAKE_WRITE(fake, output, at, NAN);
+            has_nan = true;
+        }
+        if (has_nan && (!family->describes || family->locates) && !fake_decode(fake)->doubt)
+            g_error("%s takes no note of NaN", layouts[i].ports);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -222,5 +276,6 @@ int main(int argc, char **argv)
     g_test_add_func("/recognition/wild-values", test_wild_values);
     g_test_add_func("/recognition/ultralytics-sizes", test_ultralytics_sizes);
     g_test_add_func("/recognition/nan", test_nan);
+    g_test_add_func("/recognition/nan-in-places", test_nan_in_places);
     return g_test_run();
 }

@@ -175,6 +175,65 @@ static void test_doubtful_normalisation(void)
     }
 }
 
+static char *describe_folder(const char *ports, const char *model, const char *preprocessor)
+{
+    g_free(write_file("config.json", "{\"id2label\": {\"1\": \"dog\", \"0\": \"cat\"}}", -1));
+    g_free(write_file("preprocessor_config.json", preprocessor, -1));
+    g_autofree char *path = g_build_filename(folder, model, NULL);
+    g_autoptr(Fake) fake = fake_new(ports, NULL, &(NnSettingsParams){path});
+    remove_file("config.json");
+    remove_file("preprocessor_config.json");
+    if (fake->error)
+        return g_strdup(fake->error->message);
+
+    g_autoptr(Fake) again =
+        fake_new(ports, NULL, &(NnSettingsParams){path, .earlier = fake->settings});
+    g_assert_cmpstr(again->settings->text[NN_SETTING_LABELS], ==, "cat\ndog");
+    return nn_settings_describe(again->settings);
+}
+
+static void test_folder(void)
+{
+    static const char *const cases[][2] = {
+        {"{'size': 224, 'crop_pct': 0.875}",
+         "resize-mode=crop (folder)\ninterpolation=area (folder)\ncrop-share=0.875 (folder)"},
+        {"{'size': {'shortest_edge': 256}, 'do_center_crop': true, "
+         "'crop_size': {'height': 192, 'width': 192}}",
+         "crop-share=0.75 (folder)"},
+        {"{'size': {'height': 96, 'width': 128}}",
+         "input-width=128 (folder)\ninput-height=96 (folder)"},
+        {"{'size': 224}", "resize-mode=stretch (folder)"},
+        {"{'size': 800, 'max_size': 1333}", "std=255 (folder)\ninput-height=800 (folder)"},
+        {"{'image_mean': [0.5, 0.4, 0.2], 'image_std': 0.5}",
+         "mean=127.5,102,51 (folder)\nstd=127.5 (folder)"},
+        {"{'do_normalize': false, 'image_mean': [0.5, 0.5, 0.5], 'do_flip_channel_order': true}",
+         "color-order=bgr (folder)\nmean=0 (folder)\nstd=255 (folder)"},
+        {"{'image_mean': null, 'image_std': null, 'size': null}",
+         "mean=0 (folder)\nstd=255 (folder)"},
+        {"{'image_mean': 0.5, 'image_std': [0.5], 'include_top': true, 'rescale_offset': true, "
+         "'rescale_factor': 0.01}",
+         "mean=150 (folder)\nstd=25 (folder)"},
+        {"{'image_mean': [0.5, 0.5]}", "preprocessor_config.json: mean is"},
+        {"{'image_std': [0, 0, 0]}", "preprocessor_config.json: std is"},
+        {"{'size': ", "preprocessor_config.json: it is not valid JSON"},
+    };
+    g_autofree char *inner = g_build_filename(folder, "onnx", NULL);
+    g_assert_no_errno(g_mkdir(inner, 0700));
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *json = g_strdelimit(g_strdup(cases[i][0]), "'", '"');
+        g_autofree char *lines =
+            describe_folder("x:-1,-1,-1,-1 > logits:1,2", i % 2 ? "onnx/m.onnx" : "m.onnx", json);
+        assert_mentions(lines, cases[i][1]);
+    }
+    g_rmdir(inner);
+
+    g_free(write_file("m.modelinfo", "[modelinfo]\nmean=7", -1));
+    g_autofree char *lines =
+        describe_folder("x:1,3,64,64 > logits:1,2", "m.onnx", "{\"size\": 224}");
+    remove_file("m.modelinfo");
+    assert_mentions(lines, "mean=7 (sidecar)\nstd=255 (folder)\ninput-width=64 (metadata)");
+}
+
 static void test_label_limit(void)
 {
     g_setenv("GST_NN_MAX_LABELS", "2", TRUE);
@@ -190,7 +249,7 @@ static void test_names(void)
         {"{1: '猫', 0: 'caf\\xe9 \\u732b\\\\',}", "café 猫\\|猫"},
         {"{\"0\": \"\\ud83d\\ude00\", \"1\": \"a\\nb\"}", "😀|a b"},
         {" ['}', 7]\n", "}|7"},
-        {"{0: 'a', 2: 'b'}"},
+        {"{0: 'a', 2: 'b'}", "a||b"},
         {"{0: 'a', 0: 'b'}"},
         {"{99999999999999999999: 'a'}"},
         {"['a' 'b']"},
@@ -238,6 +297,7 @@ int main(int argc, char **argv)
     g_test_add_func("/settings/label-files", test_label_files);
     g_test_add_func("/settings/label-count", test_label_count);
     g_test_add_func("/settings/label-limit", test_label_limit);
+    g_test_add_func("/settings/folder", test_folder);
     g_test_add_func("/settings/names", test_names);
     g_test_add_func("/settings/inputs", test_inputs);
     g_test_add_func("/settings/assumed-labels", test_assumed_labels);

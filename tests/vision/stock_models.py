@@ -5,6 +5,7 @@ import json
 import math
 import re
 import sys
+import tempfile
 import unittest
 from collections import defaultdict
 from itertools import pairwise
@@ -84,10 +85,42 @@ class Detectors(unittest.TestCase):
         """Made so that the model sees much the same: stretched if it stretches, and else cut."""
         for model, about, result in detectors():
             image = picture(result["picture"])
-            if result["picture"] == "astronaut.png" and "letterbox" in about["preprocessing"]:
+            letterboxed = "letterbox" in about["preprocessing"] or model == "blazeface_front"
+            if result["picture"] == "astronaut.png" and letterboxed:
                 self.check(model, result, image.crop((0, 0, 448, 512)), stage(model))
             elif result["picture"] == "astronaut.png":
                 self.check(model, result, image.resize((512, 1024), Image.BICUBIC), stage(model), (1, 2))
+
+
+class Views(unittest.TestCase):
+    def test_close_up(self):
+        face = picture("astronaut.png").crop((120, 10, 330, 290))
+        for width in (480, 1080, 1440, 2160, 3024):
+            with self.subTest(width=width):
+                (found,) = run_picture(face.resize((width, width * 4 // 3)), stage("yunet_n_dynamic"))["objects"]
+                self.assertGreater(iou(np.multiply(corners(found), 210 / width), (59, 51, 149, 168)), 0.85)
+
+    def test_small_faces_beside_a_close_up(self):
+        frame = picture("astronaut.png").crop((120, 10, 330, 290)).resize((2160, 2880))
+        frame.paste(picture("astronaut.png"), (1640, 2360))
+        self.assertEqual(len(run_picture(frame, stage("yunet_n_dynamic"))["objects"]), 2)
+
+    def test_mosaic(self):
+        street = picture("street.png")
+        mosaic = Image.fromarray(np.tile(np.array(street), (2, 3, 1)))
+
+        def people(image, options):
+            objects = run_picture(image, stage("yolox_nano", "cpu", options))["objects"]
+            return [found for found in objects if found["label"] == "person"]
+
+        tiled = people(mosaic, "inference-region=tiles")
+        sure = [corners(found) for found in people(street, "") if found["score"] > CONFIDENT]
+        self.assertEqual(len(sure), 3)
+        for box in sure:
+            for cell in np.ndindex(3, 2):
+                moved = np.add(box, np.tile(np.multiply(cell, street.size), 2))
+                (overlap,) = [share for found in tiled if (share := iou(moved, corners(found))) > 0]
+                self.assertGreater(overlap, 0.75)
 
 
 class Others(unittest.TestCase):
@@ -128,6 +161,65 @@ class Others(unittest.TestCase):
             np.testing.assert_allclose(face["keypoints"][tip][:2], nose[:2], atol=5)
 
 
+def zoo(model, options=""):
+    return f"nnfilter model={quoted(SHARED / 'zoo/onnx' / model)} backend=cpu {options} ! nndecode"
+
+
+class Zoo(unittest.TestCase):
+    def test_scrfd(self):
+        faces = run_picture(picture("solvay_1927.jpg"), zoo("scrfd_500m.onnx"))["objects"]
+        self.assertIn(len(faces), (27, 28, 29))
+
+    def test_plates_have_no_further_classes(self):
+        objects = run_picture(picture("page.png"), zoo("y5_plate_320.onnx") + " threshold=0.0001")["objects"]
+        self.assertLessEqual({found["class"] for found in objects}, {0, 1})
+        self.assertEqual({len(found["corners"]) for found in objects}, {4})
+
+    def test_depth(self):
+        (mask,) = run_picture(picture("street.png"), zoo("tcmonodepth.onnx"))["masks"]
+        nearness = cells_of(mask).mean(axis=1)
+        self.assertEqual(mask["kind"], "depth")
+        self.assertGreater(nearness[-20], nearness[20] + 100)
+
+    def test_depth_is_shown(self):
+        """Both elements paint the far top dark blue, and the near bottom yellow."""
+        model = quoted(SHARED / "zoo/onnx/tcmonodepth.onnx")
+        for line in zoo("tcmonodepth.onnx") + " ! nnoverlay", f"nnvideo model={model} backend=cpu":
+            with tempfile.NamedTemporaryFile(suffix=".png") as file:
+                sink = f"tee name=t ! queue ! pngenc ! filesink location={quoted(file.name)} t. ! queue"
+                run_picture(picture("street.png"), f"{line} ! videoconvert ! video/x-raw,format=RGB ! {sink}")
+                rows = np.asarray(Image.open(file.name)).mean(axis=1)
+            self.assertTrue(rows[0, 1] < 40 < rows[0, 2] and min(rows[-1, :2]) > 180, (rows[0], rows[-1]))
+
+    def test_a_graph_that_normalises(self):
+        """This re-identification model takes pixels from 0 to 255."""
+        found, wanted = (
+            run_picture(picture("astronaut.png"), zoo("reid_0288.onnx", options))["embedding"]
+            for options in ("", "mean=0 std=1")
+        )
+        self.assertEqual((len(found), found), (256, wanted))
+
+
+class Aligned(unittest.TestCase):
+    def test_a_tilted_mesh(self):
+        """Turned back, its points are those of the upright face."""
+        image, turn = picture("astronaut.png").crop((97, 0, 353, 256)), math.radians(40)
+        back = np.array([[math.cos(turn), math.sin(turn)], [-math.sin(turn), math.cos(turn)]])
+        for backend, upload in ("cpu", ""), ("gl", "glupload ! glcolorconvert ! "):
+            line = upload + stage("blazeface_front") + " ! " + stage("facemesh", backend, "inference-region=objects")
+            upright, tilted = (
+                np.array(run_picture(view, line)["objects"][0]["keypoints"])[:, :2] - 128
+                for view in (image, image.rotate(40, Image.BICUBIC))
+            )
+            self.assertLess(np.linalg.norm(tilted @ back - upright, axis=1).mean(), 2)
+
+    def test_a_short_word_keeps_its_proportions(self):
+        word = picture("page.png").crop((2, 8, 76, 38))
+        frame = run_picture(word, stage("ppocr_rec_lstm", filter_options="input-width=640"))
+        self.assertEqual(frame["text"], "Region")
+        self.assertGreater(frame["text_score"], 0.8)
+
+
 class Tracks(unittest.TestCase):
     """In street.webm, people are hidden only by a sign in the middle and by the building's corner."""
 
@@ -139,12 +231,22 @@ class Tracks(unittest.TestCase):
         hidden = any(left < x < right and top < y < bottom for left, top, right, bottom in self.HIDING_PLACES)
         return not hidden and 0 < frame["frame"] < 99 and x2 < frame["width"] - 5
 
+    def test_the_van_has_one_track(self):
+        """The model takes it for a car and for a truck."""
+        video = f"filesrc location={quoted(SHARED / 'media' / 'street.webm')} ! decodebin"
+        vans = [
+            [found for found in frame["objects"] if math.dist(found["box"][:2], (650, 45)) < 15]
+            for frame in run(f"{video} ! {stage('yolox_nano')} ! nntrack")
+        ]
+        self.assertEqual({len(van) for van in vans}, {1})
+        self.assertEqual(len({(van["track"], van["label"]) for (van,) in vans[10:]}), 1)
+
     def test_people_keep_their_ids(self):
         video = f"filesrc location={quoted(SHARED / 'media' / 'street.webm')} ! decodebin"
         for interval in 1, 2:
             line = stage("yolox_nano", filter_options=f"inference-interval={interval}")
             tracks = defaultdict(list)
-            for frame in run(f"{video} ! {line} ! nntrack"):
+            for frame in run(f"{video} ! {line} ! nntrack min-hits=1"):
                 for found in frame["objects"]:
                     if found["label"] == "person":
                         tracks[found["track"]].append((frame, found))

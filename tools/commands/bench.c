@@ -3,9 +3,9 @@
 #include <time.h>
 
 #include "commands/commands.h"
-#include "job.h"
 #include "report.h"
 #include "runtime/profile.h"
+#include "specimen.h"
 
 #define MIN_RUNS 5
 #define MAX_PROFILED_RUNS 100
@@ -13,74 +13,86 @@
 
 typedef struct Bench {
     NnChoice choice;
-    Job job;
+    Specimen specimen;
     double load_ms;
-    GArray *times_ms;
+    GArray *times_ms, *cpu_times_ms;
     NnProfile *profile;
     GError *error;
 } Bench;
 
 static void bench_clear(Bench *bench)
 {
-    job_clear(&bench->job);
+    specimen_clear(&bench->specimen);
     nn_choice_clear(&bench->choice);
     g_clear_pointer(&bench->times_ms, g_array_unref);
+    g_clear_pointer(&bench->cpu_times_ms, g_array_unref);
     g_clear_pointer(&bench->profile, nn_profile_free);
     g_clear_error(&bench->error);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Bench, bench_clear)
 
-static double now_ms(void)
+static double read_ms(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (double) now.tv_sec * 1e3 + (double) now.tv_nsec / 1e6;
+}
+
+static double now_ms(void)
+{
+    return read_ms(CLOCK_MONOTONIC);
 }
 
 /* From opening the file to the first result. That run leaves the input on the device. */
 static bool load(Bench *bench, const Options *options, GError **error)
 {
-    Job *job = &bench->job;
+    Specimen *specimen = &bench->specimen;
     double start = now_ms();
-    if (!job_load(job, options, error) || !job_build(job, error) ||
-        !job_compile(job, bench->choice.backend, error))
+    if (!specimen_load(specimen, options, error) || !specimen_build(specimen, error) ||
+        !specimen_compile(specimen, &bench->choice, error))
         return false;
     bench->load_ms = now_ms() - start;
 
-    if (!job_invent_feeds(job, error))
+    if (!specimen_invent_feeds(specimen, error))
         return false;
     start = now_ms();
-    g_autoptr(GPtrArray) outputs = job_run(job, job->plan, error);
+    g_autoptr(GPtrArray) outputs =
+        specimen_run_members(specimen, specimen->plan, 0, options->compile.members, error);
     bench->load_ms += now_ms() - start;
     return outputs;
 }
 
 static bool run_once(Bench *bench, double *step_ns)
 {
-    NnPlan *plan = bench->job.plan;
+    NnPlan *plan = bench->specimen.plan;
     const NnPlanInfo *info = nn_plan_info(plan);
-    g_autofree NnFeed *unchanged = g_new0(NnFeed, info->graph->n_inputs + 1);
-    g_autofree NnTensor **outputs = g_new0(NnTensor *, info->n_outputs + 1);
+    const int n_outputs = info->members * info->n_outputs;
+    g_autofree NnFeed *unchanged =
+        g_new0(NnFeed, (size_t) info->members * info->graph->n_inputs + 1);
+    g_autofree NnTensor **outputs = g_new0(NnTensor *, n_outputs + 1);
 
-    const NnRun run = {
-        1, unchanged, outputs, .blocking = true, .step_ns = step_ns, .borrowing = true};
+    const NnRun run = {info->members,    unchanged,          outputs,
+                       .blocking = true, .step_ns = step_ns, .borrowing = true};
     bool ok = nn_plan_run(plan, &run, &bench->error);
-    for (int i = 0; ok && i < info->n_outputs; i++)
+    for (int i = 0; ok && i < n_outputs; i++)
         ok = nn_tensor_wait(outputs[i], &bench->error);
-    nn_tensors_clear(outputs, info->n_outputs);
+    nn_tensors_clear(outputs, n_outputs);
     return ok;
 }
 
 static bool time_runs(Bench *bench, int least, double duration_ms)
 {
     g_array_set_size(bench->times_ms, 0);
+    g_array_set_size(bench->cpu_times_ms, 0);
     const double end = now_ms() + duration_ms;
     for (int i = 0; i < least || now_ms() < end; i++) {
-        const double start = now_ms();
+        const double cpu_start = read_ms(CLOCK_PROCESS_CPUTIME_ID), start = now_ms();
         if (!run_once(bench, NULL))
             return false;
         const double elapsed = now_ms() - start;
+        const double used = read_ms(CLOCK_PROCESS_CPUTIME_ID) - cpu_start;
         g_array_append_val(bench->times_ms, elapsed);
+        g_array_append_val(bench->cpu_times_ms, used);
     }
     return true;
 }
@@ -88,7 +100,7 @@ static bool time_runs(Bench *bench, int least, double duration_ms)
 static void measure(GstGLContext *context, void *data)
 {
     Bench *bench = data;
-    const Options *options = bench->job.options;
+    const Options *options = bench->specimen.options;
     const int least = options->runs ? options->runs : MIN_RUNS;
     const double duration_ms = options->runs ? 0 : options->seconds * 1e3;
     if (!time_runs(bench, 1 + least / WARM_UP_SHARE, duration_ms / WARM_UP_SHARE) ||
@@ -96,7 +108,7 @@ static void measure(GstGLContext *context, void *data)
         return;
 
     /* Apart from the rest, because timing each step slows a run. */
-    nn_profile_set_plan(bench->profile, nn_plan_info(bench->job.plan));
+    nn_profile_set_plan(bench->profile, nn_plan_info(bench->specimen.plan));
     for (guint i = 0; i < MIN(bench->times_ms->len, MAX_PROFILED_RUNS); i++) {
         if (!run_once(bench, nn_profile_begin(bench->profile)))
             return;
@@ -118,19 +130,22 @@ static double percentile(const GArray *times, double percent)
 
 static void describe_bench(JsonObject *report, const Bench *bench)
 {
-    const NnPlanInfo *info = nn_plan_info(bench->job.plan);
-    const bool half = bench->job.options->compile.precision == NN_PRECISION_FP16;
+    const NnPlanInfo *info = nn_plan_info(bench->specimen.plan);
+    const bool half = bench->specimen.options->compile.precision == NN_PRECISION_FP16;
     describe_choice(report, &bench->choice);
     set_text(report, "precision", half ? "fp16" : "fp32");
+    json_object_set_int_member(report, "batch", info->members);
     set_number(report, "median_ms", percentile(bench->times_ms, 50));
     set_number(report, "p99_ms", percentile(bench->times_ms, 99));
     set_number(report, "min_ms", percentile(bench->times_ms, 0));
     set_number(report, "load_ms", bench->load_ms);
+    set_number(report, "cpu_median_ms", percentile(bench->cpu_times_ms, 50));
+    set_number(report, "cpu_p99_ms", percentile(bench->cpu_times_ms, 99));
     json_object_set_int_member(report, "runs", bench->times_ms->len);
     json_object_set_int_member(report, "passes", info->passes);
     json_object_set_int_member(report, "cpu_steps", count_cpu_steps(info));
     set_number(report, "flops", count_flops(info));
-    if (!bench->job.options->profile)
+    if (!bench->specimen.options->profile)
         return;
 
     JsonArray *steps = add_array(report, "steps");
@@ -145,7 +160,7 @@ static void describe_bench(JsonObject *report, const Bench *bench)
 
 static void print_profile(const Bench *bench)
 {
-    const NnPlanInfo *info = nn_plan_info(bench->job.plan);
+    const NnPlanInfo *info = nn_plan_info(bench->specimen.plan);
     double total_ns = 0;
     for (int i = 0; i < info->n_steps; i++)
         total_ns += nn_profile_mean_ns(bench->profile, i);
@@ -183,7 +198,8 @@ static void print_table(JsonArray *reports)
 
 static bool bench_backend(const Options *options, int index, JsonObject *report, GError **error)
 {
-    g_auto(Bench) bench = {.times_ms = g_array_new(false, false, sizeof(double))};
+    g_auto(Bench) bench = {.times_ms = g_array_new(false, false, sizeof(double)),
+                           .cpu_times_ms = g_array_new(false, false, sizeof(double))};
     if (options->profile || options->profile_file)
         bench.profile = nn_profile_new();
     if (!options_open_backend(options, index, &bench.choice, error) ||
@@ -201,6 +217,7 @@ static bool bench_backend(const Options *options, int index, JsonObject *report,
     }
 
     g_array_sort(bench.times_ms, compare_times);
+    g_array_sort(bench.cpu_times_ms, compare_times);
     describe_bench(report, &bench);
     if (!options->json && options->backends[index] == NN_BACKEND_AUTO)
         print_choice(&bench.choice);

@@ -2,9 +2,9 @@
 #include "commands/commands.h"
 #include "cpu/reference/reference.h"
 #include "dot.h"
-#include "job.h"
 #include "report.h"
 #include "runtime/location.h"
+#include "specimen.h"
 #include "vision/settings.h"
 
 #define MAX_METADATA_CHARACTERS 70
@@ -26,14 +26,14 @@ static void show_ports(const char *key, const char *title, const NnPort *ports, 
 }
 
 /* The graph's shapes are inferred, so they replace those that the file declares. */
-static void show_edges(const Job *job, JsonObject *report)
+static void show_edges(const Specimen *specimen, JsonObject *report)
 {
-    const NnGraph *graph = job->graph;
+    const NnGraph *graph = specimen->graph;
     int n_inputs, n_outputs;
-    const NnPort *declared = nn_model_inputs(job->model, &n_inputs);
+    const NnPort *declared = nn_model_inputs(specimen->model, &n_inputs);
     show_ports("inputs", "Inputs", declared, n_inputs, report);
 
-    declared = nn_model_outputs(job->model, &n_outputs);
+    declared = nn_model_outputs(specimen->model, &n_outputs);
     g_autofree NnPort *outputs = g_memdup2(declared, n_outputs * sizeof *declared);
     for (int i = 0; graph && i < n_outputs; i++) {
         const int index = nn_graph_find_output(graph, outputs[i].name);
@@ -67,6 +67,12 @@ static void show_metadata(const NnModel *model, JsonObject *report)
     }
 }
 
+static char **list_evidence(const NnSettings *settings)
+{
+    g_autofree char *text = g_utf8_make_valid(settings->evidence ? settings->evidence : "", -1);
+    return g_strsplit(g_strchomp(text), "\n", -1);
+}
+
 static void describe_settings(JsonObject *report, const NnSettings *settings)
 {
     set_text(report, "family", settings->family ? settings->text[NN_SETTING_FAMILY] : NULL);
@@ -80,18 +86,22 @@ static void describe_settings(JsonObject *report, const NnSettings *settings)
         set_text(entry, "value", settings->text[setting]);
         set_text(entry, "source", nn_source_name(settings->source[setting]));
     }
+    list = add_array(report, "evidence");
+    g_auto(GStrv) findings = list_evidence(settings);
+    for (char **line = findings; *line; line++)
+        json_array_add_string_element(list, *line);
     list = add_array(report, "warnings");
     for (guint i = 0; i < settings->warnings->len; i++)
         json_array_add_string_element(list, settings->warnings->pdata[i]);
 }
 
 /* A model that nnfilter refuses may still be good for the other commands. */
-static void show_settings(const Job *job, JsonObject *report)
+static void show_settings(const Specimen *specimen, JsonObject *report)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *path = nn_location_path(job->options->operands[0]);
+    g_autofree char *path = nn_location_path(specimen->options->operands[0]);
     const NnSettingsParams params = {path, .reference = nn_reference_backend()};
-    g_autoptr(NnSettings) settings = nn_settings_resolve(job->model, &params, &error);
+    g_autoptr(NnSettings) settings = nn_settings_resolve(specimen->model, &params, &error);
     if (report && settings) {
         describe_settings(report, settings);
     } else if (report) {
@@ -103,6 +113,11 @@ static void show_settings(const Job *job, JsonObject *report)
         print_line("Family: %s", settings->family ? settings->text[NN_SETTING_FAMILY] : "none");
         print_line("Preprocessing and decoding, with each setting's source:");
         for (char **line = lines; *line; line++)
+            print_line("  %s", *line);
+        g_auto(GStrv) findings = list_evidence(settings);
+        if (*findings)
+            print_line("Evidence for its layout, from running its head on made-up values:");
+        for (char **line = findings; *line; line++)
             print_line("  %s", *line);
         for (guint i = 0; i < settings->warnings->len; i++)
             print_line("Warning: %s", (char *) settings->warnings->pdata[i]);
@@ -164,43 +179,43 @@ static void print_plan(const NnPlanInfo *info, bool every_step)
     }
 }
 
-static void show_plan(const Job *job, const NnChoice *choice, JsonObject *report)
+static void show_plan(const Specimen *specimen, const NnChoice *choice, JsonObject *report)
 {
     if (report) {
         describe_choice(report, choice);
-        describe_plan(report, nn_plan_info(job->plan));
+        describe_plan(report, nn_plan_info(specimen->plan));
     } else {
         print_choice(choice);
-        print_plan(nn_plan_info(job->plan), job->options->steps);
+        print_plan(nn_plan_info(specimen->plan), specimen->options->steps);
     }
 }
 
 bool command_inspect(const Options *options, GError **error)
 {
     g_auto(NnChoice) choice = {0};
-    g_auto(Job) job = {0};
-    if (!job_load(&job, options, error))
+    g_auto(Specimen) specimen = {0};
+    if (!specimen_load(&specimen, options, error))
         return false;
 
     g_autoptr(GError) no_plan = NULL;
-    const bool planned = job_build(&job, &no_plan) &&
+    const bool planned = specimen_build(&specimen, &no_plan) &&
                          options_open_backend(options, 0, &choice, &no_plan) &&
-                         job_compile(&job, choice.backend, &no_plan);
+                         specimen_compile(&specimen, &choice, &no_plan);
     /* A model that leaves sizes to its user is not at fault. */
-    const bool needs_sizes = !job.graph && job.bindings->len == 0 && !options->outputs &&
+    const bool needs_sizes = !specimen.graph && specimen.bindings->len == 0 && !options->outputs &&
                              !options->dot && g_error_matches(no_plan, NN_ERROR, NN_ERROR_INPUT);
 
     g_autoptr(JsonObject) report = options->json ? json_object_new() : NULL;
     if (!options->dot) {
-        show_edges(&job, report);
-        show_metadata(job.model, report);
-        show_settings(&job, report);
-        show_unsupported(job.model, report);
+        show_edges(&specimen, report);
+        show_metadata(specimen.model, report);
+        show_settings(&specimen, report);
+        show_unsupported(specimen.model, report);
     }
     if (planned && options->dot)
-        print_dot(nn_plan_info(job.plan));
+        print_dot(nn_plan_info(specimen.plan));
     else if (planned)
-        show_plan(&job, &choice, report);
+        show_plan(&specimen, &choice, report);
     else if (report)
         set_text(report, "error", no_plan->message);
     else if (needs_sizes)

@@ -5,16 +5,18 @@
 
 #include "commands/commands.h"
 #include "compare.h"
-#include "engine/onnx/tensor.h"
-#include "job.h"
+#include "gl/path.h"
+#include "import/onnx/tensor.h"
 #include "report.h"
 #include "runtime/bind.h"
 #include "runtime/location.h"
+#include "specimen.h"
 
 typedef struct Trial {
     const Options *options;
     NnBackend *backend;
     NnModel *model;
+    JsonArray *steps; /* of all data sets' plans */
     int cpu_steps;
     double worst_error;
 } Trial;
@@ -75,6 +77,16 @@ static bool compare_outputs(Trial *trial, const NnGraph *graph, GPtrArray *outpu
     return true;
 }
 
+static void note_steps(Trial *trial, const NnPlanInfo *info)
+{
+    trial->cpu_steps = MAX(trial->cpu_steps, count_cpu_steps(info));
+    for (int i = 0; i < info->n_steps; i++) {
+        JsonObject *step = add_object(trial->steps);
+        set_text(step, "kernel", info->steps[i].kernel);
+        set_text(step, "backend", info->steps[i].backend);
+    }
+}
+
 static bool run_data_set(Trial *trial, const char *folder, GError **error)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
@@ -91,7 +103,7 @@ static bool run_data_set(Trial *trial, const char *folder, GError **error)
     g_autoptr(NnPlan) plan = graph ? nn_plan_new(graph, trial->backend, &params, error) : NULL;
     if (!plan)
         return false;
-    trial->cpu_steps = MAX(trial->cpu_steps, count_cpu_steps(nn_plan_info(plan)));
+    note_steps(trial, nn_plan_info(plan));
 
     g_autoptr(GPtrArray) outputs = nn_plan_run_named(plan, feeds, n_feeds, error);
     return outputs && compare_outputs(trial, graph, outputs, expected, error);
@@ -99,13 +111,14 @@ static bool run_data_set(Trial *trial, const char *folder, GError **error)
 
 static NnModel *load_model(const char *folder, GError **error)
 {
-    static const char *const files[] = {"model.onnx", "model.ort"};
+    static const char *const files[] = {"model.onnx", "model.ort", "model.tflite"};
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
         g_autofree char *path = g_build_filename(folder, files[i], NULL);
         if (g_file_test(path, G_FILE_TEST_EXISTS))
             return nn_model_new_from_file(path, error);
     }
-    g_set_error(error, NN_ERROR, NN_ERROR_INPUT, "not a folder with model.onnx or model.ort");
+    g_set_error(error, NN_ERROR, NN_ERROR_INPUT,
+                "not a folder with model.onnx, model.ort or model.tflite");
     return NULL;
 }
 
@@ -130,16 +143,25 @@ static bool run_folder(Trial *trial, const char *folder, GError **error)
     return n_sets > 0 || nn_fail(error, NN_ERROR_INPUT, "there is no test_data_set_0");
 }
 
-static bool test_folder(const Options *options, NnBackend *backend, const char *folder,
+/* Which of the back end's kinds of kernels run. */
+static const char *path_of(const NnChoice *choice)
+{
+    return choice->context ? nn_gl_backend_path(choice->backend) : choice->backend->name;
+}
+
+static bool test_folder(const Options *options, const NnChoice *choice, const char *folder,
                         JsonObject *result)
 {
-    Trial trial = {options, backend, .worst_error = NAN};
+    NnBackend *backend = choice->backend;
+    Trial trial = {options, backend, .steps = add_array(result, "steps"), .worst_error = NAN};
     g_autoptr(GError) error = NULL;
     const bool passed = run_folder(&trial, folder, &error);
     const char *cause = error ? error->message : NULL;
 
-    set_text(result, "folder", folder);
+    g_autofree char *name = nn_location_name(folder);
+    set_text(result, "folder", name);
     set_text(result, "backend", backend->name);
+    set_text(result, "path", path_of(choice));
     json_object_set_boolean_member(result, "passed", passed);
     json_object_set_int_member(result, "cpu_steps", trial.cpu_steps);
     set_number(result, "relative_error", trial.worst_error);
@@ -148,12 +170,12 @@ static bool test_folder(const Options *options, NnBackend *backend, const char *
         return passed;
 
     if (!passed)
-        print_line("FAIL %s (%s): %s", folder, backend->name, cause);
+        print_line("FAIL %s (%s): %s", name, backend->name, cause);
     else if (trial.cpu_steps)
-        print_line("PASS %s (%s, error %.1e, %d CPU steps)", folder, backend->name,
-                   trial.worst_error, trial.cpu_steps);
+        print_line("PASS %s (%s, error %.1e, %d CPU steps)", name, backend->name, trial.worst_error,
+                   trial.cpu_steps);
     else
-        print_line("PASS %s (%s, error %.1e)", folder, backend->name, trial.worst_error);
+        print_line("PASS %s (%s, error %.1e)", name, backend->name, trial.worst_error);
     fflush(stdout);
     return passed;
 }
@@ -172,10 +194,10 @@ bool command_test(const Options *options, GError **error)
             print_choice(&choice);
         for (char **folder = options->operands; *folder; folder++) {
             JsonObject *result = add_object(results);
-            if (test_folder(options, choice.backend, *folder, result))
+            if (test_folder(options, &choice, *folder, result))
                 passed++;
             else if (failed++ == 0)
-                g_string_printf(failures, "%s: %s", *folder,
+                g_string_printf(failures, "%s: %s", json_object_get_string_member(result, "folder"),
                                 json_object_get_string_member(result, "error"));
         }
     }

@@ -130,6 +130,7 @@ void gst_nn_details_merge(GstNnDetails *self, const GstNnDetails *other)
     if (other->text) {
         g_free(self->text);
         self->text = g_strdup(other->text);
+        self->text_score = other->text_score;
     }
     if (other->embedding) {
         g_clear_pointer(&self->embedding, g_array_unref);
@@ -182,6 +183,7 @@ GstNnObject *gst_nn_object_new(const gchar *label, gint class_id, gfloat score, 
         .score = score,
         .box = *box,
         .source_pts = GST_CLOCK_TIME_NONE,
+        .first_pts = GST_CLOCK_TIME_NONE,
         .keypoints = g_array_new(FALSE, FALSE, sizeof(GstNnKeypoint)),
         .skeleton = g_array_new(FALSE, FALSE, sizeof(guint16)),
         .details = gst_nn_details_new(),
@@ -201,6 +203,7 @@ GstNnObject *gst_nn_object_copy(const GstNnObject *self)
     copy->label = g_strdup(self->label);
     copy->keypoints = g_array_copy(self->keypoints);
     copy->skeleton = g_array_copy(self->skeleton);
+    copy->corners = self->corners ? g_array_copy(self->corners) : NULL;
     copy->details = gst_nn_details_copy(self->details);
     return copy;
 }
@@ -214,63 +217,9 @@ void gst_nn_object_free(GstNnObject *self)
     g_free(self->label);
     g_array_unref(self->keypoints);
     g_array_unref(self->skeleton);
+    g_clear_pointer(&self->corners, g_array_unref);
     gst_nn_details_free(self->details);
     g_free(self);
-}
-
-typedef struct Motion {
-    gdouble scale_x, scale_y, shift_x, shift_y;
-} Motion;
-
-static Motion motion_between(const GstNnBox *from, const GstNnBox *to)
-{
-    const gdouble x = from->width > 0 ? (gdouble) to->width / from->width : 1;
-    const gdouble y = from->height > 0 ? (gdouble) to->height / from->height : 1;
-    return (Motion){x, y, to->x - from->x * x, to->y - from->y * y};
-}
-
-static void move_box(GstNnBox *box, const Motion *motion)
-{
-    box->x = (gfloat) (box->x * motion->scale_x + motion->shift_x);
-    box->y = (gfloat) (box->y * motion->scale_y + motion->shift_y);
-    box->width = (gfloat) (box->width * motion->scale_x);
-    box->height = (gfloat) (box->height * motion->scale_y);
-}
-
-/**
- * gst_nn_details_move:
- * @self: details
- * @from: a rectangle
- * @to: where it goes
- *
- * Shifts and scales the masks as @from is shifted and scaled onto @to.
- */
-void gst_nn_details_move(GstNnDetails *self, const GstNnBox *from, const GstNnBox *to)
-{
-    const Motion motion = motion_between(from, to);
-    for (guint i = 0; i < self->masks->len; i++)
-        move_box(&((GstNnMask *) self->masks->pdata[i])->box, &motion);
-}
-
-/**
- * gst_nn_object_move:
- * @self: an object
- * @from: a rectangle, which may be the object's box
- * @to: where it goes
- *
- * Shifts and scales the box, the keypoints and the masks as @from is shifted and scaled onto @to.
- */
-void gst_nn_object_move(GstNnObject *self, const GstNnBox *from, const GstNnBox *to)
-{
-    const Motion motion = motion_between(from, to);
-    gst_nn_details_move(self->details, from, to);
-    move_box(&self->box, &motion);
-    for (guint i = 0; i < self->keypoints->len; i++) {
-        GstNnKeypoint *point = &g_array_index(self->keypoints, GstNnKeypoint, i);
-        point->x = (gfloat) (point->x * motion.scale_x + motion.shift_x);
-        point->y = (gfloat) (point->y * motion.scale_y + motion.shift_y);
-        point->z = (gfloat) (point->z * motion.scale_x);
-    }
 }
 
 /**

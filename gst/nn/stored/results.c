@@ -3,6 +3,7 @@
 #include <gst/nn/gstnnresultsmeta.h>
 #include <math.h>
 
+#include "events.h"
 #include "stored.h"
 
 #define BOX "(dddd)"
@@ -12,8 +13,12 @@
 #define OBJECTS "a(iimsid" BOX "tta(dddd)a(qq)" DETAILS ")"
 #define RESULTS "(iitt" OBJECTS DETAILS ")"
 
-/* Readers may turn coordinates into integers. */
-#define FURTHEST 1e9
+/* `text_score`, and for each mask whether it is of depth. */
+#define DETAIL_EXTRAS "(dab)"
+/* `first_pts`, `partial` and `corners`. */
+#define OBJECT_EXTRAS "(tbad" DETAIL_EXTRAS ")"
+/* These start with `partial` and `stretch`. */
+#define EXTRAS "(b(dd)a" OBJECT_EXTRAS DETAIL_EXTRAS STORED_EVENTS_AND_ZONES ")"
 
 static GVariant *store_box(const GstNnBox *box)
 {
@@ -30,6 +35,14 @@ static GVariant *store_classes(const GPtrArray *classes)
     return g_variant_builder_end(&list);
 }
 
+static GVariant *store_floats(const GArray *floats)
+{
+    GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("ad"));
+    for (guint i = 0; floats && i < floats->len; i++)
+        g_variant_builder_add(&list, "d", g_array_index(floats, gfloat, i));
+    return g_variant_builder_end(&list);
+}
+
 static GVariant *store_details(const GstNnDetails *details)
 {
     GVariantBuilder masks = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE(MASKS));
@@ -40,11 +53,8 @@ static GVariant *store_details(const GstNnDetails *details)
                               g_variant_new_from_bytes(G_VARIANT_TYPE("ay"), mask->data, TRUE),
                               store_classes(mask->classes));
     }
-    GVariantBuilder embedding = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("ad"));
-    for (guint i = 0; details->embedding && i < details->embedding->len; i++)
-        g_variant_builder_add(&embedding, "d", g_array_index(details->embedding, gfloat, i));
     return g_variant_new("(**ms*)", store_classes(details->classes), g_variant_builder_end(&masks),
-                         details->text, g_variant_builder_end(&embedding));
+                         details->text, store_floats(details->embedding));
 }
 
 static GVariant *store_object(const GstNnObject *object)
@@ -60,6 +70,28 @@ static GVariant *store_object(const GstNnObject *object)
                          object->class_id, object->score, store_box(&object->box), object->track_id,
                          object->source_pts, g_variant_builder_end(&points), skeleton,
                          store_details(object->details));
+}
+
+static GVariant *store_detail_extras(const GstNnDetails *details)
+{
+    GVariantBuilder depths = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("ab"));
+    for (guint i = 0; i < details->masks->len; i++)
+        g_variant_builder_add(&depths, "b",
+                              ((GstNnMask *) details->masks->pdata[i])->kind == GST_NN_MASK_DEPTH);
+    return g_variant_new(DETAIL_EXTRAS, details->text_score, &depths);
+}
+
+static GVariant *store_extras(const GstNnResultsMeta *self)
+{
+    GVariantBuilder objects = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a" OBJECT_EXTRAS));
+    for (guint i = 0; i < self->objects->len; i++) {
+        const GstNnObject *object = self->objects->pdata[i];
+        g_variant_builder_add(&objects, "(tb**)", object->first_pts, object->partial,
+                              store_floats(object->corners), store_detail_extras(object->details));
+    }
+    return g_variant_new("(b(dd)***)", self->partial, self->stretch.x, self->stretch.y,
+                         g_variant_builder_end(&objects), store_detail_extras(self->details),
+                         gst_nn_store_events(self));
 }
 
 /**
@@ -78,7 +110,8 @@ GBytes *gst_nn_results_meta_serialize(const GstNnResultsMeta *self)
         g_variant_builder_add_value(&objects, store_object(self->objects->pdata[i]));
     return gst_nn_store(g_variant_new("(iitt**)", self->width, self->height, self->source_pts,
                                       self->detections, g_variant_builder_end(&objects),
-                                      store_details(self->details)));
+                                      store_details(self->details)),
+                        store_extras(self));
 }
 
 static gboolean restore_four(GVariant *variant, gfloat *a, gfloat *b, gfloat *c, gfloat *d)
@@ -87,7 +120,7 @@ static gboolean restore_four(GVariant *variant, gfloat *a, gfloat *b, gfloat *c,
     g_variant_get(variant, "(dddd)", &v[0], &v[1], &v[2], &v[3]);
     gfloat *const to[] = {a, b, c, d};
     for (int i = 0; i < 4; i++) {
-        if (isnan(v[i]) || fabs(v[i]) > FURTHEST)
+        if (isnan(v[i]) || fabs(v[i]) > STORED_FURTHEST)
             return FALSE;
         *to[i] = (gfloat) v[i];
     }
@@ -137,6 +170,21 @@ static gboolean restore_mask(GVariant *variant, GPtrArray *masks)
     return mask && restore_classes(classes, mask->classes);
 }
 
+/* An empty list leaves NULL. */
+static gboolean restore_floats(GVariant *variant, gdouble most, GArray **floats)
+{
+    gsize count;
+    const gdouble *values = g_variant_get_fixed_array(variant, &count, sizeof *values);
+    if (count)
+        *floats = g_array_new(FALSE, FALSE, sizeof(gfloat));
+    for (gsize i = 0; i < count; i++) {
+        if (isnan(values[i]) || fabs(values[i]) > most)
+            return FALSE;
+        g_array_append_vals(*floats, &(gfloat){(gfloat) values[i]}, 1);
+    }
+    return TRUE;
+}
+
 static gboolean restore_details(GVariant *variant, GstNnDetails *details)
 {
     g_autoptr(GVariant) classes = NULL, masks = NULL, embedding = NULL;
@@ -147,17 +195,8 @@ static gboolean restore_details(GVariant *variant, GstNnDetails *details)
         if (!restore_mask(mask, details->masks))
             return FALSE;
     }
-    gsize count;
-    const gdouble *values = g_variant_get_fixed_array(embedding, &count, sizeof *values);
-    if (count)
-        details->embedding = g_array_new(FALSE, FALSE, sizeof(gfloat));
-    for (gsize i = 0; i < count; i++) {
-        const gfloat value = (gfloat) values[i];
-        if (!isfinite(value))
-            return FALSE;
-        g_array_append_val(details->embedding, value);
-    }
-    return restore_classes(classes, details->classes);
+    return restore_floats(embedding, G_MAXFLOAT, &details->embedding) &&
+           restore_classes(classes, details->classes);
 }
 
 static gboolean restore_keypoints(GVariant *points, GVariant *skeleton, GstNnObject *object)
@@ -208,6 +247,43 @@ static gboolean restore_results(GVariant *variant, GstNnResultsMeta *self)
     return self->width > 0 && self->height > 0 && restore_details(details, self->details);
 }
 
+static gboolean restore_detail_extras(GVariant *variant, GstNnDetails *details)
+{
+    g_autoptr(GVariant) depths = NULL;
+    gdouble score;
+    g_variant_get(variant, "(d*)", &score, &depths);
+    if (!is_score(score) || g_variant_n_children(depths) != details->masks->len)
+        return FALSE;
+    details->text_score = (gfloat) score;
+    for (guint i = 0; i < details->masks->len; i++) {
+        gboolean is_depth;
+        g_variant_get_child(depths, i, "b", &is_depth);
+        if (is_depth)
+            ((GstNnMask *) details->masks->pdata[i])->kind = GST_NN_MASK_DEPTH;
+    }
+    return TRUE;
+}
+
+static gboolean restore_extras(GVariant *variant, GstNnResultsMeta *self)
+{
+    g_autoptr(GVariant) stretch = NULL, objects = NULL, details = NULL, events = NULL;
+    g_variant_get(variant, "(b****)", &self->partial, &stretch, &objects, &details, &events);
+    if (g_variant_n_children(objects) != self->objects->len)
+        return FALSE;
+    for (guint i = 0; i < self->objects->len; i++) {
+        GstNnObject *object = self->objects->pdata[i];
+        g_autoptr(GVariant) corners = NULL, own = NULL;
+        g_variant_get_child(objects, i, "(tb**)", &object->first_pts, &object->partial, &corners,
+                            &own);
+        if (!restore_floats(corners, STORED_FURTHEST, &object->corners) ||
+            (object->corners && object->corners->len != 8) ||
+            !restore_detail_extras(own, object->details))
+            return FALSE;
+    }
+    return gst_nn_restore_stretch(stretch, &self->stretch) &&
+           restore_detail_extras(details, self->details) && gst_nn_restore_events(events, self);
+}
+
 /**
  * gst_nn_results_meta_deserialize:
  * @buffer: a writable buffer
@@ -218,12 +294,13 @@ static gboolean restore_results(GVariant *variant, GstNnResultsMeta *self)
  */
 GstNnResultsMeta *gst_nn_results_meta_deserialize(GstBuffer *buffer, GBytes *bytes)
 {
-    g_autoptr(GVariant) variant = gst_nn_restore(bytes, RESULTS);
+    g_autoptr(GVariant) extras = NULL;
+    g_autoptr(GVariant) variant = gst_nn_restore(bytes, RESULTS, EXTRAS, &extras);
     if (!variant || gst_buffer_get_nn_results_meta(buffer))
         return NULL;
 
     GstNnResultsMeta *self = gst_buffer_add_nn_results_meta(buffer, 0, 0);
-    if (self && !restore_results(variant, self)) {
+    if (self && (!restore_results(variant, self) || (extras && !restore_extras(extras, self)))) {
         gst_buffer_remove_meta(buffer, &self->meta);
         return NULL;
     }

@@ -3,7 +3,8 @@
 
 #include <gst/nn/nn.h>
 
-#define STORED_VERSION 1
+#define STORED_VERSION 2
+#define FURTHEST_STRETCH 1e6
 
 /* Converts between the host's byte order and the stored one. */
 static GVariant *little_endian(GVariant *variant)
@@ -11,9 +12,9 @@ static GVariant *little_endian(GVariant *variant)
     return G_BYTE_ORDER == G_LITTLE_ENDIAN ? g_variant_ref(variant) : g_variant_byteswap(variant);
 }
 
-GBytes *gst_nn_store(GVariant *variant)
+GBytes *gst_nn_store(GVariant *core, GVariant *extras)
 {
-    g_autoptr(GVariant) owned = g_variant_ref_sink(variant);
+    g_autoptr(GVariant) owned = g_variant_ref_sink(g_variant_new("(**)", core, extras));
     g_autoptr(GVariant) stored = little_endian(owned);
     const gsize size = g_variant_get_size(stored);
     guint8 *data = g_malloc(size + 1);
@@ -22,17 +23,34 @@ GBytes *gst_nn_store(GVariant *variant)
     return g_bytes_new_take(data, size + 1);
 }
 
-GVariant *gst_nn_restore(GBytes *bytes, const gchar *type)
+GVariant *gst_nn_restore(GBytes *bytes, const gchar *core_type, const gchar *extras_type,
+                         GVariant **extras)
 {
     gsize size;
     const guint8 *data = g_bytes_get_data(bytes, &size);
-    if (size < 2 || data[0] != STORED_VERSION)
+    if (size < 2 || data[0] < 1 || data[0] > STORED_VERSION)
         return NULL;
 
+    g_autofree gchar *pair_type = g_strconcat("(", core_type, extras_type, ")", NULL);
+    const gchar *type = data[0] == 1 ? core_type : pair_type;
     g_autoptr(GBytes) aligned = g_bytes_new(data + 1, size - 1);
     g_autoptr(GVariant) stored =
         g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(type), aligned, FALSE));
-    return g_variant_is_normal_form(stored) ? little_endian(stored) : NULL;
+    g_autoptr(GVariant) variant = g_variant_is_normal_form(stored) ? little_endian(stored) : NULL;
+    if (!variant || data[0] == 1)
+        return g_steal_pointer(&variant);
+    *extras = g_variant_get_child_value(variant, 1);
+    return g_variant_get_child_value(variant, 0);
+}
+
+gboolean gst_nn_restore_stretch(GVariant *variant, GstNnStretch *stretch)
+{
+    gdouble x, y;
+    g_variant_get(variant, "(dd)", &x, &y);
+    if (!(x >= -1 && x < FURTHEST_STRETCH && y >= -1 && y < FURTHEST_STRETCH))
+        return FALSE;
+    *stretch = (GstNnStretch){(gfloat) x, (gfloat) y};
+    return TRUE;
 }
 
 #if GST_CHECK_VERSION(1, 24, 0)

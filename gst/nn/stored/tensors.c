@@ -11,6 +11,9 @@
 #define MAPPING "(iidddddddd)"
 #define META "(" MODEL TENSORS "tutiii" MAPPING "b)"
 
+/* `transposed`, `stretch`, `classes`, `view`, and `warp` or nothing. */
+#define EXTRAS "(b(dd)masuad)"
+
 #define FURTHEST 1e9
 #define MOST_NEW_NAMES 256
 
@@ -61,6 +64,17 @@ static GVariant *store_tensors(const GPtrArray *tensors)
     return g_variant_builder_end(&list);
 }
 
+static GVariant *store_extras(const GstNnTensorMeta *meta)
+{
+    const GPtrArray *classes = meta->classes;
+    return g_variant_new(
+        "(b(dd)m@asu*)", meta->transposed, meta->stretch.x, meta->stretch.y,
+        classes ? g_variant_new_strv((const gchar *const *) classes->pdata, classes->len) : NULL,
+        meta->view,
+        g_variant_new_fixed_array(G_VARIANT_TYPE_DOUBLE, meta->warp,
+                                  meta->warped ? G_N_ELEMENTS(meta->warp) : 0, sizeof(gdouble)));
+}
+
 /**
  * gst_nn_tensor_meta_serialize:
  * @meta: a tensor meta
@@ -76,11 +90,13 @@ GBytes *gst_nn_tensor_meta_serialize(const GstNnTensorMeta *meta)
     if (!tensors)
         return NULL;
     const GstNnMapping *m = &meta->mapping;
-    return gst_nn_store(g_variant_new(
-        "(**tutiii" MAPPING "b)", store_model(meta->model), tensors, meta->sequence,
-        meta->freshness, meta->source_pts, meta->parent_id, meta->frame_width, meta->frame_height,
-        m->input_width, m->input_height, m->scale_x, m->scale_y, m->offset_x, m->offset_y,
-        m->region_x, m->region_y, m->region_width, m->region_height, meta->decoded));
+    return gst_nn_store(g_variant_new("(**tutiii" MAPPING "b)", store_model(meta->model), tensors,
+                                      meta->sequence, meta->freshness, meta->source_pts,
+                                      meta->parent_id, meta->frame_width, meta->frame_height,
+                                      m->input_width, m->input_height, m->scale_x, m->scale_y,
+                                      m->offset_x, m->offset_y, m->region_x, m->region_y,
+                                      m->region_width, m->region_height, meta->decoded),
+                        store_extras(meta));
 }
 
 static gboolean is_name(const gchar *text)
@@ -140,15 +156,41 @@ static GPtrArray *restore_tensors(GVariant *list)
     return g_steal_pointer(&tensors);
 }
 
+static gboolean restore_warp(GVariant *variant, GstNnTensorMeta *meta)
+{
+    gsize count;
+    const gdouble *values = g_variant_get_fixed_array(variant, &count, sizeof *values);
+    meta->warped = count == G_N_ELEMENTS(meta->warp);
+    gdouble reach = 0;
+    for (gsize i = 0; meta->warped && i < count; i++) {
+        meta->warp[i] = values[i];
+        reach += fabs(values[i]);
+    }
+    return (meta->warped || !count) && reach < FURTHEST;
+}
+
+static gboolean restore_extras(GVariant *variant, GstNnTensorMeta *meta)
+{
+    g_autoptr(GVariant) stretch = NULL, classes = NULL, warp = NULL;
+    g_variant_get(variant, "(b*m@asu*)", &meta->transposed, &stretch, &classes, &meta->view, &warp);
+    meta->classes = classes ? g_ptr_array_new_with_free_func(g_free) : NULL;
+    for (gsize i = 0; classes && i < g_variant_n_children(classes); i++) {
+        gchar *label;
+        g_variant_get_child(classes, i, "s", &label);
+        g_ptr_array_add(meta->classes, label);
+    }
+    return gst_nn_restore_stretch(stretch, &meta->stretch) && restore_warp(warp, meta);
+}
+
 static gboolean makes_sense(const GstNnTensorMeta *meta)
 {
     const GstNnMapping *m = &meta->mapping;
     const gdouble reach = fabs(m->scale_x) + fabs(m->scale_y) + fabs(m->offset_x) +
                           fabs(m->offset_y) + fabs(m->region_x) + fabs(m->region_y) +
                           fabs(m->region_width) + fabs(m->region_height);
-    return reach < FURTHEST && m->scale_x >= 0 && m->scale_y >= 0 &&
-           (guint) meta->freshness <= GST_NN_FRESHNESS_PENDING && meta->frame_width >= 0 &&
-           meta->frame_height >= 0 && MAX(meta->frame_width, meta->frame_height) < FURTHEST;
+    return reach < FURTHEST && (guint) meta->freshness <= GST_NN_FRESHNESS_PENDING &&
+           meta->frame_width >= 0 && meta->frame_height >= 0 &&
+           MAX(meta->frame_width, meta->frame_height) < FURTHEST;
 }
 
 /**
@@ -161,7 +203,8 @@ static gboolean makes_sense(const GstNnTensorMeta *meta)
  */
 GstNnTensorMeta *gst_nn_tensor_meta_deserialize(GstBuffer *buffer, GBytes *bytes)
 {
-    g_autoptr(GVariant) variant = gst_nn_restore(bytes, META);
+    g_autoptr(GVariant) extras = NULL;
+    g_autoptr(GVariant) variant = gst_nn_restore(bytes, META, EXTRAS, &extras);
     if (!variant)
         return NULL;
 
@@ -176,7 +219,9 @@ GstNnTensorMeta *gst_nn_tensor_meta_deserialize(GstBuffer *buffer, GBytes *bytes
 
     g_autoptr(GstNnModelInfo) model = meta.model = restore_model(stored_model);
     g_autoptr(GPtrArray) tensors = meta.tensors = restore_tensors(stored_tensors);
-    return model && tensors && makes_sense(&meta)
+    const gboolean whole = !extras || restore_extras(extras, &meta);
+    g_autoptr(GPtrArray) classes = meta.classes;
+    return model && tensors && whole && makes_sense(&meta)
                ? gst_buffer_add_nn_tensor_meta_copy(buffer, &meta)
                : NULL;
 }

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "../gstnntensormeta.h"
 
-#include <gst/video/video.h>
-
-#include "../following.h"
+#include "../following/following.h"
 #include "../stored/stored.h"
 
 GType gst_nn_tensor_meta_api_get_type(void)
@@ -25,38 +23,22 @@ static void meta_free(GstMeta *meta, GstBuffer *buffer)
     GstNnTensorMeta *self = (GstNnTensorMeta *) meta;
     g_clear_pointer(&self->model, gst_nn_model_info_unref);
     g_clear_pointer(&self->tensors, g_ptr_array_unref);
-}
-
-static void scale_to(GstNnTensorMeta *self, const GstVideoInfo *frame)
-{
-    if (self->frame_width <= 0 || self->frame_height <= 0)
-        return;
-
-    const gdouble x = (gdouble) frame->width / self->frame_width;
-    const gdouble y = (gdouble) frame->height / self->frame_height;
-    GstNnMapping *mapping = &self->mapping;
-    mapping->scale_x *= x;
-    mapping->offset_x *= x;
-    mapping->region_x *= x;
-    mapping->region_width *= x;
-    mapping->scale_y *= y;
-    mapping->offset_y *= y;
-    mapping->region_y *= y;
-    mapping->region_height *= y;
-    self->frame_width = frame->width;
-    self->frame_height = frame->height;
+    g_clear_pointer(&self->classes, g_ptr_array_unref);
 }
 
 static gboolean meta_transform(GstBuffer *to, GstMeta *meta, GstBuffer *from, GQuark type,
                                gpointer data)
 {
-    const gboolean scales = GST_VIDEO_META_TRANSFORM_IS_SCALE(type);
-    if (!scales && !GST_META_TRANSFORM_IS_COPY(type))
+    const GstNnTensorMeta *self = (GstNnTensorMeta *) meta;
+    GstNnChange change;
+    if (!gst_nn_change_read(&change, to, type, data, self->frame_width, self->frame_height))
         return FALSE;
+    if (change.kind == GST_NN_CHANGE_UNKNOWN)
+        return TRUE;
 
-    GstNnTensorMeta *copy = gst_buffer_add_nn_tensor_meta_copy(to, (GstNnTensorMeta *) meta);
-    if (copy && scales)
-        scale_to(copy, gst_nn_meta_scaled_frame(data));
+    GstNnTensorMeta *copy = gst_buffer_add_nn_tensor_meta_copy(to, self);
+    if (copy && change.kind == GST_NN_CHANGE_KNOWN)
+        gst_nn_tensor_meta_follow(copy, &change);
     return copy != NULL;
 }
 
@@ -131,6 +113,8 @@ GstNnTensorMeta *gst_buffer_add_nn_tensor_meta_copy(GstBuffer *buffer, const Gst
     self->meta = header;
     gst_nn_model_info_ref(self->model);
     g_ptr_array_ref(self->tensors);
+    if (self->classes)
+        g_ptr_array_ref(self->classes);
     return self;
 }
 
@@ -163,6 +147,21 @@ GstNnTensorMeta *gst_buffer_get_nn_tensor_meta(GstBuffer *buffer, guint index)
     for (guint i = 0; meta && i < index; i++)
         meta = gst_buffer_iterate_nn_tensor_meta(buffer, &state);
     return meta;
+}
+
+/**
+ * gst_nn_tensor_meta_to_frame:
+ * @meta: a tensor meta
+ * @x: (inout): a point of the model's input
+ * @y: (inout): its y
+ *
+ * Gives the same point of the frame, whichever way up that is stored, and however the input lies in
+ * it.
+ */
+void gst_nn_tensor_meta_to_frame(const GstNnTensorMeta *meta, gfloat *x, gfloat *y)
+{
+    const NnMapping mapping = gst_nn_tensor_meta_mapping(meta);
+    nn_mapping_apply(&mapping, x, y);
 }
 
 /**

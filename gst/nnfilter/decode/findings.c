@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "findings.h"
 
-#include "../common/tensors.h"
+#include "../results/tensors.h"
+#include "gst/nn/private.h"
 
-static GstNnBox public_box(NnBox box)
-{
-    return (GstNnBox){box.x1, box.y1, box.x2 - box.x1, box.y2 - box.y1};
-}
+G_STATIC_ASSERT(sizeof(NnKeypoint) == sizeof(GstNnKeypoint));
 
 static void add_classes(GPtrArray *to, const GArray *classes)
 {
@@ -22,24 +20,25 @@ static void take_mask(GstNnDetails *details, NnMask *mask)
         return;
     g_autoptr(GBytes) data =
         g_bytes_new_take(g_steal_pointer(&mask->data), (gsize) mask->width * mask->height);
-    const GstNnBox box = public_box(mask->box);
-    GstNnMask *made = gst_nn_mask_new(mask->classes ? GST_NN_MASK_CLASSES : GST_NN_MASK_ALPHA, &box,
-                                      mask->width, mask->height, data);
+    const GstNnBox box = gst_nn_box_from_corners(mask->box);
+    const GstNnMaskKind kind = mask->classes    ? GST_NN_MASK_CLASSES
+                               : mask->is_depth ? GST_NN_MASK_DEPTH
+                                                : GST_NN_MASK_ALPHA;
+    GstNnMask *made = gst_nn_mask_new(kind, &box, mask->width, mask->height, data);
     add_classes(made->classes, mask->classes);
     g_ptr_array_add(details->masks, made);
 }
 
 static GstNnObject *take_object(NnObject *found, GBytes *skeleton)
 {
-    const GstNnBox box = public_box(found->box);
+    const GstNnBox box = gst_nn_box_from_corners(found->box);
     GstNnObject *object =
         gst_nn_object_new(found->class.label, found->class.id, found->class.score, &box);
     take_mask(object->details, &found->mask);
-    for (int i = 0; i < found->n_points; i++) {
-        const NnPoint *point = &found->points[i];
-        g_array_append_vals(object->keypoints,
-                            &(GstNnKeypoint){point->x, point->y, point->z, point->score}, 1);
-    }
+    if (found->has_corners)
+        object->corners =
+            g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(gfloat)), found->corners.at, 8);
+    g_array_append_vals(object->keypoints, found->points, found->n_points);
 
     gsize size = 0;
     const guint16 *ends = skeleton ? g_bytes_get_data(skeleton, &size) : NULL;
@@ -57,6 +56,7 @@ static GstNnFindings *take_results(NnResults *results, const NnSettings *setting
         .objects = g_ptr_array_new_with_free_func((GDestroyNotify) gst_nn_object_free),
         .details = gst_nn_details_new(),
         .detects = results->detects,
+        .partial = results->cut || results->doubt,
         .warning = g_steal_pointer(&results->warning),
         .doubt = results->doubt,
     };
@@ -67,20 +67,31 @@ static GstNnFindings *take_results(NnResults *results, const NnSettings *setting
     add_classes(findings->details->classes, results->classes);
     take_mask(findings->details, &results->mask);
     findings->details->text = g_steal_pointer(&results->text);
+    findings->details->text_score = results->text_score;
     findings->details->embedding = g_steal_pointer(&results->embedding);
     return findings;
 }
 
 /* The part of the input that shows the frame. */
-static NnBox picture_of(const GstNnMapping *m)
+static NnBox picture_of(const GstNnTensorMeta *meta)
 {
-    const NnBox whole = {0, 0, m->input_width, m->input_height};
-    const NnBox region = {m->region_x - m->offset_x, m->region_y - m->offset_y,
-                          m->region_x + m->region_width - m->offset_x,
-                          m->region_y + m->region_height - m->offset_y};
+    const NnBox whole = {0, 0, meta->mapping.input_width, meta->mapping.input_height};
+    const NnMapping forth = gst_nn_tensor_meta_mapping(meta);
+    if (!nn_mapping_keeps_boxes(&forth))
+        return whole;
+    const NnMapping back = nn_mapping_between(nn_mapping_box(&forth, whole), whole,
+                                              nn_turn_invert(nn_mapping_turn(&forth)));
     const NnBox picture =
-        nn_box_intersect(whole, nn_box_scale(region, 1 / m->scale_x, 1 / m->scale_y));
+        nn_box_intersect(whole, nn_mapping_box(&back, gst_nn_tensor_meta_region(meta)));
     return nn_box_has_area(picture) ? picture : whole;
+}
+
+static void place(NnDecodeParams *params, const GstNnTensorMeta *meta)
+{
+    params->width = meta->mapping.input_width;
+    params->height = meta->mapping.input_height;
+    params->picture = picture_of(meta);
+    params->sieve.mapping = gst_nn_tensor_meta_mapping(meta);
 }
 
 static gboolean fetch(const GstNnTensorMeta *meta, const gchar *name, GPtrArray *tensors,
@@ -97,7 +108,7 @@ static gboolean fetch(const GstNnTensorMeta *meta, const gchar *name, GPtrArray 
 }
 
 GstNnFindings *gst_nn_findings_new(const GstNnTensorMeta *meta, NnDecodeParams params,
-                                   GError **error)
+                                   GPtrArray **classes, GError **error)
 {
     g_autoptr(GPtrArray) tensors = g_ptr_array_new_with_free_func((GDestroyNotify) nn_tensor_unref);
     for (char **name = params.settings->outputs; name && *name; name++) {
@@ -107,12 +118,40 @@ GstNnFindings *gst_nn_findings_new(const GstNnTensorMeta *meta, NnDecodeParams p
     params.names = (const char *const *) params.settings->outputs;
     params.tensors = (NnTensor *const *) tensors->pdata;
     params.n_tensors = (int) tensors->len;
-    params.width = meta->mapping.input_width;
-    params.height = meta->mapping.input_height;
-    params.picture = picture_of(&meta->mapping);
+    place(&params, meta);
+    if (classes)
+        *classes = nn_decode_classes(&params);
 
     g_autoptr(NnResults) results = nn_decode(&params, error);
     return results ? take_results(results, params.settings) : NULL;
+}
+
+GstNnFindings *gst_nn_findings_of_reading(const GstNnTensorMeta *meta, NnDecodeParams params,
+                                          const GstNnReading *reading, GError **error)
+{
+    const int n_objects = (int) reading->objects->len, n_classes = (int) reading->classes->len;
+    g_autofree NnObject *objects = g_new(NnObject, n_objects);
+    g_autofree NnClass *classes = g_new(NnClass, n_classes);
+    for (int i = 0; i < n_objects; i++) {
+        const GstNnObject *object = reading->objects->pdata[i];
+        objects[i] = (NnObject){gst_nn_box_corners(&object->box),
+                                {object->class_id, object->score},
+                                (NnKeypoint *) object->keypoints->data,
+                                (int) object->keypoints->len};
+    }
+    for (int i = 0; i < n_classes; i++) {
+        const GstNnClass *class = reading->classes->pdata[i];
+        classes[i] = (NnClass){class->class_id, class->score};
+    }
+
+    place(&params, meta);
+    g_autoptr(NnResults) results =
+        nn_decode_given(&params, objects, n_objects, classes, n_classes, error);
+    if (!results)
+        return NULL;
+    /* An empty answer about a frame is that there are no objects. */
+    results->detects = n_objects || (!n_classes && meta->parent_id == GST_NN_NO_PARENT);
+    return take_results(results, params.settings);
 }
 
 void gst_nn_findings_free(GstNnFindings *findings)
@@ -123,14 +162,14 @@ void gst_nn_findings_free(GstNnFindings *findings)
     g_free(findings);
 }
 
-/* Where the model's whole input lies in the frame that the results refer to. */
-static GstNnBox input_in_frame(const GstNnTensorMeta *meta, const GstNnResultsMeta *results)
+/* From the model's input to the frame that the results refer to. */
+static NnMapping mapping_to(const GstNnResultsMeta *results, const GstNnTensorMeta *meta)
 {
-    const GstNnMapping *m = &meta->mapping;
-    const gdouble x = (gdouble) results->width / meta->frame_width,
-                  y = (gdouble) results->height / meta->frame_height;
-    return (GstNnBox){m->offset_x * x, m->offset_y * y, m->input_width * m->scale_x * x,
-                      m->input_height * m->scale_y * y};
+    const NnMapping own = gst_nn_tensor_meta_mapping(meta);
+    const NnMapping scaling =
+        nn_mapping_between((NnBox){0, 0, meta->frame_width, meta->frame_height},
+                           (NnBox){0, 0, results->width, results->height}, NN_TURN_NONE);
+    return nn_mapping_then(&own, &scaling);
 }
 
 static void swap_arrays(GArray **a, GArray **b)
@@ -151,15 +190,18 @@ void gst_nn_findings_attach(const GstNnFindings *findings, const GstNnTensorMeta
         (!parent && meta->source_pts > results->source_pts))
         results->source_pts = meta->source_pts;
 
-    const GstNnBox from = {0, 0, meta->mapping.input_width, meta->mapping.input_height};
-    const GstNnBox to = input_in_frame(meta, results);
+    *(parent ? &parent->partial : &results->partial) |= findings->partial;
+    if (meta->stretch.x || meta->stretch.y)
+        results->stretch = meta->stretch;
+
+    const NnMapping mapping = mapping_to(results, meta);
     g_autoptr(GstNnDetails) details = gst_nn_details_copy(findings->details);
-    gst_nn_details_move(details, &from, &to);
+    _gst_nn_details_map(details, &mapping);
     gst_nn_details_merge(parent ? parent->details : results->details, details);
 
     for (guint i = 0; i < findings->objects->len; i++) {
         g_autoptr(GstNnObject) object = gst_nn_object_copy(findings->objects->pdata[i]);
-        gst_nn_object_move(object, &from, &to);
+        _gst_nn_object_map(object, &mapping);
         object->parent_id = meta->parent_id;
         object->source_pts = meta->source_pts;
         if (parent && !findings->detects) {

@@ -28,7 +28,8 @@ static GstStructure *describe_class(const gchar *name, const gchar *label, gint 
 static void add_details(GstStructure *structure, const GstNnDetails *details)
 {
     if (details->text)
-        gst_structure_set(structure, "text", G_TYPE_STRING, details->text, NULL);
+        gst_structure_set(structure, "text", G_TYPE_STRING, details->text, "text-score",
+                          G_TYPE_DOUBLE, details->text_score, NULL);
     if (!details->classes->len)
         return;
 
@@ -38,6 +39,18 @@ static void add_details(GstStructure *structure, const GstNnDetails *details)
         list_take(&classes, describe_class("class", class->label, class->class_id, class->score));
     }
     gst_structure_take_value(structure, "classes", &classes);
+}
+
+static void add_corners(GstStructure *structure, const GArray *corners)
+{
+    if (!corners)
+        return;
+    GValue points = list_new();
+    for (guint i = 0; i + 1 < corners->len; i += 2)
+        list_take(&points, gst_structure_new("corner", "x", G_TYPE_DOUBLE,
+                                             g_array_index(corners, gfloat, i), "y", G_TYPE_DOUBLE,
+                                             g_array_index(corners, gfloat, i + 1), NULL));
+    gst_structure_take_value(structure, "corners", &points);
 }
 
 static GstStructure *describe_object(const GstNnObject *object)
@@ -53,6 +66,7 @@ static GstStructure *describe_object(const GstNnObject *object)
     if (object->track_id)
         gst_structure_set(structure, "track", G_TYPE_UINT64, object->track_id, NULL);
     add_details(structure, object->details);
+    add_corners(structure, object->corners);
     if (!object->keypoints->len)
         return structure;
 
@@ -67,11 +81,14 @@ static GstStructure *describe_object(const GstNnObject *object)
     return structure;
 }
 
-GstStructure *gst_nn_results_structure(const GstNnResultsMeta *results, GstClockTime pts)
+GstStructure *gst_nn_results_structure(const GstNnResultsMeta *results, GstClockTime pts,
+                                       gboolean partial)
 {
     GstStructure *structure = gst_structure_new(
         "nn-results", "pts", G_TYPE_UINT64, pts, "source-pts", G_TYPE_UINT64, results->source_pts,
         "width", G_TYPE_INT, results->width, "height", G_TYPE_INT, results->height, NULL);
+    if (partial)
+        gst_structure_set(structure, "partial", G_TYPE_BOOLEAN, TRUE, NULL);
     GValue objects = list_new();
     for (guint i = 0; i < results->objects->len; i++)
         list_take(&objects, describe_object(results->objects->pdata[i]));

@@ -5,4 +5,5 @@
 
 /* The "nn-results" structure that nndecode posts on the bus. Masks and embeddings stay out of it.
  */
-GstStructure *gst_nn_results_structure(const GstNnResultsMeta *results, GstClockTime pts);
+GstStructure *gst_nn_results_structure(const GstNnResultsMeta *results, GstClockTime pts,
+                                       gboolean partial);

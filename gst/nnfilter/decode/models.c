@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "models.h"
 
-#include "../decoding.h"
+#include "../results/decoding.h"
 
 /* More than one pipeline has at a time; those that were swapped out fall off the end. */
 #define MOST_MODELS 16
@@ -11,6 +11,8 @@ static void model_free(gpointer data)
     GstNnKnownModel *model = data;
     gst_nn_model_info_unref(model->info);
     nn_settings_free(model->settings);
+    g_clear_pointer(&model->names, g_ptr_array_unref);
+    g_clear_pointer(&model->classes, g_ptr_array_unref);
     g_free(model);
 }
 
@@ -70,6 +72,42 @@ GstNnKnownModel *gst_nn_known_models_find(GstNnKnownModels *models, GstNnModelIn
 void gst_nn_known_models_forget(GstNnKnownModels *models)
 {
     g_queue_clear_full(&models->list, model_free);
+}
+
+void gst_nn_known_models_learn(GstNnKnownModels *models, GstNnKnownModel *model, GPtrArray *classes,
+                               gboolean locates)
+{
+    if (!model->names) {
+        model->names = classes ? classes : g_ptr_array_new_with_free_func(g_free);
+        for (int i = 0; !classes && i < model->settings->n_labels; i++)
+            g_ptr_array_add(model->names, g_strdup(model->settings->labels[i]));
+        models->unchecked = TRUE;
+    }
+    if (!locates || model->classes)
+        return;
+
+    /* An element that is asked to hide a class must not believe that it is looked for. */
+    model->classes = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < model->names->len; i++) {
+        const gchar *label = model->names->pdata[i];
+        g_ptr_array_add(
+            model->classes,
+            g_strdup(nn_object_class_has(models->object_class, label, (int) i) ? label : ""));
+    }
+}
+
+gboolean gst_nn_known_models_check(GstNnKnownModels *models, GError **error)
+{
+    if (!models->unchecked)
+        return TRUE;
+    g_autoptr(GPtrArray) lists = g_ptr_array_new();
+    for (const GList *link = models->list.head; link; link = link->next) {
+        const GstNnKnownModel *model = link->data;
+        if (model->names)
+            g_ptr_array_add(lists, model->names);
+    }
+    models->unchecked = !nn_object_class_check_among(models->object_class, lists, error);
+    return !models->unchecked;
 }
 
 void gst_nn_known_models_warn(GstNnKnownModels *models, GstNnKnownModel *model, const gchar *text)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "qos.h"
 
+#include "../base/queries.h"
+
 /* The delay may be another element's fault, and results must not stand still for ever. */
 #define LONGEST_PAUSE (GST_SECOND / 2)
 
@@ -36,5 +38,5 @@ bool nn_qos_is_late(NnQos *qos, GstBaseTransform *element, GstBuffer *frame)
     if (!late)
         qos->last_in_time = time;
     GST_OBJECT_UNLOCK(element);
-    return late;
+    return late && !nn_ask_if_hiding(element->srcpad);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Quality of service for an element that never drops a frame: a late one only goes uninferred. */
+/* Quality of service for an element that never drops a frame: a late one only goes uninferred.
+ * Not even that happens while an element downstream hides by the results. */
 #pragma once
 
 #include <gst/base/gstbasetransform.h>

@@ -4,7 +4,8 @@
 #include <gst/nn/nn.h>
 #include <gst/video/video.h>
 
-#include "../model/lists.h"
+#include "../results/upstream.h"
+#include "engine/list.h"
 
 bool nn_parse_roi(const char *text, NnRect *roi, GError **error)
 {
@@ -15,7 +16,7 @@ bool nn_parse_roi(const char *text, NnRect *roi, GError **error)
         ok = g_ascii_string_to_unsigned(items[i], 10, i >= 2, G_MAXINT, &numbers[i], NULL);
     if (!ok)
         return nn_fail(error, NN_ERROR_INPUT,
-                       "'%s' is not x,y,width,height in pixels, as in 100,50,640,480", text);
+                       "roi: '%s' is not x,y,width,height in pixels, as in 100,50,640,480", text);
     *roi = nn_rect_from_unsigned(numbers[0], numbers[1], numbers[2], numbers[3]);
     return true;
 }
@@ -59,30 +60,34 @@ static GHashTable *index_objects(GstBuffer *buffer)
     return objects;
 }
 
-static bool is_wanted(const NnRegion *region, char *const *labels, const NnRect *roi)
+static bool is_centred_in(NnRect box, const NnRect *roi)
 {
-    const NnRect box = region->box;
     const NnRect centre = {box.x + box.width / 2, box.y + box.height / 2, 1, 1};
-    if (roi && nn_rect_intersect(centre, *roi).width == 0)
-        return false;
-    return !*labels || (region->label && g_strv_contains((const char *const *) labels,
-                                                         g_quark_to_string(region->label)));
+    return !roi || nn_rect_intersect(centre, *roi).width > 0;
 }
 
-void nn_find_objects(GstBuffer *buffer, char *const *labels, const NnRect *roi, GArray *regions)
+/* Our own object knows better: GStreamer 1.22 stretches a region, borders or not. */
+static NnRect box_of(const GstVideoRegionOfInterestMeta *meta, const GstNnObject *object)
+{
+    if (!object)
+        return nn_rect_from_unsigned(meta->x, meta->y, meta->w, meta->h);
+    const GstVideoRectangle box = gst_nn_upstream_pixels(&object->box);
+    return nn_rect_from_unsigned(box.x, box.y, box.w, box.h);
+}
+
+void nn_find_objects(GstBuffer *buffer, const NnObjectClass *object_class, const NnRect *roi,
+                     GArray *regions)
 {
     make_ids_unique(buffer);
     g_autoptr(GHashTable) objects = index_objects(buffer);
     gpointer state = NULL;
     for (const GstVideoRegionOfInterestMeta *meta; (meta = next_meta(buffer, &state));) {
         const GstNnObject *object = g_hash_table_lookup(objects, &meta->id);
-        const NnRegion region = {
-            .id = meta->id,
-            .track = object ? object->track_id : 0,
-            .label = meta->roi_type,
-            .box = nn_rect_from_unsigned(meta->x, meta->y, meta->w, meta->h),
-        };
-        if (is_wanted(&region, labels, roi))
+        const NnRegion region = {meta->id, object ? object->track_id : 0, meta->roi_type,
+                                 box_of(meta, object), object};
+        if (is_centred_in(region.box, roi) &&
+            nn_object_class_has(object_class, g_quark_to_string(region.label),
+                                object ? object->class_id : -1))
             g_array_append_val(regions, region);
     }
 }

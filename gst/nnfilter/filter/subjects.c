@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "subjects.h"
 
+#include "../results/mirror.h"
+#include "gst/nn/private.h"
+
 #define MIN_OVERLAP 0.5
 
 NnSubject *nn_subject_ref(NnSubject *subject)
@@ -8,11 +11,18 @@ NnSubject *nn_subject_ref(NnSubject *subject)
     return g_atomic_rc_box_acquire(subject);
 }
 
+static void clear_meta(gpointer data)
+{
+    GstNnTensorMeta *result = data;
+    g_clear_pointer(&result->model, gst_nn_model_info_unref);
+    g_clear_pointer(&result->tensors, g_ptr_array_unref);
+}
+
 static void clear_result(gpointer data)
 {
     NnSubject *subject = data;
-    g_clear_pointer(&subject->result.model, gst_nn_model_info_unref);
-    g_clear_pointer(&subject->result.tensors, g_ptr_array_unref);
+    clear_meta(&subject->result);
+    g_clear_pointer(&subject->views, g_array_unref);
 }
 
 void nn_subject_unref(NnSubject *subject)
@@ -110,39 +120,69 @@ GPtrArray *nn_subjects_follow(GPtrArray *earlier, const GArray *regions)
 
 void nn_subject_set_result(NnSubject *subject, const GstNnTensorMeta *result, NnRect box)
 {
-    clear_result(subject);
-    subject->result = *result;
-    subject->result_box = box;
+    if (!result->view) {
+        clear_result(subject);
+        subject->result = *result;
+        subject->result_box = box;
+        return;
+    }
+    if (!subject->views) {
+        subject->views = g_array_new(FALSE, FALSE, sizeof *result);
+        g_array_set_clear_func(subject->views, clear_meta);
+    }
+    g_array_append_vals(subject->views, result, 1);
 }
 
-static void move(GstNnMapping *mapping, NnRect from, NnRect to)
+static GstNnTensorMeta *attach(GstNnTensorMeta *result, GstBuffer *buffer)
 {
-    const double x = (double) to.width / from.width, y = (double) to.height / from.height;
-    mapping->offset_x = to.x + (mapping->offset_x - from.x) * x;
-    mapping->offset_y = to.y + (mapping->offset_y - from.y) * y;
-    mapping->region_x = to.x + (mapping->region_x - from.x) * x;
-    mapping->region_y = to.y + (mapping->region_y - from.y) * y;
-    mapping->scale_x *= x;
-    mapping->scale_y *= y;
-    mapping->region_width *= x;
-    mapping->region_height *= y;
-}
-
-bool nn_subject_attach(NnSubject *subject, GstBuffer *buffer)
-{
-    GstNnTensorMeta *result = &subject->result;
-    if (!result->model)
-        return false;
-
     GstNnTensorMeta *meta = gst_buffer_add_nn_tensor_meta(buffer, result->model, result->tensors);
     if (result->freshness == GST_NN_FRESHNESS_NEW)
         result->sequence = meta->sequence;
     result->meta = meta->meta;
     *meta = *result;
     result->freshness = GST_NN_FRESHNESS_REPEATED;
+    return meta;
+}
+
+bool nn_subject_attach(NnSubject *subject, GstBuffer *buffer)
+{
+    if (!subject->result.model)
+        return false;
+    GstNnTensorMeta *meta = attach(&subject->result, buffer);
+    for (guint i = 0; subject->views && i < subject->views->len; i++)
+        attach(&g_array_index(subject->views, GstNnTensorMeta, i), buffer)->parent_id =
+            GST_NN_NO_PARENT;
 
     meta->parent_id = subject->region.id;
-    if (meta->parent_id != GST_NN_NO_PARENT)
-        move(&meta->mapping, subject->result_box, subject->region.box);
+    if (meta->parent_id != GST_NN_NO_PARENT) {
+        const NnMapping motion =
+            nn_mapping_between(nn_rect_corners(subject->result_box),
+                               nn_rect_corners(subject->region.box), NN_TURN_NONE);
+        gst_nn_tensor_meta_map(meta, &motion);
+    }
     return true;
+}
+
+static gboolean is_waiting(gconstpointer subject, gconstpointer unused)
+{
+    return !((const NnSubject *) subject)->result.model;
+}
+
+void nn_subjects_mark_waiting(GPtrArray *subjects, GstBuffer *buffer, NnRect frame)
+{
+    if (!g_ptr_array_find_with_equal_func(subjects, NULL, is_waiting, NULL))
+        return;
+    GstNnResultsMeta *results = gst_buffer_get_nn_results_meta(buffer);
+    results = results ? results : gst_buffer_add_nn_results_meta(buffer, frame.width, frame.height);
+
+    GstNnMirror mirror = gst_nn_mirror_begin(buffer);
+    for (guint i = 0; i < subjects->len; i++) {
+        const NnSubject *subject = subjects->pdata[i];
+        GstNnObject *object = is_waiting(subject, NULL)
+                                  ? gst_nn_mirror_find(&mirror, results, subject->region.id)
+                                  : NULL;
+        if (object)
+            object->partial = TRUE;
+    }
+    gst_nn_mirror_end(&mirror);
 }

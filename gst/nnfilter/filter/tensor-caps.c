@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "tensor-caps.h"
 
-#include "../common/upstream.h"
-#include "../element/gstnnelement.h"
+#include "../model/gstnnelement.h"
+#include "../results/upstream.h"
 
 #define FIELD "tensors"
 
@@ -102,14 +102,15 @@ GstCaps *gst_nn_tensor_caps_fixate(GstBaseTransform *filter, GstPadDirection dir
 {
     other = gst_caps_fixate(other);
 #if GST_CHECK_VERSION(1, 28, 0)
-    const NnNetwork *network = ((GstNnElement *) filter)->network;
-    if (direction != GST_PAD_SINK || !network)
+    const NnSetup *setup = gst_nn_element_setup(GST_NN_ELEMENT(filter));
+    if (direction != GST_PAD_SINK || !setup)
         return other;
 
     g_autoptr(GstCaps) choices = gst_pad_peer_query_caps(GST_BASE_TRANSFORM_SRC_PAD(filter), NULL);
     other = gst_caps_make_writable(other);
     for (guint i = 0; i < gst_caps_get_size(choices); i++)
-        offer_groups(network, gst_caps_get_structure(choices, i), gst_caps_get_structure(other, 0));
+        offer_groups(setup->network, gst_caps_get_structure(choices, i),
+                     gst_caps_get_structure(other, 0));
 #endif
     return other;
 }

@@ -4,7 +4,9 @@
 #include "jsonlines.h"
 
 #include <math.h>
+#include <stdbool.h>
 
+#include "../zones/events.h"
 #include "runtime/json.h"
 
 #define PIXEL_STEPS 100
@@ -116,13 +118,14 @@ static void put_runs(GString *out, const GstNnMask *mask)
 
 static void put_masks(GString *out, const GPtrArray *masks)
 {
+    static const char *const kinds[] = {"alpha", "classes", "depth"};
     if (!masks->len)
         return;
     begin(out, "masks", '[');
     for (guint i = 0; i < masks->len; i++) {
         const GstNnMask *mask = masks->pdata[i];
         begin(out, NULL, '{');
-        put_string(out, "kind", mask->kind == GST_NN_MASK_ALPHA ? "alpha" : "classes");
+        put_string(out, "kind", kinds[mask->kind]);
         put_box(out, &mask->box);
         put_integer(out, "width", mask->width);
         put_integer(out, "height", mask->height);
@@ -137,12 +140,28 @@ static void put_details(GString *out, const GstNnDetails *details)
 {
     put_classes(out, details->classes);
     put_string(out, "text", details->text);
+    if (details->text && details->text_score > 0)
+        put_rounded(out, "text_score", details->text_score, SCORE_STEPS);
     put_masks(out, details->masks);
     if (!details->embedding)
         return;
     begin(out, "embedding", '[');
     for (guint i = 0; i < details->embedding->len; i++)
         put_real(out, NULL, g_array_index(details->embedding, float, i));
+    end(out, ']');
+}
+
+static void put_corners(GString *out, const GArray *corners)
+{
+    if (!corners)
+        return;
+    begin(out, "corners", '[');
+    for (guint i = 0; i + 1 < corners->len; i += 2) {
+        begin(out, NULL, '[');
+        put_rounded(out, NULL, g_array_index(corners, float, i), PIXEL_STEPS);
+        put_rounded(out, NULL, g_array_index(corners, float, i + 1), PIXEL_STEPS);
+        end(out, ']');
+    }
     end(out, ']');
 }
 
@@ -178,6 +197,68 @@ static void put_source_pts(GString *out, GstClockTime source, GstClockTime impli
         put_time(out, "source_pts", source);
 }
 
+static void put_zones_of(GString *out, const GPtrArray *zones, guint64 track)
+{
+    guint count = 0;
+    for (guint i = 0; i < zones->len; i++) {
+        const GstNnZone *zone = zones->pdata[i];
+        if (!gst_nn_zone_has_track(zone, track))
+            continue;
+        if (!count++)
+            begin(out, "zones", '[');
+        put_string(out, NULL, zone->name);
+    }
+    if (count)
+        end(out, ']');
+}
+
+static void put_events(GString *out, const GPtrArray *events)
+{
+    if (!events->len)
+        return;
+    begin(out, "events", '[');
+    for (guint i = 0; i < events->len; i++) {
+        const GstNnEvent *event = events->pdata[i];
+        begin(out, NULL, '{');
+        put_string(out, "type", gst_nn_event_type_get_name(event->type));
+        put_string(out, "name", event->name);
+        put_string(out, "direction", nn_event_direction(event));
+        put_integer(out, "track", (gint64) event->track_id);
+        put_string(out, "label", event->label);
+        if (!event->label && event->class_id >= 0)
+            put_integer(out, "class", event->class_id);
+        if (GST_CLOCK_TIME_IS_VALID(event->duration))
+            put_time(out, "duration", event->duration);
+        end(out, '}');
+    }
+    end(out, ']');
+}
+
+static void put_counts(GString *out, const GPtrArray *zones)
+{
+    if (!zones->len)
+        return;
+    begin(out, "counts", '{');
+    for (guint i = 0; i < zones->len; i++) {
+        const GstNnZone *zone = zones->pdata[i];
+        put_string(out, NULL, zone->name);
+        g_string_append(out, ":{");
+        put_integer(out, zone->is_line ? "in" : "now",
+                    zone->is_line ? (gint64) zone->entries : zone->tracks->len);
+        put_integer(out, zone->is_line ? "out" : "total",
+                    (gint64) (zone->is_line ? zone->exits : zone->entries));
+        end(out, '}');
+    }
+    end(out, '}');
+}
+
+static void put_date(GString *out, GDateTime *time)
+{
+    g_autofree char *seconds = g_date_time_format(time, "%FT%T");
+    g_string_append_printf(next(out, "time"), "\"%s.%03dZ\"", seconds,
+                           g_date_time_get_microsecond(time) / 1000);
+}
+
 /* Which objects lie inside which. Only an earlier object counts as a parent, so there are no loops.
  */
 typedef struct Tree {
@@ -196,7 +277,9 @@ static void put_object(GString *out, const Tree *tree, guint index)
     put_box(out, &object->box);
     if (object->track_id)
         put_integer(out, "track", (gint64) object->track_id);
+    put_zones_of(out, tree->results->zones, object->track_id);
     put_source_pts(out, object->source_pts, tree->results->source_pts);
+    put_corners(out, object->corners);
     put_keypoints(out, object->keypoints);
     put_details(out, object->details);
     if (tree->children[index])
@@ -233,20 +316,30 @@ static void put_results(GString *out, const GstNnResultsMeta *results)
 
     put_objects(out, &tree, tree.roots);
     put_details(out, results->details);
+    put_events(out, results->events);
+    put_counts(out, results->zones);
 
     g_slist_free(tree.roots);
     for (guint i = 0; i < objects->len; i++)
         g_slist_free(children[i]);
 }
 
-bool nn_write_json_line(FILE *file, const NnLoggedFrame *frame)
+GBytes *nn_json_line(const NnLoggedFrame *frame)
 {
     const GstNnResultsMeta *results = frame->results;
-    g_autoptr(GString) out = g_string_new("{");
+    GString *out = g_string_new("{");
     put_integer(out, "frame", (gint64) frame->number);
     put_time(out, "pts", frame->pts);
+    put_string(out, "source", frame->source);
+    if (frame->time)
+        put_date(out, frame->time);
+    if (frame->closing)
+        g_string_append(next(out, "closing"), "true");
     put_integer(out, "width", results ? results->width : frame->width);
     put_integer(out, "height", results ? results->height : frame->height);
+    if (frame->completeness != GST_NN_COMPLETENESS_WHOLE)
+        put_string(out, "results",
+                   frame->completeness == GST_NN_COMPLETENESS_NONE ? "none" : "partial");
     if (results) {
         put_source_pts(out, results->source_pts, frame->pts);
         put_results(out, results);
@@ -254,5 +347,5 @@ bool nn_write_json_line(FILE *file, const NnLoggedFrame *frame)
         put_objects(out, NULL, NULL);
     }
     g_string_append(out, "}\n");
-    return fwrite(out->str, out->len, 1, file) == 1 && fflush(file) == 0;
+    return g_string_free_to_bytes(out);
 }

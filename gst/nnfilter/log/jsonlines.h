@@ -3,15 +3,16 @@
 #pragma once
 
 #include <gst/nn/gstnnresultsmeta.h>
-#include <stdbool.h>
-#include <stdio.h>
 
 typedef struct NnLoggedFrame {
     guint64 number;
     GstClockTime pts;
     int width, height;
     const GstNnResultsMeta *results; /* may be NULL */
+    GstNnCompleteness completeness;
+    const char *source; /* may be NULL */
+    GDateTime *time;    /* may be NULL */
+    gboolean closing;   /* it is no frame, but has the events of tracks that ended after one */
 } NnLoggedFrame;
 
-/* Flushes the line. On failure, errno says why. */
-bool nn_write_json_line(FILE *file, const NnLoggedFrame *frame);
+GBytes *nn_json_line(const NnLoggedFrame *frame);

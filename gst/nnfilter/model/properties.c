@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "properties.h"
 
-#include "cpu/reference/reference.h"
+#include "draw/picture/recipe.h"
 #include "runtime/location.h"
 
 #define AUTO (-1)
@@ -31,6 +31,16 @@ static const GEnumValue resize_modes[] = {
     {NN_RESIZE_LETTERBOX_TOP_LEFT, "Keep the aspect ratio, and pad right or below",
      "letterbox-top-left"},
     {NN_RESIZE_CROP, "Keep the aspect ratio, and cut both sides off", "crop"},
+    {NN_RESIZE_LINE, "Fill the height, and pad right; squeeze only what is too long", "line"},
+    {0},
+};
+
+static const GEnumValue alignments[] = {
+    AUTO_VALUE,
+    {NN_ALIGN_NONE, "The object's box", "none"},
+    {NN_ALIGN_ROTATE, "Turned upright by its keypoints", "rotate"},
+    {NN_ALIGN_FACE, "Its five points laid onto ArcFace's template", "face"},
+    {NN_ALIGN_QUAD, "Its four corners, with the perspective undone", "quad"},
     {0},
 };
 
@@ -45,6 +55,14 @@ static const GEnumValue color_orders[] = {
     AUTO_VALUE,
     {NN_COLOR_RGB, "Red, green, blue", "rgb"},
     {NN_COLOR_BGR, "Blue, green, red", "bgr"},
+    {0},
+};
+
+static const GEnumValue output_modes[] = {
+    {NN_PICTURE_AUTO, "By the channels of the input and the outputs", "auto"},
+    {NN_PICTURE_COLOR, "The output is the frame; one channel is grey", "color"},
+    {NN_PICTURE_LUMA, "The output is the brightness; colour is scaled from the input", "luma"},
+    {NN_PICTURE_ALPHA, "The output is the frame's alpha", "alpha"},
     {0},
 };
 
@@ -70,7 +88,8 @@ static GParamSpec *count(const char *name, const char *nick, const char *blurb, 
 static void specify_model(GParamSpec **specs)
 {
     specs[NN_PROP_MODEL] =
-        text("model", "Model", "An ONNX model: a path, or a file:, resource:, http: or https: URI");
+        text("model", "Model",
+             "An ONNX or TFLite model: a path, or a file:, resource:, http: or https: URI");
     specs[NN_PROP_MODEL_BYTES] =
         g_param_spec_boxed("model-bytes", "Model bytes",
                            "The model in memory, in place of \"model\"", G_TYPE_BYTES, FLAGS);
@@ -80,6 +99,9 @@ static void specify_model(GParamSpec **specs)
                                       "GstNnPrecision", precisions);
     specs[NN_PROP_THREADS] =
         count("threads", "Threads", "Of the CPU back end (0 = one a core)", 1024);
+    specs[NN_PROP_MAX_BATCH] = count(
+        "max-batch", "Largest batch",
+        "The most frames, objects or tiles in one run (0 = by the device, 1 = no batches)", 1024);
     specs[NN_PROP_TUNE] = g_param_spec_boolean(
         "tune", "Tune", "Time kernel variants on this GPU once, and remember the best", FALSE,
         FLAGS);
@@ -90,6 +112,9 @@ static void specify_model(GParamSpec **specs)
                              "Also attach the exact input tensor, after the outputs", FALSE, FLAGS);
     specs[NN_PROP_FAMILY] = g_param_spec_string(
         "family", "Family", "\"auto\", \"none\" or the name of a model family", "auto", FLAGS);
+    specs[NN_PROP_LAYOUT] = text(
+        "layout", "Layout",
+        "A detector's columns, as \"batch,x1,y1,x2,y2,score,class\" (default: from its graph)");
     specs[NN_PROP_INPUT_WIDTH] =
         count("input-width", "Input width", "For a model of free size (0 = follow the frame)",
               G_MAXUINT16);
@@ -121,10 +146,29 @@ static void specify_packing(GParamSpec **specs)
                                "One or three numbers in the model's channel order; it gets (pixel "
                                "- mean) / std, with pixels from 0 to 255");
     specs[NN_PROP_STD] = text("std", "Standard deviation", "One or three numbers; see \"mean\"");
+    specs[NN_PROP_OBJECT_ALIGN] =
+        choice("object-align", "Object alignment", "How an object is laid into the model's input",
+               "GstNnObjectAlign", alignments);
     specs[NN_PROP_OBJECT_MARGIN] = g_param_spec_double(
         "object-margin", "Object margin",
         "What is added on each side of an object, as a share of its size (-1 = auto)", AUTO, 4,
         AUTO, FLAGS);
+}
+
+static void specify_picture(GParamSpec **specs)
+{
+    specs[NN_PROP_OUTPUT_MODE] = choice("output-mode", "Output mode", "What the model's output is",
+                                        "GstNnVideoOutputMode", output_modes);
+    specs[NN_PROP_OUTPUT_RANGE] =
+        text("output-range", "Output range",
+             "The values of black and white, as -1,1; by default those of the input");
+    specs[NN_PROP_TILE] = g_param_spec_boolean(
+        "tile", "Tile", "Cut frames to the model's size, rather than scale them to it", TRUE,
+        FLAGS);
+    specs[NN_PROP_TILE_MARGIN] =
+        g_param_spec_int("tile-margin", "Tile margin",
+                         "Input pixels dropped at a tile's inner edges, up to a sixth of the tile",
+                         0, 4096, 16, FLAGS);
 }
 
 GParamSpec *nn_property_spec(NnProperty property)
@@ -134,6 +178,7 @@ GParamSpec *nn_property_spec(NnProperty property)
     if (g_once_init_enter(&made)) {
         specify_model(specs);
         specify_packing(specs);
+        specify_picture(specs);
         g_once_init_leave(&made, 1);
     }
     return specs[property];
@@ -141,8 +186,8 @@ GParamSpec *nn_property_spec(NnProperty property)
 
 void nn_properties_install(GObjectClass *klass)
 {
-    for (NnProperty i = NN_PROP_MODEL; i < NN_PROP_COUNT; i++) {
-        if (i != NN_PROP_ATTACH_INPUT && i != NN_PROP_OBJECT_MARGIN)
+    for (NnProperty i = NN_PROP_MODEL; i < NN_PROP_OBJECT_MARGIN; i++) {
+        if (i != NN_PROP_ATTACH_INPUT && i != NN_PROP_LAYOUT)
             g_object_class_install_property(klass, i, nn_property_spec(i));
     }
 }
@@ -160,12 +205,14 @@ void nn_properties_copy(NnProperties *to, const NnProperties *from)
     nn_properties_init(to);
     for (NnProperty i = NN_PROP_MODEL; i < NN_PROP_COUNT; i++)
         g_value_copy(&from->values[i], &to->values[i]);
+    to->location_name = g_strdup(from->location_name);
 }
 
 void nn_properties_clear(NnProperties *properties)
 {
     for (NnProperty i = NN_PROP_MODEL; i < NN_PROP_COUNT; i++)
         g_value_unset(&properties->values[i]);
+    g_clear_pointer(&properties->location_name, g_free);
 }
 
 void nn_properties_set(NnProperties *properties, NnProperty property, const GValue *value)
@@ -175,14 +222,17 @@ void nn_properties_set(NnProperties *properties, NnProperty property, const GVal
         g_value_reset(&properties->values[NN_PROP_MODEL_BYTES]);
     if (property == NN_PROP_MODEL_BYTES && g_value_get_boxed(value))
         g_value_reset(&properties->values[NN_PROP_MODEL]);
+
+    const char *location = g_value_get_string(&properties->values[NN_PROP_MODEL]);
+    g_free(properties->location_name);
+    properties->location_name = location ? nn_location_name(location) : NULL;
 }
 
 const char *nn_properties_model_name(const NnProperties *properties)
 {
-    const char *location = g_value_get_string(&properties->values[NN_PROP_MODEL]);
-    return g_value_get_boxed(&properties->values[NN_PROP_MODEL_BYTES]) ? "model-bytes"
-           : location                                                  ? location
-                                                                       : "model";
+    if (g_value_get_boxed(&properties->values[NN_PROP_MODEL_BYTES]))
+        return "model-bytes";
+    return properties->location_name ? properties->location_name : "model";
 }
 
 /* As it would stand in a sidecar, or NULL if the user left it alone. */
@@ -198,12 +248,16 @@ static char *setting_text(NnProperty property, const GValue *value)
     return G_VALUE_HOLDS_STRING(value) ? g_value_dup_string(value) : gst_value_serialize(value);
 }
 
-NnSettings *nn_properties_resolve(const NnProperties *properties, NnModel *model, GError **error)
+NnNetwork *nn_properties_resolve(const NnProperties *properties, NnModel *model,
+                                 const NnNetwork *earlier, NnPropertySet changed, GError **error)
 {
-    const char *location = g_value_get_string(&properties->values[NN_PROP_MODEL]);
-    g_autofree char *path = location ? nn_location_path(location) : NULL;
-    NnSettingsParams params = {.path = path, .reference = nn_reference_backend()};
-
+    NnNetworkParams params = {
+        .location = g_value_get_string(&properties->values[NN_PROP_MODEL]),
+        .outputs = g_value_get_string(&properties->values[NN_PROP_OUTPUTS]),
+        .attach_input = g_value_get_boolean(&properties->values[NN_PROP_ATTACH_INPUT]),
+        .earlier = earlier,
+        .new_inputs = changed & NN_PROP_BIT(NN_PROP_INPUTS),
+    };
     g_autoptr(GPtrArray) texts = g_ptr_array_new_with_free_func(g_free);
     for (NnSetting setting = 0; setting < NN_SETTING_COUNT; setting++) {
         for (NnProperty i = NN_PROP_MODEL; i < NN_PROP_COUNT; i++) {
@@ -214,5 +268,17 @@ NnSettings *nn_properties_resolve(const NnProperties *properties, NnModel *model
             params.properties[setting] = value;
         }
     }
-    return nn_settings_resolve(model, &params, error);
+    return nn_network_new(model, &params, error);
+}
+
+NnTarget nn_properties_target(const NnProperties *properties)
+{
+    const GValue *values = properties->values;
+    return (NnTarget){
+        .backend = {g_value_get_enum(&values[NN_PROP_BACKEND]),
+                    .threads = g_value_get_int(&values[NN_PROP_THREADS])},
+        .options = {g_value_get_enum(&values[NN_PROP_PRECISION]),
+                    .tune = g_value_get_boolean(&values[NN_PROP_TUNE])},
+        .max_batch = g_value_get_int(&values[NN_PROP_MAX_BATCH]),
+    };
 }

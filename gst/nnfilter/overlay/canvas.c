@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "canvas.h"
 
+#include "../frames/format.h"
+#include "../frames/memory.h"
+#include "../frames/palette.h"
 #include "draw/host.h"
 
 typedef struct GlJob {
@@ -14,68 +17,88 @@ static bool render(GstGLContext *context, unsigned texture, void *data, GError *
 {
     const GlJob *job = data;
     NnCanvas *canvas = job->canvas;
-    const int alpha = nn_alpha_channel(&canvas->info);
-    if (!canvas->painter || alpha != canvas->alpha ||
+    if (!canvas->painter ||
         memcmp(&canvas->format, &job->frame->format, sizeof canvas->format) != 0) {
         g_clear_pointer(&canvas->painter, nn_gl_painter_free);
         canvas->format = job->frame->format;
-        canvas->alpha = alpha;
-        canvas->painter = nn_gl_painter_new(context, &canvas->format, alpha, error);
+        canvas->painter = nn_gl_painter_new(context, &canvas->format, error);
     }
     return canvas->painter &&
            nn_gl_paint(canvas->painter, job->drawing, job->frame, &job->visible, texture, error);
 }
 
 /* Narrows a frame in system memory to a part, whose corner moves to the nearest chroma sample. */
-static void narrow(NnFrame *frame, GstVideoFrame *video, NnRect part)
+static NnFrame narrow(const NnFrame *whole, NnRect part)
 {
-    const NnComponent *chroma = &frame->format.components[1];
+    const NnComponent *chroma = &whole->format.components[1];
     const int x = part.x >> chroma->x_shift << chroma->x_shift;
     const int y = part.y >> chroma->y_shift << chroma->y_shift;
-    bool moved[NN_MAX_PLANES] = {false};
-    for (int i = 0; i < 3; i++) {
-        const NnComponent *c = &frame->format.components[i];
-        NnPlane *plane = &frame->planes[c->plane];
-        if (!moved[c->plane])
-            plane->data += (y >> c->y_shift) * plane->stride + (size_t) (x >> c->x_shift) * c->step;
-        moved[c->plane] = true;
-        video->data[c->plane] = (void *) plane->data;
+    NnFrame frame = *whole;
+    for (int i = 0; i < nn_component_count(&frame.format); i++) {
+        const NnComponent *c = &frame.format.components[i];
+        frame.planes[c->plane].data = nn_frame_row(whole, c, y >> c->y_shift) +
+                                      (size_t) (x >> c->x_shift) * c->step - c->offset;
     }
-    frame->width = video->info.width = part.width;
-    frame->height = video->info.height = part.height;
+    frame.width = part.width;
+    frame.height = part.height;
+    return frame;
 }
 
-static void copy_frame(GstVideoFrame *to, const GstVideoFrame *from)
+/* `target` has the frame's format and size. */
+static void copy_and_paint(const NnDrawing *drawing, const NnFrame *frame, GstVideoFrame *target)
 {
-    gst_video_frame_copy(to, from);
+    NnFrame copy = *frame;
+    for (guint i = 0; i < GST_VIDEO_FRAME_N_PLANES(target); i++) {
+        const NnPlaneExtent extent = nn_plane_extent(&target->info, i);
+        const size_t stride = target->info.stride[i];
+        uint8_t *data = target->data[i];
+        for (size_t y = 0; y < extent.rows; y++)
+            memcpy(data + y * stride, frame->planes[i].data + y * frame->planes[i].stride,
+                   extent.bytes);
+        copy.planes[i] = (NnPlane){.data = data, .stride = stride};
+    }
+    nn_host_paint(drawing, frame, &copy);
+}
 
-    /* At an odd width, that leaves out the last V of each row of packed YUV. */
-    if (!GST_VIDEO_INFO_IS_YUV(&to->info) || GST_VIDEO_FRAME_N_PLANES(to) > 1)
-        return;
-    const int last = (GST_VIDEO_FRAME_COMP_WIDTH(to, GST_VIDEO_COMP_V) - 1) *
-                     GST_VIDEO_FRAME_COMP_PSTRIDE(to, GST_VIDEO_COMP_V);
-    guint8 *out = GST_VIDEO_FRAME_COMP_DATA(to, GST_VIDEO_COMP_V);
-    const guint8 *in = GST_VIDEO_FRAME_COMP_DATA(from, GST_VIDEO_COMP_V);
-    for (size_t y = 0; y < (size_t) to->info.height; y++)
-        out[y * to->info.stride[0] + last] = in[y * from->info.stride[0] + last];
+static bool paint_unpacked(const NnDrawing *drawing, const NnMappedFrame *in, NnRect visible,
+                           GstVideoFrame *target, GError **error)
+{
+    const NnFrame frame = narrow(&in->frame, visible);
+    g_auto(GstVideoFrame) painted = {0};
+    if (!nn_video_new_unpacked(&painted, &target->info, error))
+        return false;
+    copy_and_paint(drawing, &frame, &painted);
+    if (!GST_VIDEO_FORMAT_INFO_HAS_PALETTE(target->info.finfo))
+        return nn_video_convert(&painted, target, error);
+    nn_palette_pack(&painted, &in->packed, visible, target);
+    return true;
 }
 
 static bool paint_in_memory(const NnCanvas *canvas, const NnDrawing *drawing,
                             const NnMappedFrame *in, NnRect visible, GstBuffer *out, GError **error)
 {
-    NnFrame frame = in->frame;
-    GstVideoFrame source = in->video, target;
-    narrow(&frame, &source, visible);
+    g_auto(GstVideoFrame) target = {0};
     if (!gst_video_frame_map(&target, &canvas->info, out, GST_MAP_READWRITE))
         return nn_fail(error, NN_ERROR_DEVICE, "cannot map the output buffer");
-    copy_frame(&target, &source);
+    if (in->packed.buffer)
+        return paint_unpacked(drawing, in, visible, &target, error);
 
-    NnFrame copy = frame;
-    for (guint i = 0; i < GST_VIDEO_FRAME_N_PLANES(&target); i++)
-        copy.planes[i] = (NnPlane){.data = target.data[i], .stride = target.info.stride[i]};
-    nn_host_paint(drawing, &frame, &copy);
-    gst_video_frame_unmap(&target);
+    const NnFrame frame = narrow(&in->frame, visible);
+    copy_and_paint(drawing, &frame, &target);
     return true;
+}
+
+bool nn_canvas_set_caps(NnCanvas *canvas, NnGlShare *gl, GstCaps *in, GstCaps *out, GError **error)
+{
+    if (!nn_video_info_from_caps(&canvas->info, in))
+        return nn_fail(error, NN_ERROR_INPUT, "the caps do not describe a frame");
+    if (!nn_caps_are_gl(in, 0) && !nn_caps_are_gl(out, 0)) {
+        nn_canvas_release(canvas);
+        return true;
+    }
+    if (!canvas->context)
+        canvas->context = nn_gl_share_get_context(gl, NULL, error);
+    return canvas->context;
 }
 
 bool nn_canvas_paint(NnCanvas *canvas, const NnDrawing *drawing, GstBuffer *in, GstBuffer *out,
@@ -88,8 +111,8 @@ bool nn_canvas_paint(NnCanvas *canvas, const NnDrawing *drawing, GstBuffer *in, 
     const NnRect visible = nn_picture_of(&canvas->info, in).frame;
     if (!canvas->context)
         return paint_in_memory(canvas, drawing, &mapped, visible, out, error);
-    return nn_render_to_buffer(canvas->context, out, render,
-                               &(GlJob){canvas, drawing, &mapped.frame, visible}, error);
+    return nn_render_to_plane(canvas->context, out, 0, render,
+                              &(GlJob){canvas, drawing, &mapped.frame, visible}, error);
 }
 
 static void free_painter(GstGLContext *context, gpointer painter)

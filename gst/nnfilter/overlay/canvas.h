@@ -2,7 +2,8 @@
 /* Copies a buffer's frame to another buffer, with a drawing on top. */
 #pragma once
 
-#include "../common/video-output.h"
+#include "../frames/gl-share.h"
+#include "../frames/video-output.h"
 #include "draw/gl/painter.h"
 
 typedef struct NnCanvas {
@@ -10,8 +11,10 @@ typedef struct NnCanvas {
     GstGLContext *context; /* NULL for system memory */
     NnGlPainter *painter;
     NnFrameFormat format; /* that the painter was made for */
-    int alpha;
 } NnCanvas;
+
+/* Finds a context if the frames need one. */
+bool nn_canvas_set_caps(NnCanvas *canvas, NnGlShare *gl, GstCaps *in, GstCaps *out, GError **error);
 
 /* With a context, `out` is from a pool of RGBA textures; without, it has the input's format. */
 bool nn_canvas_paint(NnCanvas *canvas, const NnDrawing *drawing, GstBuffer *in, GstBuffer *out,

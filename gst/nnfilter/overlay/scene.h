@@ -2,36 +2,41 @@
 /* From a frame's results to a drawing. */
 #pragma once
 
-#include <gst/nn/gstnnresults.h>
-
+#include "../results/object-class.h"
 #include "draw/drawing.h"
-#include "draw/text.h"
-
-typedef struct NnSceneStyle {
-    bool show_labels, show_scores;
-    float scale; /* of lines and text */
-    float blur_strength;
-    char **labels; /* of the objects and mask classes to treat; NULL is all */
-} NnSceneStyle;
+#include "draw/hiding/coverage.h"
+#include "style.h"
+#include "text.h"
+#include "trust.h"
 
 typedef struct NnScene {
     NnDrawing *drawing;
     NnTypesetter *typesetter;
-    const NnSceneStyle *style;
-    GPtrArray *objects;          /* of GstNnObject, the most important first */
-    const GstNnDetails *details; /* of the frame; may be NULL */
+    const NnStyle *style;
+    const NnObjectClass *object_class;
+
+    GstBuffer *frame;
+    const GstNnResultsMeta *results; /* may be NULL */
+    GPtrArray *objects;              /* those and foreign regions, the most important first */
+    const NnTrust *trust;            /* which has judged this frame */
+    NnTurn turn;                     /* how upright text lies in the frame */
 } NnScene;
 
 void nn_scene_annotate(const NnScene *scene);
-void nn_scene_blur_objects(const NnScene *scene);
-void nn_scene_blur_background(const NnScene *scene);
-
-/* Paints the whole frame black. */
-void nn_scene_hide(const NnScene *scene);
 
 /* For the scene's own files: */
 
-bool nn_scene_selects(const NnScene *scene, const char *label, int class_id);
+static inline bool nn_scene_selects(const NnScene *scene, const char *label, int class_id)
+{
+    return nn_object_class_has(scene->object_class, label, class_id);
+}
+
+/* Class 0 is the background, which counts only if it is named. */
+static inline bool nn_scene_selects_in_mask(const NnScene *scene, const GstNnClass *class)
+{
+    return class->class_id >= (scene->object_class ? 0 : 1) &&
+           nn_scene_selects(scene, class->label, class->class_id);
+}
 
 static inline NnArea nn_scene_area(const GstNnBox *box)
 {
@@ -43,9 +48,20 @@ static inline NnArea nn_scene_frame(const NnScene *scene)
     return (NnArea){0, 0, (float) scene->drawing->width, (float) scene->drawing->height};
 }
 
-/* Paints an alpha mask's foreground, or the selected classes of a class mask but for class 0. */
-void nn_scene_draw_foreground(const NnScene *scene, const GstNnMask *mask, NnArea within,
-                              float gain, NnInk ink);
+static inline NnArea nn_area_of_box(NnBox box)
+{
+    return (NnArea){box.x1, box.y1, box.x2 - box.x1, box.y2 - box.y1};
+}
 
-void nn_scene_draw_class(const NnScene *scene, const GstNnMask *mask, int class_id, NnArea within,
-                         float gain, NnInk ink);
+static inline NnBox nn_box_of_area(NnArea area)
+{
+    return (NnBox){area.x, area.y, area.x + area.width, area.y + area.height};
+}
+
+/* An alpha mask's foreground, or the selected classes of a class mask. */
+NnCoverage nn_scene_foreground(const NnScene *scene, const GstNnMask *mask);
+NnCoverage nn_scene_class(const GstNnMask *mask, int class_id);
+
+/* Takes the coverage's cells. */
+void nn_scene_draw_coverage(const NnScene *scene, NnCoverage coverage, NnArea within, float gain,
+                            NnInk ink);

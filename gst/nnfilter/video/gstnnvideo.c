@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* nnvideo: replaces each frame by an image-to-image model's output. */
-#include "../common/video-output.h"
 #include "../elements.h"
+#include "../frames/video-output.h"
 #include "renderer.h"
 
 #define OUTPUT_CAPS NN_RGBA_TEXTURE_CAPS "; " GST_VIDEO_CAPS_MAKE("RGBA")
@@ -12,10 +12,6 @@ G_DECLARE_FINAL_TYPE(GstNnVideo, gst_nn_video, GST, NN_VIDEO, GstNnElement)
 struct _GstNnVideo {
     GstNnElement parent;
 
-    /* Under the object lock. */
-    NnLayoutOptions options;
-    bool options_changed;
-
     /* The streaming thread's. */
     NnLayout *layout;
     NnRenderer renderer;
@@ -25,109 +21,56 @@ G_DEFINE_TYPE(GstNnVideo, gst_nn_video, GST_TYPE_NN_ELEMENT)
 GST_ELEMENT_REGISTER_DEFINE(nnvideo, "nnvideo", GST_RANK_NONE, GST_TYPE_NN_VIDEO)
 #define PARENT_CLASS GST_BASE_TRANSFORM_CLASS(gst_nn_video_parent_class)
 
-enum {
-    PROP_OUTPUT_MODE = 1,
-    PROP_OUTPUT_RANGE,
-    PROP_TILE,
-    PROP_TILE_MARGIN,
-};
-
-static void set_property(GObject *object, guint id, const GValue *value, GParamSpec *spec)
+static NnLayout *lay_out(const NnSetup *setup, NnSize frame, GError **error)
 {
-    GstNnVideo *self = GST_NN_VIDEO(object);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
-    self->options_changed = true;
-    switch (id) {
-    case PROP_OUTPUT_MODE:
-        self->options.mode = g_value_get_enum(value);
-        break;
-    case PROP_OUTPUT_RANGE:
-        g_free(self->options.range);
-        self->options.range = g_value_dup_string(value);
-        break;
-    case PROP_TILE:
-        self->options.tile = g_value_get_boolean(value);
-        break;
-    case PROP_TILE_MARGIN:
-        self->options.margin = g_value_get_int(value);
-        break;
-    default:
-        G_OBJECT_WARN_INVALID_PROPERTY_ID(object, id, spec);
-    }
-}
-
-static void get_property(GObject *object, guint id, GValue *value, GParamSpec *spec)
-{
-    GstNnVideo *self = GST_NN_VIDEO(object);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(GST_OBJECT_GET_LOCK(self));
-    switch (id) {
-    case PROP_OUTPUT_MODE:
-        g_value_set_enum(value, (int) self->options.mode);
-        break;
-    case PROP_OUTPUT_RANGE:
-        g_value_set_string(value, self->options.range);
-        break;
-    case PROP_TILE:
-        g_value_set_boolean(value, self->options.tile);
-        break;
-    case PROP_TILE_MARGIN:
-        g_value_set_int(value, self->options.margin);
-        break;
-    default:
-        G_OBJECT_WARN_INVALID_PROPERTY_ID(object, id, spec);
-    }
-}
-
-static NnLayout *lay_out(GstNnVideo *self, NnNetwork *network, NnSize frame, GError **error)
-{
-    GST_OBJECT_LOCK(self);
-    NnLayoutOptions options = self->options;
-    g_autofree char *range = options.range = g_strdup(options.range);
-    GST_OBJECT_UNLOCK(self);
-    return nn_layout_new(network, frame, &options, error);
+    const GValue *values = setup->properties.values;
+    const NnLayoutOptions options = {
+        .mode = g_value_get_enum(&values[NN_PROP_OUTPUT_MODE]),
+        .range = g_value_get_string(&values[NN_PROP_OUTPUT_RANGE]),
+        .tile = g_value_get_boolean(&values[NN_PROP_TILE]),
+        .margin = g_value_get_int(&values[NN_PROP_TILE_MARGIN]),
+    };
+    return nn_layout_new(setup->network, frame, &options, error);
 }
 
 /* A model of free size can only be judged once there are frames. */
-static bool accept_network(GstElement *element, NnNetwork *network, const NnExtent *extent,
-                           GError **error)
+static bool accept_setup(GstElement *element, const NnSetup *setup, const NnExtent *extent,
+                         GError **error)
 {
+    const NnNetwork *network = setup->network;
     if (!extent && !network->graph)
         return true;
     const NnSize own = {network->settings->input_width, network->settings->input_height};
-    g_autoptr(NnLayout) layout =
-        lay_out(GST_NN_VIDEO(element), network, extent ? extent->size : own, error);
+    g_autoptr(NnLayout) layout = lay_out(setup, extent ? extent->size : own, error);
     return layout;
 }
 
-/* Makes the layout fit the network, the properties and frames of this size. It posts its error. */
+/* Makes the layout fit the network and frames of this size. It posts its error. */
 static bool update_layout(GstNnVideo *self, NnSize frame)
 {
-    NnNetwork *network = self->parent.network;
-    const bool fits = self->layout && self->layout->network == network &&
-                      memcmp(&self->layout->tiling.frame, &frame, sizeof frame) == 0;
-    /* Options that were set with a model are meant for that model. */
-    if (fits && gst_nn_element_is_swapping(&self->parent))
+    const NnSetup *setup = gst_nn_element_setup(&self->parent);
+    if (self->layout && self->layout->network == setup->network &&
+        memcmp(&self->layout->tiling.frame, &frame, sizeof frame) == 0)
         return true;
 
-    GST_OBJECT_LOCK(self);
-    const bool changed = self->options_changed;
-    self->options_changed = false;
-    GST_OBJECT_UNLOCK(self);
-    if (fits && !changed)
-        return true;
-
-    const char *model = gst_nn_model_info_get_name(network->info);
     g_autoptr(GError) error = NULL;
-    NnLayout *layout = lay_out(self, network, frame, &error);
-    if (!layout && fits) {
-        gst_nn_element_warn_unchanged(&self->parent, model, error);
-        return true;
-    }
     g_clear_pointer(&self->layout, nn_layout_free);
-    self->layout = layout;
-    if (!layout)
-        gst_nn_element_fail(&self->parent, model, error);
-    return layout;
+    self->layout = lay_out(setup, frame, &error);
+    if (!self->layout)
+        gst_nn_element_fail(&self->parent, setup, error);
+    return self->layout;
+}
+
+/* Follows the tag or the property, and gives the frame's size as the model sees it. */
+static NnSize turn_upright(GstNnVideo *self, const GstVideoInfo *info)
+{
+    self->renderer.turn = gst_nn_element_follow_turn(&self->parent);
+    return nn_turn_size(self->renderer.turn, (NnSize){info->width, info->height});
+}
+
+static NnSize output_size(const GstNnVideo *self)
+{
+    return nn_turn_size(self->renderer.turn, self->layout->tiling.output);
 }
 
 /* The size is settled in fixate_caps(), on the streaming thread, where the model may be asked. */
@@ -135,12 +78,13 @@ static GstCaps *transform_caps(GstBaseTransform *base, GstPadDirection direction
                                GstCaps *filter)
 {
     g_autoptr(GstCaps) any_size = gst_caps_copy(caps);
+    g_autoptr(GstCaps) allowed =
+        gst_pad_get_pad_template_caps(direction == GST_PAD_SINK ? base->srcpad : base->sinkpad);
     GstCaps *result = gst_caps_new_empty();
     for (guint i = 0; i < gst_caps_get_size(any_size); i++) {
         gst_structure_remove_fields(gst_caps_get_structure(any_size, i), "width", "height",
                                     "pixel-aspect-ratio", NULL);
-        nn_caps_append_converted(&result, any_size, i,
-                                 direction == GST_PAD_SINK ? OUTPUT_CAPS : NN_VIDEO_CAPS);
+        nn_caps_append_converted(&result, any_size, i, allowed);
     }
     return nn_caps_filter(result, filter);
 }
@@ -151,10 +95,10 @@ static GstCaps *fixate_caps(GstBaseTransform *base, GstPadDirection direction, G
     GstNnVideo *self = GST_NN_VIDEO(base);
     g_autoptr(GstCaps) allowed = others;
     GstVideoInfo in;
-    if (!gst_video_info_from_caps(&in, caps) || !update_layout(self, (NnSize){in.width, in.height}))
+    if (!nn_video_info_from_caps(&in, caps) || !update_layout(self, turn_upright(self, &in)))
         return gst_caps_new_empty();
 
-    const NnSize size = self->layout->tiling.output;
+    const NnSize size = output_size(self);
     g_autoptr(GstCaps) sized = gst_caps_new_simple("video/x-raw", "width", G_TYPE_INT, size.width,
                                                    "height", G_TYPE_INT, size.height, NULL);
     gst_caps_set_features(sized, 0, gst_caps_features_new_any());
@@ -197,16 +141,16 @@ static gboolean propose_allocation(GstBaseTransform *base, GstQuery *decided, Gs
 static gboolean decide_allocation(GstBaseTransform *base, GstQuery *query)
 {
     GstNnVideo *self = GST_NN_VIDEO(base);
-    const NnProgram *program = self->parent.program;
+    const NnHold *hold = gst_nn_element_hold(&self->parent);
     GstCaps *caps;
     gst_query_parse_allocation(query, &caps, NULL);
 
     g_autoptr(GstGLContext) context = NULL;
     g_autoptr(GError) error = NULL;
-    if (program && program->choice.context)
-        context = gst_object_ref(program->choice.context);
+    if (hold && nn_hold_context(hold))
+        context = gst_object_ref(nn_hold_context(hold));
     else if (nn_caps_are_gl(caps, 0))
-        context = nn_gl_share_get_context(&self->parent.gl, NULL, &error);
+        context = gst_nn_element_gl_context(&self->parent, &error);
     if (error) {
         GST_ELEMENT_ERROR(
             self, RESOURCE, FAILED,
@@ -217,28 +161,25 @@ static gboolean decide_allocation(GstBaseTransform *base, GstQuery *query)
     return nn_decide_allocation(query, context);
 }
 
-/* Before the base class picks a buffer, as a new model may need another size or another pool. */
-static GstFlowReturn submit_input_buffer(GstBaseTransform *base, gboolean discont,
-                                         GstBuffer *buffer)
+/* A new model may need another size or another pool. */
+static GstFlowReturn prepare(GstNnBase *base, GstBuffer *buffer)
 {
     GstNnVideo *self = GST_NN_VIDEO(base);
-    const NnSize frame = {self->parent.info.width, self->parent.info.height};
+    const NnSize frame = turn_upright(self, &self->parent.info);
     GstFlowReturn flow = frame.width
                              ? gst_nn_element_prepare(&self->parent, buffer, (NnExtent){frame, 1})
                              : GST_FLOW_NOT_NEGOTIATED;
     if (flow == GST_FLOW_OK && !update_layout(self, frame))
         flow = GST_FLOW_ERROR;
-    if (flow != GST_FLOW_OK) {
-        gst_buffer_unref(buffer);
+    if (flow != GST_FLOW_OK)
         return flow;
-    }
 
-    const NnSize size = self->layout->tiling.output;
-    const GstGLContext *context = self->parent.program->choice.context;
+    const NnSize size = output_size(self);
+    const GstGLContext *context = nn_hold_context(gst_nn_element_hold(&self->parent));
     if (size.width != self->renderer.info.width || size.height != self->renderer.info.height ||
         (context && context != self->renderer.context))
-        gst_base_transform_reconfigure_src(base);
-    return PARENT_CLASS->submit_input_buffer(base, discont, buffer);
+        gst_base_transform_reconfigure_src(&base->parent);
+    return GST_FLOW_OK;
 }
 
 /* Results from upstream follow the new size. */
@@ -263,8 +204,7 @@ static GstFlowReturn transform(GstBaseTransform *base, GstBuffer *in, GstBuffer 
     g_autoptr(GError) error = NULL;
     if (nn_renderer_render(&self->renderer, &self->parent, self->layout, in, out, &error))
         return GST_FLOW_OK;
-    return gst_nn_element_fail(&self->parent,
-                               nn_properties_model_name(&self->layout->network->properties), error);
+    return gst_nn_element_fail(&self->parent, gst_nn_element_setup(&self->parent), error);
 }
 
 static gboolean stop(GstBaseTransform *base)
@@ -275,67 +215,20 @@ static gboolean stop(GstBaseTransform *base)
     return PARENT_CLASS->stop(base);
 }
 
-static void finalize(GObject *object)
-{
-    g_free(GST_NN_VIDEO(object)->options.range);
-    G_OBJECT_CLASS(gst_nn_video_parent_class)->finalize(object);
-}
-
 static void gst_nn_video_init(GstNnVideo *self)
 {
 }
 
-static void install_properties(GObjectClass *klass)
-{
-    static const GEnumValue modes[] = {
-        {NN_PICTURE_AUTO, "By the channels of the input and the outputs", "auto"},
-        {NN_PICTURE_COLOR, "The output is the frame; one channel is grey", "color"},
-        {NN_PICTURE_LUMA, "The output is the brightness; colour is scaled from the input", "luma"},
-        {NN_PICTURE_ALPHA, "The output is the frame's alpha", "alpha"},
-        {0},
-    };
-    const GType mode_type = g_enum_register_static("GstNnVideoOutputMode", modes);
-    gst_type_mark_as_plugin_api(mode_type, 0);
-
-    const GParamFlags flags =
-        G_PARAM_READWRITE | G_PARAM_CONSTRUCT | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING;
-    g_object_class_install_property(klass, PROP_OUTPUT_MODE,
-                                    g_param_spec_enum("output-mode", "Output mode",
-                                                      "What the model's output is", mode_type,
-                                                      NN_PICTURE_AUTO, flags));
-    g_object_class_install_property(
-        klass, PROP_OUTPUT_RANGE,
-        g_param_spec_string("output-range", "Output range",
-                            "The values of black and white, as -1,1; by default those of the input",
-                            NULL, flags));
-    g_object_class_install_property(
-        klass, PROP_TILE,
-        g_param_spec_boolean("tile", "Tile",
-                             "Cut frames to the model's size, rather than scale them to it", TRUE,
-                             flags));
-    g_object_class_install_property(
-        klass, PROP_TILE_MARGIN,
-        g_param_spec_int("tile-margin", "Tile margin",
-                         "Input pixels dropped at a tile's inner edges, up to a sixth of the tile",
-                         0, 4096, 16, flags));
-}
-
 static void gst_nn_video_class_init(GstNnVideoClass *klass)
 {
-    static GstStaticPadTemplate sink = GST_STATIC_PAD_TEMPLATE("sink", GST_PAD_SINK, GST_PAD_ALWAYS,
-                                                               GST_STATIC_CAPS(NN_VIDEO_CAPS));
-    static GstStaticPadTemplate src =
-        GST_STATIC_PAD_TEMPLATE("src", GST_PAD_SRC, GST_PAD_ALWAYS, GST_STATIC_CAPS(OUTPUT_CAPS));
-
     GObjectClass *object_class = G_OBJECT_CLASS(klass);
-    object_class->set_property = set_property;
-    object_class->get_property = get_property;
-    object_class->finalize = finalize;
-    install_properties(object_class);
+    object_class->set_property = gst_nn_element_set_property;
+    object_class->get_property = gst_nn_element_get_property;
+    for (NnProperty i = NN_PROP_OUTPUT_MODE; i <= NN_PROP_TILE_MARGIN; i++)
+        g_object_class_install_property(object_class, i, nn_property_spec(i));
 
     GstElementClass *element_class = GST_ELEMENT_CLASS(klass);
-    gst_element_class_add_static_pad_template(element_class, &sink);
-    gst_element_class_add_static_pad_template(element_class, &src);
+    nn_add_video_pads(element_class, gst_caps_from_string(OUTPUT_CAPS));
     gst_element_class_set_static_metadata(
         element_class, "Neural network video filter", "Filter/Effect/Video",
         "Replaces frames by an image-to-image ONNX model's output", "The gst-nnfilter project");
@@ -347,10 +240,10 @@ static void gst_nn_video_class_init(GstNnVideoClass *klass)
     transform_class->set_caps = set_caps;
     transform_class->propose_allocation = propose_allocation;
     transform_class->decide_allocation = decide_allocation;
-    transform_class->submit_input_buffer = submit_input_buffer;
     transform_class->transform_meta = transform_meta;
     transform_class->transform = transform;
 
-    klass->parent_class.accept = accept_network;
+    GST_NN_BASE_CLASS(klass)->prepare = prepare;
+    klass->parent_class.accept = accept_setup;
     klass->parent_class.pictures = true;
 }

@@ -3,15 +3,21 @@
 
 #include <math.h>
 
+#include "engine/list.h"
+#include "vision/depth.h"
+
 #define MAX_OUTPUT_SIDE 32767
 
 static bool parse_range(const char *text, float range[2], GError **error)
 {
-    char *middle, *end = NULL;
-    range[0] = (float) g_ascii_strtod(text, &middle);
-    if (middle != text && *middle == ',')
-        range[1] = (float) g_ascii_strtod(middle + 1, &end);
-    if (!end || end == middle + 1 || *end || !isnormal(range[1] - range[0]))
+    g_auto(GStrv) items = nn_list_split(text);
+    bool good = g_strv_length(items) == 2;
+    for (int i = 0; good && i < 2; i++) {
+        char *end;
+        range[i] = (float) g_ascii_strtod(items[i], &end);
+        good = !*end;
+    }
+    if (!good || !isnormal(range[1] - range[0]))
         return nn_fail(error, NN_ERROR_INPUT,
                        "output-range must be two different numbers, as in -1,1, not \"%s\"", text);
     return true;
@@ -33,26 +39,40 @@ static bool make_recipe(NnLayout *layout, NnSize frame, NnSize input,
     const int count = (int) g_strv_length(network->outputs);
     g_autofree NnShape *shapes = g_new0(NnShape, count);
     g_autofree NnType *types = g_new0(NnType, count);
+    g_autofree NnQuantization *quantizations = g_new0(NnQuantization, count);
     for (int i = 0; i < count; i++) {
         const int output = nn_graph_find_output(graph, network->outputs[i]);
         if (output >= 0 && graph->outputs[output].value != NN_NONE) {
             const NnNode *node = graph->nodes[graph->outputs[output].value];
             shapes[i] = node->shape;
             types[i] = node->type;
+            const NnQuantization *known =
+                nn_settings_quantization(settings, network->outputs[i], node->type);
+            quantizations[i] = known ? *known : (NnQuantization){0};
         }
+    }
+    layout->paints_depth = nn_settings_give_depth(settings) && options->mode == NN_PICTURE_AUTO;
+    for (int i = 0; layout->paints_depth && i < count; i++) {
+        NnPictureShape map;
+        const bool is_map = g_str_equal(network->outputs[i], settings->outputs[0]) &&
+                            nn_picture_shape(&shapes[i], settings->layout, &map);
+        shapes[i] = is_map ? NN_SHAPE(1, map.height, map.width, 3) : (NnShape){0};
+        types[i] = NN_UINT8;
+        quantizations[i].scale = 0;
     }
     const NnRecipeParams params = {
         .mode = options->mode,
         .shapes = shapes,
         .types = types,
+        .quantizations = quantizations,
         .n_outputs = count,
         .input = {input.width, input.height, settings->channels, settings->layout},
         .frame_width = frame.width,
         .frame_height = frame.height,
-        .bgr = settings->color_order == NN_COLOR_BGR,
+        .bgr = settings->color_order == NN_COLOR_BGR && !layout->paints_depth,
         .mean = settings->mean,
         .std = settings->std,
-        .range = has_range ? range : NULL,
+        .range = has_range && !layout->paints_depth ? range : NULL,
     };
     return nn_recipe_init(&layout->recipe, &params, error);
 }
@@ -70,8 +90,8 @@ static bool make_tiling(NnLayout *layout, NnSize frame, NnSize input,
                        "frame's colour; set output-mode=color for a grey picture",
                        input.width, input.height, picture.width, picture.height);
 
-    /* Matting has to see the whole scene. */
-    if (recipe->alpha >= 0 || !options->tile) {
+    /* Matting and depth have to see the whole scene. */
+    if (recipe->alpha >= 0 || layout->paints_depth || !options->tile) {
         nn_tiling_init_stretched(&layout->tiling, frame, input, picture);
         return true;
     }
@@ -103,7 +123,7 @@ NnLayout *nn_layout_new(NnNetwork *network, NnSize frame, const NnLayoutOptions 
         return NULL;
     }
     const NnRect whole = {0, 0, input.width, input.height};
-    nn_geometry_pack(network->settings, whole, whole, 1, input, &layout->packing);
+    nn_geometry_pack(network->settings, whole, whole, 1, NN_TURN_NONE, input, &layout->packing);
     /* A plain border would be an edge for the model to ring on. */
     layout->packing.extend = true;
     return g_steal_pointer(&layout);

@@ -2,13 +2,13 @@
 /* What nnvideo makes of frames of one size with one network. */
 #pragma once
 
-#include "../model/network.h"
 #include "draw/picture/recipe.h"
 #include "draw/picture/tiling.h"
+#include "runtime/network/network.h"
 
 typedef struct NnLayoutOptions {
     NnPictureMode mode;
-    char *range; /* as the property has it, or NULL */
+    const char *range; /* as the property has it, or NULL */
     bool tile;
     int margin;
 } NnLayoutOptions;
@@ -16,6 +16,7 @@ typedef struct NnLayoutOptions {
 typedef struct NnLayout {
     NnNetwork *network;
     NnRecipe recipe;
+    bool paints_depth; /* the recipe's colour is to be painted from that output */
     NnTiling tiling;
     NnPacking packing; /* but for each tile's rectangles */
 } NnLayout;

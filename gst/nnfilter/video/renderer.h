@@ -2,12 +2,13 @@
 /* Runs the model on each tile of a frame, and writes its pictures to a buffer. */
 #pragma once
 
-#include "../element/gstnnelement.h"
+#include "../model/gstnnelement.h"
 #include "draw/gl/composer.h"
 #include "layout.h"
 
 typedef struct NnRenderer {
     GstVideoInfo info;     /* of the output */
+    NnTurn turn;           /* how the upright picture lies in the input, and in the output */
     GstGLContext *context; /* of the output's pool; NULL for system memory */
     NnGlComposer *composer;
 } NnRenderer;

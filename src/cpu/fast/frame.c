@@ -33,21 +33,36 @@ static bool make_filter(NnFilter *filter, int source, int target, NnInterpolatio
     return true;
 }
 
+static void mirror(NnPackJob *job, int64_t *stride, int size)
+{
+    job->out += (size - 1) * *stride;
+    *stride = -*stride;
+}
+
 bool nn_pack_job_prepare(NnPackJob *job, const NnArray *to, NnImageLayout layout, GError **error)
 {
     const int rank = to->shape.rank, y = layout == NN_IMAGE_CHW ? rank - 2 : rank - 3;
     const int channel = layout == NN_IMAGE_CHW ? rank - 3 : rank - 1;
-    const int64_t width = to->shape.dims[y + 1];
-    const NnRect *source = &job->packing->source, *target = &job->packing->target;
+    const NnTurn turn = job->packing->turn;
+    const int swaps = (turn & NN_TURN_TRANSPOSE) != 0, down = y + swaps, across = y + !swaps;
+    const int width = (int) to->shape.dims[across], height = (int) to->shape.dims[down];
+    const NnRect *source = &job->packing->source, *target = &job->target;
     const NnInterpolation interpolation = job->packing->interpolation;
 
+    job->target = nn_turn_part(turn, job->packing->target, (int) to->shape.dims[y + 1],
+                               (int) to->shape.dims[y]);
     job->out = nn_place_data(to->place);
     job->channels = to->shape.dims[channel];
     job->channel_stride = to->strides[channel];
-    job->y_stride = to->strides[y];
-    job->x_stride = to->strides[y + 1];
-    job->tiling = (NnTiling){to->shape.dims[y], width, LINES_PER_TASK, width};
-    job->job.tasks = nn_tiling_count(&job->tiling);
+    job->y_stride = to->strides[down];
+    job->x_stride = to->strides[across];
+    if (turn & NN_TURN_FLIP_X)
+        mirror(job, &job->x_stride, width);
+    if (turn & NN_TURN_FLIP_Y)
+        mirror(job, &job->y_stride, height);
+
+    job->partition = (NnPartition){height, width, LINES_PER_TASK, width};
+    job->job.tasks = nn_partition_count(&job->partition);
     job->job.scratch = 6 * nn_pack_plane_size(source->width) + 3 * nn_pack_plane_size(width);
     return make_filter(&job->filters[0], source->height, target->height, interpolation, error) &&
            make_filter(&job->filters[1], source->width, target->width, interpolation, error);

@@ -6,11 +6,13 @@
 #include "cpu/fast/jobs.h"
 
 /* Larger for a better element: the value's rank above, and the index, reversed, below. */
-static uint64_t key_of(float x, int64_t index, bool smallest)
+static uint64_t key_of(const float *element, NnType type, int64_t index, bool smallest)
 {
     uint32_t bits;
-    memcpy(&bits, &x, sizeof(bits));
-    const uint32_t rank = isnan(x) ? UINT32_MAX : bits >> 31 ? 0 - bits : bits | 1u << 31;
+    memcpy(&bits, element, sizeof(bits));
+    uint32_t rank = type == NN_INT32 ? bits ^ 1u << 31 : bits;
+    if (type == NN_FLOAT32)
+        rank = isnan(*element) ? UINT32_MAX : bits >> 31 ? 0 - bits : bits | 1u << 31;
     return (uint64_t) (smallest ? ~rank : rank) << 32 | (uint32_t) ~index;
 }
 
@@ -27,17 +29,17 @@ static void sift(uint64_t *heap, int64_t size, uint64_t key)
     heap[at] = key;
 }
 
-static void pick(const NnTopK *top, const float *in, int64_t length, int64_t step, float *out,
-                 uint64_t *heap)
+static void pick(const NnTopK *top, NnType type, const float *in, int64_t length, int64_t step,
+                 int32_t *out, uint64_t *heap)
 {
     memset(heap, 0, top->k * sizeof(*heap));
     for (int64_t i = 0; i < length; i++) {
-        const uint64_t key = key_of(in[i * step], i, top->smallest);
+        const uint64_t key = key_of(in + i * step, type, i, top->smallest);
         if (key > heap[0])
             sift(heap, top->k, key);
     }
     for (int64_t last = top->k - 1; last >= 0; last--) {
-        out[last * step] = (float) (uint32_t) ~heap[0];
+        out[last * step] = (int32_t) ~heap[0];
         sift(heap, last, heap[last]);
     }
 }
@@ -46,11 +48,12 @@ void nn_top_k_kernel(const void *data, int64_t task, float *scratch)
 {
     const NnRowsJob *job = data;
     const NnTopK *top = &job->node->top_k;
-    const NnTile tile = nn_tiling_tile(&job->tiling, task);
-    const int64_t inner = job->tiling.columns;
-    for (int64_t r = tile.row; r < tile.row + tile.rows; r++) {
-        for (int64_t c = tile.column; c < tile.column + tile.columns; c++)
-            pick(top, nn_place_data(job->in) + r * job->length * inner + c, job->length, inner,
-                 nn_place_data(job->out) + r * top->k * inner + c, (uint64_t *) scratch);
+    const NnSlab slab = nn_partition_slab(&job->partition, task);
+    const int64_t inner = job->partition.columns;
+    for (int64_t r = slab.row; r < slab.row + slab.rows; r++) {
+        for (int64_t c = slab.column; c < slab.column + slab.columns; c++)
+            pick(top, job->in.buffer->type, nn_place_data(job->in) + r * job->length * inner + c,
+                 job->length, inner, (int32_t *) nn_place_data(job->out) + r * top->k * inner + c,
+                 (uint64_t *) scratch);
     }
 }

@@ -35,13 +35,15 @@ static bool take_feed(Interpreter *self, int index, const NnFeed *feed, GError *
 {
     const NnGraphInput *input = &self->graph->inputs[index];
     const NnNode *node = self->graph->nodes[input->value];
-    if (!feed->tensor && !feed->frame && self->inputs[index])
+    if (!feed->tensor && !nn_feed_count_frames(feed) && self->inputs[index])
         return true;
 
     NnTensor *tensor =
         feed->tensor ? nn_tensor_ref(feed->tensor) : nn_tensor_new(node->type, &node->shape, error);
-    if (tensor && feed->frame)
-        nn_reference_pack(feed->frame, feed->packing, input->image, tensor);
+    for (int m = 0; tensor && m < nn_feed_count_frames(feed); m++) {
+        const NnFeed *member = nn_feed_member(feed, m);
+        nn_reference_pack(member->frame, member->packing, input->image, tensor, m);
+    }
     nn_tensor_unref(self->inputs[index]);
     self->inputs[index] = tensor;
     return tensor;
@@ -168,9 +170,15 @@ static NnExecutable *compile(NnBackend *backend, NnGraph *graph, const NnCompile
     return NULL;
 }
 
+static NnTensor *evaluate(NnBackend *self, const NnNode *node, NnTensor *const *operands,
+                          GError **error)
+{
+    return nn_reference_evaluate(node, operands, error);
+}
+
 NnBackend *nn_reference_backend(void)
 {
-    static const NnBackendFuncs funcs = {.compile = compile, .evaluate = nn_reference_evaluate};
+    static const NnBackendFuncs funcs = {.compile = compile, .evaluate = evaluate};
     static NnBackend backend = {.funcs = &funcs, .name = "reference", .renderer = "plain C"};
     return &backend;
 }

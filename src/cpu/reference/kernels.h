@@ -32,3 +32,6 @@ void nn_broadcast_strides(const NnShape *from, int rank, int64_t strides[NN_MAX_
 
 /* out[at] = op(out[at], x[from]), in the tensors' own arithmetic. */
 void nn_accumulate(NnPointwise op, NnTensor *out, int64_t at, const NnTensor *x, int64_t from);
+
+/* The same for each element of x, in order. `out` has size 1 on the axes that it sums over. */
+void nn_accumulate_all(NnPointwise op, NnTensor *out, const NnTensor *x);

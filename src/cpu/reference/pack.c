@@ -14,29 +14,22 @@ static void transform(const NnColorMatrix *matrix, const double in[3], double ou
 static void add_pixel(const NnFrame *frame, int x, int y, double weight, double sum[3])
 {
     double samples[3], rgb[3];
-    for (int i = 0; i < 3; i++) {
-        const NnComponent *c = &frame->format.components[i];
-        const NnPlane *plane = &frame->planes[c->plane];
-        samples[i] = plane->data[(y >> c->y_shift) * plane->stride +
-                                 (size_t) (x >> c->x_shift) * c->step + c->offset];
-    }
+    for (int i = 0; i < 3; i++)
+        samples[i] = nn_frame_sample(frame, &frame->format.components[i], x, y);
     transform(&frame->to_rgb, samples, rgb);
     for (int i = 0; i < 3; i++)
         sum[i] += weight * CLAMP(rgb[i], 0, 255);
 }
 
-/* The interval of source pixels whose mean is target pixel i. Linear interpolation is the mean
- * over one pixel's width, kept inside the source. */
+/* Of the frame, along one axis. */
 typedef struct Interval {
     double low, high;
 } Interval;
 
-static Interval footprint(int i, int source, int target, NnInterpolation interpolation)
+static Interval footprint(double centre, double radius, int start, int length)
 {
-    const double scale = (double) source / target;
-    const double radius = interpolation == NN_INTERPOLATION_AREA ? MAX(scale, 1) / 2 : 0.5;
-    const double centre = CLAMP((i + 0.5) * scale, radius, source - radius);
-    return (Interval){MAX(centre - radius, 0), MIN(centre + radius, source)};
+    centre = CLAMP(centre, start + radius, start + length - radius);
+    return (Interval){MAX(centre - radius, start), MIN(centre + radius, start + length)};
 }
 
 static double share(Interval interval, int pixel)
@@ -45,43 +38,66 @@ static double share(Interval interval, int pixel)
            (interval.high - interval.low);
 }
 
-static void sample(const NnFrame *frame, const NnPacking *packing, int x, int y, double rgb[3])
+typedef struct Sampler {
+    const NnFrame *frame;
+    const NnPacking *packing;
+    NnMapping mapping;
+    double radius[2];
+} Sampler;
+
+static bool contains(const NnRect *rect, double x, double y)
 {
+    return x >= rect->x && x < rect->x + rect->width && y >= rect->y && y < rect->y + rect->height;
+}
+
+static void sample(const Sampler *sampler, int x, int y, double rgb[3])
+{
+    const NnPacking *packing = sampler->packing;
     const NnRect *source = &packing->source, *target = &packing->target;
     if (packing->extend) {
-        x = CLAMP(x, 0, target->width - 1);
-        y = CLAMP(y, 0, target->height - 1);
+        x = CLAMP(x, target->x, target->x + target->width - 1);
+        y = CLAMP(y, target->y, target->y + target->height - 1);
     }
-    const bool inside = x >= 0 && x < target->width && y >= 0 && y < target->height;
+    double at[3];
+    for (int i = 0; i < 3; i++) {
+        const double *row = sampler->mapping.m[i];
+        at[i] = row[0] * (x + 0.5) + row[1] * (y + 0.5) + row[2];
+    }
+    const double u = at[0] / at[2], v = at[1] / at[2];
+    const bool inside = contains(target, x, y) && contains(source, u, v);
     for (int i = 0; i < 3; i++)
         rgb[i] = inside ? 0 : packing->pad[i];
     if (!inside)
         return;
 
-    const Interval columns = footprint(x, source->width, target->width, packing->interpolation);
-    const Interval rows = footprint(y, source->height, target->height, packing->interpolation);
+    const Interval columns = footprint(u, sampler->radius[0], source->x, source->width);
+    const Interval rows = footprint(v, sampler->radius[1], source->y, source->height);
     for (int sy = (int) rows.low; sy < rows.high; sy++) {
         for (int sx = (int) columns.low; sx < columns.high; sx++)
-            add_pixel(frame, source->x + sx, source->y + sy, share(rows, sy) * share(columns, sx),
-                      rgb);
+            add_pixel(sampler->frame, sx, sy, share(rows, sy) * share(columns, sx), rgb);
     }
 }
 
 void nn_reference_pack(const NnFrame *frame, const NnPacking *packing, NnImageLayout layout,
-                       NnTensor *tensor)
+                       NnTensor *tensor, int member)
 {
     const bool planar = layout == NN_IMAGE_CHW;
     const int64_t *dims = &tensor->shape.dims[tensor->shape.rank - 3];
     const int64_t channels = dims[planar ? 0 : 2], width = dims[planar ? 2 : 1];
-    const int64_t pixels = nn_tensor_count(tensor) / channels;
+    const int64_t pixels = dims[0] * dims[1] * dims[2] / channels,
+                  first = member * pixels * channels;
+
+    Sampler sampler = {frame, packing, nn_packing_mapping(packing)};
+    for (int axis = 0; axis < 2; axis++)
+        sampler.radius[axis] = nn_packing_radius(packing, &sampler.mapping, axis);
 
     for (int64_t p = 0; p < pixels; p++) {
         double rgb[3], values[3];
-        sample(frame, packing, (int) (p % width) - packing->target.x,
-               (int) (p / width) - packing->target.y, rgb);
+        sample(&sampler, (int) (p % width), (int) (p / width), rgb);
         transform(&packing->to_tensor, rgb, values);
         for (int64_t c = 0; c < MIN(channels, 3); c++)
-            nn_store_real(tensor->type, tensor->data, planar ? c * pixels + p : p * channels + c,
+            nn_store_real(tensor->type, tensor->data,
+                          first + (planar ? c * pixels + p : p * channels + c),
                           nn_type_is_float(tensor->type) ? values[c] : nearbyint(values[c]));
     }
 }

@@ -9,6 +9,6 @@ NnBackend *nn_reference_backend(void);
 
 NnTensor *nn_reference_evaluate(const NnNode *node, NnTensor *const *operands, GError **error);
 
-/* Fills `tensor` from a frame in host memory. */
+/* Fills the picture `member` of `tensor` from a frame in host memory. */
 void nn_reference_pack(const NnFrame *frame, const NnPacking *packing, NnImageLayout layout,
-                       NnTensor *tensor);
+                       NnTensor *tensor, int member);

@@ -17,13 +17,8 @@ static NnTensor *reduce(const NnTensor *x, NnAxes axes, NnReduction reduction, G
     for (int64_t i = 0; i < nn_tensor_count(out); i++)
         nn_reduction_store_identity(reduction, out->type, out->data, i);
 
-    int64_t strides[NN_MAX_RANK];
-    nn_broadcast_strides(&shape, shape.rank, strides);
-    if (x->size) {
-        NN_FOR_EACH_INDEX (&x->shape, index, from)
-            nn_accumulate(nn_reduction_op(reduction), out, nn_dot(index, strides, shape.rank), x,
-                          from);
-    }
+    if (x->size)
+        nn_accumulate_all(nn_reduction_op(reduction), out, x);
     return out;
 }
 

@@ -12,7 +12,7 @@ enum {
 /* What a program is specialised for. */
 typedef struct Variant {
     NnFrameFormat format;
-    int color_channels, alpha_channels, reads_frame, scales_frame, blends;
+    int color_channels, alpha_channels, reads_frame, scales_frame, blends, turn;
 } Variant;
 
 struct NnGlComposer {
@@ -22,10 +22,19 @@ struct NnGlComposer {
 };
 
 /* clang-format off */
+static const char common_glsl[] =
+    "uniform vec4 sizes;\n"
+    "vec2 swapped(vec2 p) { return TRANSPOSES ? p.yx : p; }\n"
+    "vec2 flipped(vec2 p, vec2 size) { return mix(p, swapped(size) - p, FLIPS); }\n"
+    /* From and to an upright picture of that size. */
+    "vec2 stored(vec2 p, vec2 size) { return flipped(swapped(p), size); }\n"
+    "vec2 upright(vec2 p, vec2 size) { return swapped(flipped(p, size)); }\n";
+
 static const char vertex_glsl[] =
     "uniform vec4 clip;\n"
     "void main() {\n"
-    "    gl_Position = vec4((clip.xy + corner() * clip.zw) / sizes.zw * 2.0 - 1.0, 0.0, 1.0);\n"
+    "    vec2 p = stored(clip.xy + corner() * clip.zw, sizes.zw);\n"
+    "    gl_Position = vec4(p / swapped(sizes.zw) * 2.0 - 1.0, 0.0, 1.0);\n"
     "}\n";
 
 static const char fragment_glsl[] =
@@ -59,11 +68,12 @@ static const char fragment_glsl[] =
     "    for (int i = 0; i < 16; i++) {\n"
     "        ivec2 at = ivec2(floor(p)) - 1 + ivec2(i % 4, i / 4);\n"
     "        at = clamp(at, ivec2(0), ivec2(sizes.xy) - 1);\n"
+    "        at = ivec2(stored(vec2(at) + 0.5, sizes.xy));\n"
     "        sum += across[i % 4] * down[i / 4] * frame_at(at).rgb;\n"
     "    }\n"
     "    return sum;\n"
     "#else\n"
-    "    return frame_at(ivec2(p)).rgb;\n"
+    "    return frame_at(ivec2(stored(p, sizes.xy))).rgb;\n"
     "#endif\n"
     "}\n"
 
@@ -72,7 +82,7 @@ static const char fragment_glsl[] =
     "}\n"
 
     "void main() {\n"
-    "    vec2 p = gl_FragCoord.xy;\n"
+    "    vec2 p = upright(gl_FragCoord.xy, sizes.zw);\n"
     "    vec4 sum = vec4(0.0, 0.0, 0.0, from_alpha.y);\n"
     "#if COLOR_CHANNELS\n"
     "    vec4 values = picture_at(color_picture, p);\n"
@@ -119,20 +129,23 @@ static bool specialise(NnGlComposer *composer, const NnComposition *composition,
         .scales_frame = tiling->frame.width != tiling->output.width ||
                         tiling->frame.height != tiling->output.height,
         .blends = tiling->tiles->len > 1,
+        .turn = composition->turn,
     };
     if (composer->program && memcmp(&variant, &composer->variant, sizeof variant) == 0)
         return true;
 
     g_autofree char *common = g_strdup_printf(
         "#define COLOR_CHANNELS %d\n#define ALPHA_CHANNELS %d\n#define READS_FRAME %d\n"
-        "#define SCALES_FRAME %d\n#define BLENDS %d\nuniform vec4 sizes;\n",
+        "#define SCALES_FRAME %d\n#define BLENDS %d\n#define TRANSPOSES bool(%d)\n"
+        "#define FLIPS bvec2(%d, %d)\n%s",
         variant.color_channels, variant.alpha_channels, variant.reads_frame, variant.scales_frame,
-        variant.blends);
+        variant.blends, variant.turn & NN_TURN_TRANSPOSE, variant.turn & NN_TURN_FLIP_X,
+        variant.turn & NN_TURN_FLIP_Y, common_glsl);
     const NnSurfaceSources sources = {common, vertex_glsl, fragment_glsl};
     gst_clear_object(&composer->program);
     composer->variant = variant;
     composer->program =
-        nn_surface_new_program(&composer->surface, &variant.format, -1, &sources, error);
+        nn_surface_new_program(&composer->surface, &variant.format, &sources, error);
     return composer->program;
 }
 
@@ -190,9 +203,9 @@ bool nn_gl_compose(NnGlComposer *composer, const NnComposition *composition, uns
                    !nn_surface_load(surface, composition->frame, error))))
         return false;
 
+    const NnSize size = nn_turn_size(composition->turn, tiling->output);
     nn_surface_begin(surface, composition->frame);
-    const bool ready =
-        nn_surface_target(surface, texture, tiling->output.width, tiling->output.height, error);
+    const bool ready = nn_surface_target(surface, texture, size.width, size.height, error);
     if (ready)
         draw(composer, composition);
     nn_surface_end(surface, composition->frame, UNITS);

@@ -20,20 +20,20 @@ struct NnGlPainter {
     NnSurfaceBytes stencils;
 };
 
-typedef struct Job {
+typedef struct Painting {
     NnGlPainter *painter;
     const NnDrawing *drawing;
     const NnFrame *frame;
     const NnRect *visible;
     unsigned texture;
-} Job;
+} Painting;
 
 static GstGLShader *mark_program(NnGlPainter *painter, const NnFrameFormat *format,
                                  const char *defines, const char *fragment, GError **error)
 {
     g_autofree char *common = g_strconcat(defines, common_glsl, NULL);
     const NnSurfaceSources sources = {common, vertex_glsl, fragment};
-    GstGLShader *program = nn_surface_new_program(&painter->surface, format, -1, &sources, error);
+    GstGLShader *program = nn_surface_new_program(&painter->surface, format, &sources, error);
     if (!program)
         return NULL;
     gst_gl_shader_use(program);
@@ -43,7 +43,7 @@ static GstGLShader *mark_program(NnGlPainter *painter, const NnFrameFormat *form
     return program;
 }
 
-static bool compile(NnGlPainter *painter, const NnFrameFormat *format, int alpha, GError **error)
+static bool compile(NnGlPainter *painter, const NnFrameFormat *format, GError **error)
 {
     static const char *const inks[] = {
         [NN_INK_COLOR] = "COLOR", [NN_INK_FRAME] = "FRAME", [NN_INK_BLUR] = "BLUR"};
@@ -61,17 +61,15 @@ static bool compile(NnGlPainter *painter, const NnFrameFormat *format, int alpha
     painter->reduce = mark_program(painter, format, "#define REDUCE\n", reduce_glsl, error);
     if (!painter->reduce)
         return false;
-    const NnSurfaceSources copy = {.common = "", .fragment = copy_glsl};
-    painter->copy = nn_surface_new_program(&painter->surface, format, alpha, &copy, error);
+    const NnSurfaceSources copy = {.common = "", .fragment = NN_SURFACE_COPY};
+    painter->copy = nn_surface_new_program(&painter->surface, format, &copy, error);
     return painter->copy;
 }
 
-NnGlPainter *nn_gl_painter_new(GstGLContext *context, const NnFrameFormat *format, int alpha,
-                               GError **error)
+NnGlPainter *nn_gl_painter_new(GstGLContext *context, const NnFrameFormat *format, GError **error)
 {
     NnGlPainter *painter = g_new0(NnGlPainter, 1);
-    if (!nn_surface_init(&painter->surface, context, error) ||
-        !compile(painter, format, alpha, error)) {
+    if (!nn_surface_init(&painter->surface, context, error) || !compile(painter, format, error)) {
         nn_gl_painter_free(painter);
         return NULL;
     }
@@ -111,17 +109,20 @@ static GlMark pack_mark(const NnMark *mark)
         .ink = {[3] = mark->ink.opacity},
         .detail = {(float) mark->columns, (float) mark->rows, mark->softness, stencil->gain},
     };
-    nn_color_unpack(mark->ink.rgb, packed.ink);
+    if (mark->ink.kind == NN_INK_BLUR)
+        packed.ink[0] = mark->ink.blocky;
+    else
+        nn_color_unpack(mark->ink.rgb, packed.ink);
     return packed;
 }
 
-static bool draw_marks(const Job *job, GstGLShader *program, const GlMark *marks, int count,
-                       GError **error)
+static bool draw_marks(const Painting *painting, GstGLShader *program, const GlMark *marks,
+                       int count, GError **error)
 {
-    NnGlPainter *painter = job->painter;
+    NnGlPainter *painter = painting->painter;
     const GstGLFuncs *gl = painter->surface.context->gl_vtable;
     const bool reduces = program == painter->reduce;
-    const int width = job->drawing->width, height = job->drawing->height;
+    const int width = painting->drawing->width, height = painting->drawing->height;
 
     if (reduces) {
         nn_surface_bind(&painter->surface, GRID_UNIT, 0);
@@ -130,7 +131,7 @@ static bool draw_marks(const Job *job, GstGLShader *program, const GlMark *marks
                                NN_BLUR_MAX_CELLS, error))
             return false;
     }
-    nn_surface_use_program(program, job->frame, job->visible);
+    nn_surface_use_program(program, painting->frame, painting->visible);
     gst_gl_shader_set_uniform_2f(program, "target_size", (float) width, (float) height);
     gst_gl_shader_set_uniform_4fv(program, "marks", count * MARK_VECTORS, (const float *) marks);
     nn_surface_draw(&painter->surface, count);
@@ -139,7 +140,7 @@ static bool draw_marks(const Job *job, GstGLShader *program, const GlMark *marks
 
     gl->Enable(GL_BLEND);
     nn_surface_bind(&painter->surface, GRID_UNIT, painter->grids);
-    return nn_surface_target(&painter->surface, job->texture, width, height, error);
+    return nn_surface_target(&painter->surface, painting->texture, width, height, error);
 }
 
 static GstGLShader *program_for(const NnGlPainter *painter, const NnMark *mark)
@@ -147,16 +148,17 @@ static GstGLShader *program_for(const NnGlPainter *painter, const NnMark *mark)
     return painter->paint[mark->ink.kind][mark->stencil.width > 0];
 }
 
-static bool paint(const Job *job, GError **error)
+static bool paint(const Painting *painting, GError **error)
 {
-    NnGlPainter *painter = job->painter;
-    const NnDrawing *drawing = job->drawing;
+    NnGlPainter *painter = painting->painter;
+    const NnDrawing *drawing = painting->drawing;
     const GstGLFuncs *gl = painter->surface.context->gl_vtable;
     if (!nn_surface_upload(&painter->surface, &painter->stencils, STENCIL_UNIT,
                            drawing->stencils->data, drawing->stencils->len, error) ||
-        !nn_surface_target(&painter->surface, job->texture, drawing->width, drawing->height, error))
+        !nn_surface_target(&painter->surface, painting->texture, drawing->width, drawing->height,
+                           error))
         return false;
-    nn_surface_use_program(painter->copy, job->frame, job->visible);
+    nn_surface_use_program(painter->copy, painting->frame, painting->visible);
     nn_surface_draw(&painter->surface, 1);
 
     gl->Enable(GL_BLEND);
@@ -171,8 +173,8 @@ static bool paint(const Job *job, GError **error)
                program_for(painter, &marks[next]) == program)
             batch[count++] = pack_mark(&marks[next++]);
 
-        if ((blurs && !draw_marks(job, painter->reduce, batch, count, error)) ||
-            !draw_marks(job, program, batch, count, error))
+        if ((blurs && !draw_marks(painting, painter->reduce, batch, count, error)) ||
+            !draw_marks(painting, program, batch, count, error))
             return false;
     }
     return true;
@@ -184,7 +186,7 @@ bool nn_gl_paint(NnGlPainter *painter, const NnDrawing *drawing, const NnFrame *
     if (!nn_surface_load(&painter->surface, frame, error))
         return false;
     nn_surface_begin(&painter->surface, frame);
-    const bool painted = paint(&(Job){painter, drawing, frame, visible, texture}, error);
+    const bool painted = paint(&(Painting){painter, drawing, frame, visible, texture}, error);
     nn_surface_end(&painter->surface, frame, UNITS);
     return painted;
 }

@@ -8,9 +8,8 @@
 
 typedef struct NnGlPainter NnGlPainter;
 
-/* For frames of one format; `alpha` is as for nn_surface_new_program(). */
-NnGlPainter *nn_gl_painter_new(GstGLContext *context, const NnFrameFormat *format, int alpha,
-                               GError **error);
+/* For frames of one format. */
+NnGlPainter *nn_gl_painter_new(GstGLContext *context, const NnFrameFormat *format, GError **error);
 void nn_gl_painter_free(NnGlPainter *painter);
 
 /* `texture` gets the part `visible` of the frame, and the marks. All three have the same size. */

@@ -15,7 +15,7 @@ typedef struct GlMark {
     float box[4];     /* centre, half size */
     float edge[4];    /* axis, radius, stroke */
     float stencil[4]; /* the offset's low and high part, size */
-    float ink[4];     /* RGB, opacity */
+    float ink[4];     /* RGB, or whether a blur is blocky; opacity */
     float detail[4];  /* the grid's size, softness, gain */
 } GlMark;
 
@@ -52,9 +52,6 @@ static const char vertex_glsl[] =
     "#endif\n"
     "    gl_Position = vec4(position * 2.0 - 1.0, 0.0, 1.0);\n"
     "}\n";
-
-static const char copy_glsl[] =
-    "void main() { color = frame_at(ivec2(gl_FragCoord.xy)); }\n";
 
 static const char reduce_glsl[] =
     VARYINGS("in")
@@ -107,6 +104,8 @@ static const char paint_glsl[] =
     "}\n"
     "vec3 ink_at(vec2 p) {\n"
     "    p = (p - clip.xy) * detail.xy / clip.zw - 0.5;\n"
+    "    if (ink.r > 0.0)\n"
+    "        return cells_at(floor(p.x + 0.5), floor(p.y + 0.5));\n"
     "    vec2 t = fract(p), s = 1.0 - t;\n"
     "    vec2 w1 = 2.0 / 3.0 - t * t * (1.0 - t / 2.0), w3 = t * t * t / 6.0;\n"
     "    vec2 high = 1.0 - w1 - s * s * s / 6.0;\n"

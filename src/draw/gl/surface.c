@@ -3,22 +3,19 @@
 
 #include <gst/gl/gstglfuncs.h>
 
-#ifndef GL_TEXTURE_EXTERNAL_OES
-#define GL_TEXTURE_EXTERNAL_OES 0x8D65
-#endif
+#include "shader/glsl/frame.h"
+
 #ifndef GL_TEXTURE_RECTANGLE
 #define GL_TEXTURE_RECTANGLE 0x84F5
 #endif
 
 static const struct {
     GLenum target;
-    const char *sampler, *level, *extension;
+    const char *sampler, *level;
 } memories[] = {
-    [NN_FRAME_HOST] = {GL_TEXTURE_2D, "sampler2D", NULL, ""},
-    [NN_FRAME_TEXTURE_2D] = {GL_TEXTURE_2D, "sampler2D", ", 0", ""},
-    [NN_FRAME_TEXTURE_RECTANGLE] = {GL_TEXTURE_RECTANGLE, "sampler2DRect", "", ""},
-    [NN_FRAME_TEXTURE_EXTERNAL] = {GL_TEXTURE_EXTERNAL_OES, "samplerExternalOES", ", 0",
-                                   "#extension GL_OES_EGL_image_external_essl3 : require\n"},
+    [NN_FRAME_HOST] = {GL_TEXTURE_2D, "sampler2D", NULL},
+    [NN_FRAME_TEXTURE_2D] = {GL_TEXTURE_2D, "sampler2D", ", 0"},
+    [NN_FRAME_TEXTURE_RECTANGLE] = {GL_TEXTURE_RECTANGLE, "sampler2DRect", ""},
 };
 
 static int bytes_width(const NnSurface *surface)
@@ -34,7 +31,7 @@ static bool is_es(GstGLContext *context)
 static int count_planes(const NnFrameFormat *format)
 {
     int planes = 0;
-    for (int c = 0; c < 3; c++)
+    for (int c = 0; c < nn_component_count(format); c++)
         planes = MAX(planes, format->components[c].plane + 1);
     return planes;
 }
@@ -150,47 +147,40 @@ void nn_surface_end(NnSurface *surface, const NnFrame *frame, int units)
     gst_gl_context_clear_shader(surface->context);
 }
 
-static void append_fetch(GString *text, const char *variable, NnFrameMemory memory,
-                         const NnComponent *c)
+static void read_texel(void *format, GString *text, int plane, const char *position)
 {
-    g_string_append_printf(text, "    q = p >> ivec2(%d, %d);\n    %s = ", c->x_shift, c->y_shift,
-                           variable);
-    if (memory == NN_FRAME_HOST)
-        g_string_append_printf(text, "byte_at(plane%d, q.y * strides[%d] + q.x * %d + %d);\n",
-                               c->plane, c->plane, c->step, c->offset);
-    else
-        g_string_append_printf(text, "texelFetch(plane%d, q%s)[%d];\n", c->plane,
-                               memories[memory].level, c->offset);
+    g_string_append_printf(text, "texelFetch(plane%d, %s%s)", plane, position,
+                           memories[((const NnFrameFormat *) format)->memory].level);
 }
 
-static void append_frame_reader(GString *text, const NnFrameFormat *format, int alpha)
+static void read_byte(void *format, GString *text, int plane, const char *offset)
 {
-    static const char *const samples[] = {"s.x", "s.y", "s.z"};
+    g_string_append_printf(text, "(255.0 * byte_at(plane%d, %s))", plane, offset);
+}
+
+static void append_frame_reader(GString *text, const NnFrameFormat *format)
+{
     for (int plane = 0; plane < count_planes(format); plane++)
         g_string_append_printf(text, "uniform highp %s plane%d;\n",
                                memories[format->memory].sampler, plane);
-    g_string_append(text, "uniform vec4 to_rgb[3];\n"
-                          "uniform ivec2 origin;\n"
-                          "uniform ivec3 strides;\n"
-                          "vec4 frame_at(ivec2 p) {\n"
-                          "    p += origin;\n"
-                          "    ivec2 q;\n"
-                          "    vec4 s = vec4(1.0 / 255.0);\n"
-                          "    float a = 1.0;\n");
-    for (int i = 0; i < 3; i++)
-        append_fetch(text, samples[i], format->memory, &format->components[i]);
-    if (alpha >= 0)
-        append_fetch(text, "a", format->memory, &(NnComponent){.offset = alpha, .step = 4});
-    g_string_append(text, "    vec3 rgb = s * mat3x4(to_rgb[0], to_rgb[1], to_rgb[2]);\n"
-                          "    return vec4(clamp(rgb, 0.0, 1.0), a);\n"
-                          "}\n");
+    g_autofree char *pixel =
+        nn_shader_frame_pixel(format, &(NnFrameAccess){read_texel, read_byte, (void *) format});
+    g_string_append_printf(text,
+                           "uniform vec4 rgb_rows[3];\n"
+                           "uniform ivec2 origin;\n"
+                           "uniform ivec4 strides;\n"
+                           "vec4 frame_at(ivec2 p) {\n"
+                           "    mat3x4 to_rgb = mat3x4(rgb_rows[0], rgb_rows[1], rgb_rows[2]);\n"
+                           "    p += origin;\n"
+                           "    return %s / vec4(255, 255, 255, 1);\n"
+                           "}\n",
+                           pixel);
 }
 
-static GString *start_text(GstGLContext *context, const char *extension, const char *common)
+static GString *start_text(GstGLContext *context, const char *common)
 {
     GString *text = g_string_new(is_es(context) ? "#version 300 es\n" : "#version 330\n");
-    g_string_append_printf(text, "%sprecision highp float;\nprecision highp int;\n%s", extension,
-                           common);
+    g_string_append_printf(text, "precision highp float;\nprecision highp int;\n%s", common);
     return text;
 }
 
@@ -204,10 +194,10 @@ static bool add_stage(GstGLShader *program, GLenum type, const GString *text, GE
 }
 
 GstGLShader *nn_surface_new_program(const NnSurface *surface, const NnFrameFormat *format,
-                                    int alpha, const NnSurfaceSources *sources, GError **error)
+                                    const NnSurfaceSources *sources, GError **error)
 {
     GstGLContext *context = surface->context;
-    g_autoptr(GString) vertex = start_text(context, "", sources->common);
+    g_autoptr(GString) vertex = start_text(context, sources->common);
     g_string_append(vertex, "vec2 corner() {\n"
                             "    return vec2((ivec2(0x32, 0x2c) >> (gl_VertexID % 6)) & 1);\n"
                             "}\n");
@@ -216,14 +206,13 @@ GstGLShader *nn_surface_new_program(const NnSurface *surface, const NnFrameForma
                         ? sources->vertex
                         : "void main() { gl_Position = vec4(corner() * 2.0 - 1.0, 0.0, 1.0); }\n");
 
-    g_autoptr(GString) fragment =
-        start_text(context, memories[format->memory].extension, sources->common);
+    g_autoptr(GString) fragment = start_text(context, sources->common);
     g_string_append_printf(fragment,
                            "float byte_at(highp sampler2D bytes, int i) {\n"
                            "    return texelFetch(bytes, ivec2(i %% %d, i / %d), 0).r;\n"
                            "}\n",
                            bytes_width(surface), bytes_width(surface));
-    append_frame_reader(fragment, format, alpha);
+    append_frame_reader(fragment, format);
     g_string_append_printf(fragment, "out vec4 color;\n%s", sources->fragment);
 
     g_autoptr(GstGLShader) program = gst_gl_shader_new(context);
@@ -244,10 +233,11 @@ GstGLShader *nn_surface_new_program(const NnSurface *surface, const NnFrameForma
 void nn_surface_use_program(GstGLShader *program, const NnFrame *frame, const NnRect *origin)
 {
     gst_gl_shader_use(program);
-    gst_gl_shader_set_uniform_4fv(program, "to_rgb", 3, &frame->to_rgb.m[0][0]);
+    gst_gl_shader_set_uniform_4fv(program, "rgb_rows", 3, &frame->to_rgb.m[0][0]);
     gst_gl_shader_set_uniform_2i(program, "origin", origin->x, origin->y);
-    gst_gl_shader_set_uniform_3i(program, "strides", (int) frame->planes[0].stride,
-                                 (int) frame->planes[1].stride, (int) frame->planes[2].stride);
+    gst_gl_shader_set_uniform_4i(program, "strides", (int) frame->planes[0].stride,
+                                 (int) frame->planes[1].stride, (int) frame->planes[2].stride,
+                                 (int) frame->planes[3].stride);
 }
 
 unsigned nn_surface_new_texture(const NnSurface *surface, int channels, int width, int height)

@@ -53,9 +53,10 @@ typedef struct NnSurfaceSources {
     const char *fragment; /* may call `vec4 frame_at(ivec2)`, and writes `color` */
 } NnSurfaceSources;
 
-/* `alpha` is the channel of the first plane that holds alpha, or -1. */
+#define NN_SURFACE_COPY "void main() { color = frame_at(ivec2(gl_FragCoord.xy)); }\n"
+
 GstGLShader *nn_surface_new_program(const NnSurface *surface, const NnFrameFormat *format,
-                                    int alpha, const NnSurfaceSources *sources, GError **error);
+                                    const NnSurfaceSources *sources, GError **error);
 
 /* Makes it current, with `frame_at()` counting from `origin`'s corner. */
 void nn_surface_use_program(GstGLShader *program, const NnFrame *frame, const NnRect *origin);

@@ -73,15 +73,20 @@ static void read_picture(const NnTile *tile, const NnTensor *tensor, const NnPic
     }
 }
 
-static Rgb frame_at(const NnFrame *frame, int x, int y)
+static NnRect stored_pixel(const NnComposition *composition, NnSize upright, int x, int y)
 {
+    return nn_turn_part(composition->turn, (NnRect){x, y, 1, 1}, upright.width, upright.height);
+}
+
+static Rgb frame_at(const NnComposition *composition, int x, int y)
+{
+    const NnFrame *frame = composition->frame;
+    const NnRect at = stored_pixel(composition, composition->tiling->frame, x, y);
+    x = composition->visible.x + at.x;
+    y = composition->visible.y + at.y;
     float samples[3];
-    for (int i = 0; i < 3; i++) {
-        const NnComponent *c = &frame->format.components[i];
-        const NnPlane *plane = &frame->planes[c->plane];
-        samples[i] = plane->data[(y >> c->y_shift) * plane->stride +
-                                 (size_t) (x >> c->x_shift) * c->step + c->offset];
-    }
+    for (int i = 0; i < 3; i++)
+        samples[i] = (float) nn_frame_sample(frame, &frame->format.components[i], x, y);
     Rgb rgb;
     nn_color_apply(&frame->to_rgb, samples, rgb.v);
     for (int i = 0; i < 3; i++)
@@ -114,8 +119,7 @@ static const Rgb *scaled_row(Scaler *scaler, int y)
     scaler->held[y % 4] = y;
 
     for (int x = scaler->across[0].at[0]; x <= scaler->across[width - 1].at[3]; x++) {
-        const Rgb rgb =
-            frame_at(composition->frame, composition->visible.x + x, composition->visible.y + y);
+        const Rgb rgb = frame_at(composition, x, y);
         nn_color_apply(&composition->recipe->from_frame, rgb.v, scaler->converted[x].v);
     }
     for (int i = 0; i < width; i++) {
@@ -162,12 +166,21 @@ static float saturate(float value)
     return value > 0 ? MIN(value, 255) : 0;
 }
 
+static ptrdiff_t offset_of(const NnComposition *composition, size_t stride, int x, int y)
+{
+    const NnRect at = stored_pixel(composition, composition->tiling->output, x, y);
+    return at.y * (ptrdiff_t) stride + at.x * (ptrdiff_t) 4;
+}
+
 static void store_row(const NnComposition *composition, int y, const Rgb *color, const Rgb *alpha,
-                      uint8_t *out)
+                      uint8_t *rgba, size_t stride)
 {
     const NnRecipe *recipe = composition->recipe;
     const NnTile *tile = composition->tile;
-    for (int i = 0; i < tile->clip.width; i++, out += 4) {
+    const ptrdiff_t start = offset_of(composition, stride, tile->clip.x, y);
+    const ptrdiff_t step = offset_of(composition, stride, tile->clip.x + 1, y) - start;
+    for (int i = 0; i < tile->clip.width; i++) {
+        uint8_t *out = rgba + start + i * step;
         const float opacity = nn_tile_opacity(tile, tile->clip.x + i, y);
         for (int c = 0; c < 4; c++) {
             float value = saturate(
@@ -201,6 +214,6 @@ void nn_compose(const NnComposition *composition, uint8_t *rgba, size_t stride)
         if (recipe->alpha >= 0)
             read_picture(composition->tile, composition->outputs[recipe->alpha],
                          &recipe->alpha_shape, recipe->alpha_shape.channels - 1, y, alpha, 0);
-        store_row(composition, y, color, alpha, rgba + y * stride + (size_t) clip->x * 4);
+        store_row(composition, y, color, alpha, rgba, stride);
     }
 }

@@ -13,6 +13,7 @@ typedef struct NnComposition {
     NnTensor *const *outputs;
     const NnFrame *frame;
     NnRect visible; /* the part of the frame that was tiled */
+    NnTurn turn;    /* the tiling is upright; this is how it lies in the frame, and in the output */
 } NnComposition;
 
 /* The outputs have been waited for. The frame is in host memory, if the recipe reads it. */

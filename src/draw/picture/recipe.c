@@ -85,6 +85,27 @@ static void scale_range(float low, float high, float *scale, float *bias)
     *bias = -low * *scale;
 }
 
+static const NnQuantization *quantization_of(const NnRecipeParams *params, int output)
+{
+    return output >= 0 && params->quantizations && params->quantizations[output].scale
+               ? &params->quantizations[output]
+               : NULL;
+}
+
+static bool holds_pixels(const NnRecipeParams *params, int output)
+{
+    return params->types[output] == NN_UINT8 && !quantization_of(params, output);
+}
+
+/* Turns a term for real values into one for the integers that stand for them. */
+static void dequantize(const NnQuantization *quantization, float *scale, float *bias)
+{
+    if (quantization) {
+        *scale *= quantization->scale;
+        *bias -= *scale * quantization->zero;
+    }
+}
+
 static void set_color(NnRecipe *recipe, const NnRecipeParams *params)
 {
     for (int i = 0; i < 3; i++) {
@@ -93,12 +114,13 @@ static void set_color(NnRecipe *recipe, const NnRecipeParams *params)
         float *row = recipe->from_color.m[i];
         if (params->range) {
             scale_range(params->range[0], params->range[1], &row[channel], &row[3]);
-        } else if (params->types[recipe->color] == NN_UINT8) {
+        } else if (holds_pixels(params, recipe->color)) {
             row[channel] = 1;
         } else {
             row[channel] = params->std[MIN(channel, params->input.channels - 1)];
             row[3] = params->mean[MIN(channel, params->input.channels - 1)];
         }
+        dequantize(quantization_of(params, recipe->color), &row[channel], &row[3]);
     }
 }
 
@@ -109,9 +131,11 @@ static void set_alpha(NnRecipe *recipe, const NnRecipeParams *params)
     } else if (recipe->alpha == recipe->color) {
         recipe->alpha_scale = recipe->from_color.m[1][1];
         recipe->alpha_bias = recipe->from_color.m[1][3];
+        return;
     } else {
-        recipe->alpha_scale = params->types[recipe->alpha] == NN_UINT8 ? 1 : 255;
+        recipe->alpha_scale = holds_pixels(params, recipe->alpha) ? 1 : 255;
     }
+    dequantize(quantization_of(params, recipe->alpha), &recipe->alpha_scale, &recipe->alpha_bias);
 }
 
 bool nn_recipe_init(NnRecipe *recipe, const NnRecipeParams *params, GError **error)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/frame.h"
+#include "engine/quantization.h"
 #include "engine/tensor.h"
 
 typedef enum NnPictureMode {
@@ -36,6 +37,7 @@ typedef struct NnRecipeParams {
     NnPictureMode mode;
     const NnShape *shapes; /* of the outputs */
     const NnType *types;
+    const NnQuantization *quantizations; /* or NULL; a scale of 0 where there is none */
     int n_outputs;
 
     NnPictureShape input;

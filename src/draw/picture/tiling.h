@@ -19,6 +19,12 @@ typedef struct NnTile {
     NnRamp left, top, right;
 } NnTile;
 
+/* The size of an upright picture as it is stored, and the other way round. */
+static inline NnSize nn_turn_size(NnTurn turn, NnSize size)
+{
+    return turn & NN_TURN_TRANSPOSE ? (NnSize){size.height, size.width} : size;
+}
+
 typedef struct NnTiling {
     NnSize frame, output;
     GArray *tiles; /* of NnTile, row by row */

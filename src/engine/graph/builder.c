@@ -163,7 +163,8 @@ static NnValue fold(NnBuilder *b, const NnNode *node, const NnNode *const *opera
             return NN_NONE;
     }
 
-    g_autoptr(NnTensor) result = b->graph->reference->funcs->evaluate(node, tensors, &b->error);
+    NnBackend *reference = b->graph->reference;
+    g_autoptr(NnTensor) result = reference->funcs->evaluate(reference, node, tensors, &b->error);
     return result ? nn_constant(b, result) : NN_NONE;
 }
 
@@ -230,8 +231,7 @@ static bool is_image(NnType type, const NnShape *shape, NnImageLayout layout)
     if (shape->rank < 3 || type == NN_BOOL || !nn_tensor_measure(type, shape, &size, NULL))
         return false;
     const int64_t channels = shape->dims[shape->rank - (layout == NN_IMAGE_CHW ? 3 : 1)];
-    return size && (channels == 1 || channels == 3) &&
-           nn_shape_product(shape, NN_AXES(0, shape->rank - 3)) == 1;
+    return size && (channels == 1 || channels == 3);
 }
 
 NnValue nn_image_input(NnBuilder *b, const char *name, NnType type, const NnShape *shape,
@@ -239,7 +239,7 @@ NnValue nn_image_input(NnBuilder *b, const char *name, NnType type, const NnShap
 {
     if (layout != NN_IMAGE_NONE && !is_image(type, shape, layout))
         return nn_builder_fail(b, NN_ERROR_INPUT,
-                               "input '%s' is %s %s, which is not one picture of 1 or 3 channels",
+                               "input '%s' is %s %s, which is not a picture of 1 or 3 channels",
                                name, nn_types[type].name, NN_SHAPE_TEXT(shape));
     return add_input(b, name, (NnNode){.op = NN_OP_INPUT, .type = type, .shape = *shape},
                      (NnGraphInput){.image = layout});

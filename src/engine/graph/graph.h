@@ -29,7 +29,8 @@ struct NnTail {
     int n_results;
     const NnType *result_types;
     const char *const *steps; /* NULL-terminated: each node's name, operator and why it is here */
-    bool (*run)(const NnTail *tail, NnTensor *const *operands, NnTensor **results, GError **error);
+    bool (*run)(const NnTail *tail, NnBackend *evaluator, NnTensor *const *operands,
+                NnTensor **results, GError **error);
     GDestroyNotify clear;
 };
 

@@ -1,4 +1,4 @@
-engine_sources += files(
+ops_sources = files(
   'basic.c',
   'data/index.c',
   'data/layout.c',

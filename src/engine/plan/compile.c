@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "engine/passes/passes.h"
-#include "engine/passes/rewrite.h"
+#include "engine/plan/batch.h"
 #include "engine/plan/private.h"
+#include "engine/rewrites/rewriter.h"
+#include "engine/rewrites/rewrites.h"
 
 static void fail_unknown_output(NnRewriter *rw, const char *name)
 {
@@ -65,7 +66,7 @@ static NnGraph *choose_edges(const NnGraph *graph, const NnPlanParams *params, G
 static NnGraph *prepare(const NnGraph *graph, const NnPlanParams *params, GError **error)
 {
     g_autoptr(NnGraph) chosen = choose_edges(graph, params, error);
-    g_autoptr(NnGraph) wide = chosen ? nn_pass_widen_halves(chosen, error) : NULL;
+    g_autoptr(NnGraph) wide = chosen ? nn_rewrite_widen_halves(chosen, error) : NULL;
     if (!wide || params->compile.unoptimised)
         return g_steal_pointer(&wide);
     return nn_graph_optimise(wide, error);
@@ -124,14 +125,47 @@ static void describe(NnPlan *plan)
         info->n_outputs += plan->graph->outputs[i].feeds < 0;
 }
 
+static NnPlan *new_plan(NnBackend *backend)
+{
+    NnPlan *plan = g_new0(NnPlan, 1);
+    plan->info.backend = nn_backend_ref(backend);
+    plan->steps = nn_steps_new();
+    return plan;
+}
+
+/* `original` is NULL, or the plan that this one is a twin of. */
+static bool compile(NnPlan *plan, const NnPlan *original, const NnCompileOptions *options,
+                    GError **error)
+{
+    for (guint i = 0; i < plan->stages->len; i++) {
+        NnStage *stage = &g_array_index(plan->stages, NnStage, i);
+        const NnExecutable *first =
+            original ? g_array_index(original->stages, NnStage, i).executable : NULL;
+        if (first && first->twin)
+            stage->executable = first->twin(first, error);
+        else if (options->members > 1 && !stage->cpu_reason)
+            stage->executable = nn_batch_compile(stage->backend, stage->graph, options, error);
+        else
+            stage->executable =
+                stage->backend->funcs->compile(stage->backend, stage->graph, options, error);
+        if (!stage->executable)
+            return false;
+    }
+    plan->info.members = MAX(options->members, 1);
+    plan->twin_options = *options;
+    plan->twin_options.tune = false;
+    plan->twin_options.progress = NULL;
+    plan->last_inputs = g_new0(NnTensor *, plan->graph->n_inputs + 1);
+    describe(plan);
+    return true;
+}
+
 NnPlan *nn_plan_new(NnGraph *graph, NnBackend *backend, const NnPlanParams *params, GError **error)
 {
     static const NnPlanParams defaults;
     params = params ? params : &defaults;
 
-    g_autoptr(NnPlan) plan = g_new0(NnPlan, 1);
-    plan->info.backend = nn_backend_ref(backend);
-    plan->steps = nn_steps_new();
+    g_autoptr(NnPlan) plan = new_plan(backend);
     plan->graph = prepare(graph, params, error);
     plan->stages = plan->graph ? nn_stages_cut(plan->graph, backend, error) : NULL;
     if (!plan->stages)
@@ -140,16 +174,26 @@ NnPlan *nn_plan_new(NnGraph *graph, NnBackend *backend, const NnPlanParams *para
     NnCompileOptions options = params->compile;
     if (plan->stages->len > 1 || plan->graph->tail)
         options.pictures = NN_IMAGE_NONE;
-    for (guint i = 0; i < plan->stages->len; i++) {
-        NnStage *stage = &g_array_index(plan->stages, NnStage, i);
-        stage->executable =
-            stage->backend->funcs->compile(stage->backend, stage->graph, &options, error);
-        if (!stage->executable)
-            return NULL;
-    }
-    plan->last_inputs = g_new0(NnTensor *, plan->graph->n_inputs + 1);
-    describe(plan);
-    return g_steal_pointer(&plan);
+    return compile(plan, NULL, &options, error) ? g_steal_pointer(&plan) : NULL;
+}
+
+NnPlan *nn_plan_batch(const NnPlan *plan, NnBackend *backend, const NnCompileOptions *options,
+                      GError **error)
+{
+    NnCompileOptions same = *options;
+    same.pictures = plan->twin_options.pictures;
+    g_autoptr(NnPlan) batch = new_plan(backend);
+    batch->graph = nn_graph_ref(plan->graph);
+    batch->stages = nn_stages_cut(plan->graph, backend, error);
+    return batch->stages && compile(batch, NULL, &same, error) ? g_steal_pointer(&batch) : NULL;
+}
+
+NnPlan *nn_plan_twin(const NnPlan *plan, GError **error)
+{
+    g_autoptr(NnPlan) twin = new_plan(plan->info.backend);
+    twin->graph = nn_graph_ref(plan->graph);
+    twin->stages = nn_stages_copy(plan->stages);
+    return compile(twin, plan, &plan->twin_options, error) ? g_steal_pointer(&twin) : NULL;
 }
 
 void nn_plan_free(NnPlan *plan)

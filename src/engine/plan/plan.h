@@ -23,6 +23,16 @@ typedef struct NnPlanParams {
 /* `params` may be NULL. */
 NnPlan *nn_plan_new(NnGraph *graph, NnBackend *backend, const NnPlanParams *params, GError **error);
 
+/* A plan that computes the same and shares the graph and weights, but has its own activations,
+ * inputs and states, which start as zeros. So the two may run at once, and either may be freed
+ * first. Any thread may call this, even while `plan` runs. */
+NnPlan *nn_plan_twin(const NnPlan *plan, GError **error);
+
+/* A plan of the same graph for other `options->members`, on a back end of the same device. Any
+ * thread may call this, even while `plan` runs. */
+NnPlan *nn_plan_batch(const NnPlan *plan, NnBackend *backend, const NnCompileOptions *options,
+                      GError **error);
+
 /* Outputs that someone still holds stay readable. */
 void nn_plan_free(NnPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnPlan, nn_plan_free)
@@ -31,6 +41,7 @@ typedef struct NnPlanInfo {
     NnBackend *backend;
     const NnGraph *graph; /* its inputs are the plan's, and so are its first `n_outputs` outputs */
     int n_outputs;
+    int members; /* that it computes at once; its steps and sizes are those of all */
     int n_steps;
     const NnStep *steps;
     int passes; /* the steps on `backend` */
@@ -42,6 +53,9 @@ const NnPlanInfo *nn_plan_info(const NnPlan *plan);
 /* Runs by position; see NnRun. `outputs` holds `n_outputs` for each run, and `step_ns` has
  * `n_steps`. Inputs start as zeros. Call nn_tensor_wait() on an output before reading it. */
 bool nn_plan_run(NnPlan *plan, const NnRun *run, GError **error);
+
+/* Waits until the device has done all of its calls but the last `spared`, which is 0 or 1. */
+void nn_plan_await(NnPlan *plan, int spared);
 
 typedef struct NnNamedTensor {
     const char *name;

@@ -7,6 +7,7 @@
 struct NnPlan {
     NnPlanInfo info;
     NnGraph *graph;
+    NnCompileOptions twin_options;
     GArray *stages;         /* of NnStage */
     GArray *steps;          /* of NnStep: each stage's in turn, then the tail's */
     NnTensor **last_inputs; /* for inputs that are also results, which no stage keeps */

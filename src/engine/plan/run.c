@@ -10,14 +10,14 @@ static bool is_inside(const NnRect *rect, int64_t width, int64_t height)
 static bool check_frame(const NnPlan *plan, const NnGraphInput *input, const NnFeed *feed,
                         GError **error)
 {
-    if (input->image == NN_IMAGE_NONE)
+    const NnShape *shape = &plan->graph->nodes[input->value]->shape;
+    if (input->image == NN_IMAGE_NONE || nn_count_pictures(shape) > 1)
         return nn_fail(error, NN_ERROR_INPUT, "input '%s' was not compiled for frames",
                        input->name);
     if (feed->frame->format.memory != NN_FRAME_HOST && !plan->info.backend->reads_textures)
         return nn_fail(error, NN_ERROR_INPUT, "the %s back end cannot read textures",
                        plan->info.backend->name);
 
-    const NnShape *shape = &plan->graph->nodes[input->value]->shape;
     const int64_t *size = &shape->dims[shape->rank - (input->image == NN_IMAGE_CHW ? 2 : 3)];
     if (!is_inside(&feed->packing->source, feed->frame->width, feed->frame->height) ||
         !is_inside(&feed->packing->target, size[1], size[0]))
@@ -88,6 +88,14 @@ static NnTensor *result_of(const NnPlan *plan, Values values, NnValue value, GEr
     return last ? nn_tensor_ref(last) : nn_tensor_new(node->type, &node->shape, error);
 }
 
+static NnBackend *find_evaluator(const NnPlan *plan)
+{
+    NnBackend *backend = plan->info.backend;
+    return backend->funcs->evaluate ? backend
+           : backend->host          ? backend->host
+                                    : plan->graph->reference;
+}
+
 static bool run_tail(const NnPlan *plan, Values values, NnTensor **results, GError **error)
 {
     const NnGraph *graph = plan->graph;
@@ -97,7 +105,7 @@ static bool run_tail(const NnPlan *plan, Values values, NnTensor **results, GErr
         operands[i] = result_of(plan, values, graph->tail_operands[i], error);
         ok = operands[i] && nn_tensor_wait(operands[i], error);
     }
-    ok = ok && graph->tail->run(graph->tail, operands, results, error);
+    ok = ok && graph->tail->run(graph->tail, find_evaluator(plan), operands, results, error);
     nn_tensors_clear(operands, graph->n_tail_operands);
     return ok;
 }
@@ -176,6 +184,14 @@ bool nn_plan_run(NnPlan *plan, const NnRun *run, GError **error)
         g_free(values[r]);
     }
     return ok;
+}
+
+void nn_plan_await(NnPlan *plan, int spared)
+{
+    NnExecutable *first =
+        plan->stages->len ? g_array_index(plan->stages, NnStage, 0).executable : NULL;
+    if (first && first->await)
+        first->await(first, spared);
 }
 
 static bool is_optional(const NnGraph *graph, int input)

@@ -32,6 +32,13 @@ static void clear_stage(void *data)
     g_free(stage->outputs);
 }
 
+static GArray *new_stages(void)
+{
+    GArray *stages = g_array_new(false, true, sizeof(NnStage));
+    g_array_set_clear_func(stages, clear_stage);
+    return stages;
+}
+
 /* Gives each node the earliest stage of its kind, and returns the last stage. */
 static int assign_stages(Cutter *c)
 {
@@ -175,12 +182,25 @@ GArray *nn_stages_cut(const NnGraph *graph, NnBackend *backend, GError **error)
     if (backend->funcs->refuses)
         backend->funcs->refuses(backend, graph, reasons);
 
-    g_autoptr(GArray) stages = g_array_new(false, true, sizeof(NnStage));
-    g_array_set_clear_func(stages, clear_stage);
+    g_autoptr(GArray) stages = new_stages();
     const int last = assign_stages(&c);
     list_members(&c, last);
     bool ok = mark_results(&c, error);
     for (int index = 0; ok && index <= last; index++)
         ok = add_stage(&c, index, backend, stages, error);
     return ok ? g_steal_pointer(&stages) : NULL;
+}
+
+GArray *nn_stages_copy(const GArray *stages)
+{
+    GArray *copies = new_stages();
+    for (guint i = 0; i < stages->len; i++) {
+        NnStage stage = g_array_index(stages, NnStage, i);
+        nn_graph_ref(stage.graph);
+        stage.inputs = g_memdup2(stage.inputs, stage.graph->n_inputs * sizeof(NnValue));
+        stage.outputs = g_memdup2(stage.outputs, stage.graph->n_outputs * sizeof(NnValue));
+        stage.executable = NULL;
+        g_array_append_val(copies, stage);
+    }
+    return copies;
 }

@@ -15,3 +15,6 @@ typedef struct NnStage {
 
 /* An array of NnStage, in the order to run them. A state stays within its stage. */
 GArray *nn_stages_cut(const NnGraph *graph, NnBackend *backend, GError **error);
+
+/* The same stages, without their executables. */
+GArray *nn_stages_copy(const GArray *stages);

@@ -82,14 +82,14 @@ void nn_gl_canvas_clear(NnGlCanvas *canvas, const NnGlDevice *device)
 
 void nn_gl_canvas_attach(NnGlCanvas *canvas, const NnGlDevice *device, const NnGlStorage *target)
 {
-    static const GLenum attachments[NN_GL_MAX_LAYERS] = {
+    static const GLenum attachments[NN_SHADER_MAX_LAYERS] = {
         GL_COLOR_ATTACHMENT0, GL_COLOR_ATTACHMENT1, GL_COLOR_ATTACHMENT2, GL_COLOR_ATTACHMENT3};
     const NnGlFunctions *gl = &device->gl;
-    const int layers = 1 << target->layer_shift;
+    const int layers = 1 << target->layout.layer_shift;
     if (!canvas->is_open)
         open_canvas(canvas, device);
 
-    for (int i = 0; i < NN_GL_MAX_LAYERS && i < MAX(layers, canvas->attached); i++) {
+    for (int i = 0; i < NN_SHADER_MAX_LAYERS && i < MAX(layers, canvas->attached); i++) {
         if (i < layers && layers > 1)
             gl->FramebufferTextureLayer(GL_FRAMEBUFFER, attachments[i], target->name, 0, i);
         else
@@ -112,15 +112,16 @@ void nn_gl_canvas_read(NnGlCanvas *canvas, const NnGlDevice *device, const NnGlS
 {
     nn_gl_canvas_attach(canvas, device, words);
     device->gl.BindBuffer(GL_PIXEL_PACK_BUFFER, buffer);
-    for (int64_t at = 0; at < words->texels;) {
-        const NnRect r = nn_gl_next_rectangle(1 << words->row_shift, &at, words->texels);
+    for (int64_t at = 0; at < words->layout.texels;) {
+        const NnRect r =
+            nn_gl_next_rectangle(1 << words->layout.row_shift, &at, words->layout.texels);
         device->gl.ReadPixels(r.x, r.y, r.width, r.height, GL_RGBA, GL_UNSIGNED_BYTE,
                               GSIZE_TO_POINTER(offset));
-        offset += (size_t) r.width * r.height * nn_gl_texel_bytes(NN_GL_WORD);
+        offset += (size_t) r.width * r.height * nn_shader_texel_bytes(NN_SHADER_WORD);
     }
 }
 
-bool nn_gl_can_draw_to(const NnGlDevice *device, NnGlFormat format)
+bool nn_gl_can_draw_to(const NnGlDevice *device, NnShaderFormat format)
 {
     NnGlCanvas canvas = {0};
     NnGlStorage trial = {.name = nn_gl_texture_new(device, format, 1, 1)};

@@ -4,9 +4,6 @@
 
 #include "gl/device/storage.h"
 
-/* A draw fills at most this many layers; every device has as many colour attachments. */
-#define NN_GL_MAX_LAYERS 4
-
 /* Starts as zeros. Contexts do not share its objects, so it serves only the first that uses it. */
 typedef struct NnGlCanvas {
     GLuint framebuffer, vertex_array;
@@ -30,7 +27,7 @@ void nn_gl_canvas_attach(NnGlCanvas *canvas, const NnGlDevice *device, const NnG
 /* Runs the current program on a rectangle of the target. */
 void nn_gl_canvas_draw(const NnGlDevice *device, int x, int y, int width, int height);
 
-/* Queues a copy of all texels of an NN_GL_WORD texture into a buffer. */
+/* Queues a copy of all texels of an NN_SHADER_WORD texture into a buffer. */
 void nn_gl_canvas_read(NnGlCanvas *canvas, const NnGlDevice *device, const NnGlStorage *words,
                        GLuint buffer, size_t offset);
 
@@ -39,4 +36,4 @@ void nn_gl_canvas_close(NnGlCanvas *canvas, const NnGlDevice *device);
 void nn_gl_canvas_clear(NnGlCanvas *canvas, const NnGlDevice *device);
 
 /* By trying: drivers claim versions whose formats their hardware lacks. */
-bool nn_gl_can_draw_to(const NnGlDevice *device, NnGlFormat format);
+bool nn_gl_can_draw_to(const NnGlDevice *device, NnShaderFormat format);

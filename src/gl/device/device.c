@@ -2,6 +2,7 @@
 #include "gl/device/device.h"
 
 #include "gl/device/canvas.h"
+#include "gl/device/limits.h"
 #include "gl/device/testing.h"
 
 static int objects_alive;
@@ -190,21 +191,21 @@ static bool open_device(void *data, GError **error)
 
     device->driver =
         g_strdup_printf("%s, %s", gl->GetString(GL_RENDERER), gl->GetString(GL_VERSION));
-    NnGlCaps *caps = &device->caps;
-    if (!nn_gl_caps_query(caps, device->context, gl, error))
+    NnShaderCaps *caps = &device->caps;
+    if (!nn_gl_query_limits(caps, device->context, gl, error))
         return false;
-    caps->float_targets = nn_gl_can_draw_to(device, NN_GL_FLOAT);
-    caps->half_targets = nn_gl_can_draw_to(device, NN_GL_HALF);
-    caps->integer_targets = nn_gl_can_draw_to(device, NN_GL_BITS);
+    caps->float_targets = nn_gl_can_draw_to(device, NN_SHADER_FLOAT);
+    caps->half_targets = nn_gl_can_draw_to(device, NN_SHADER_HALF);
+    caps->integer_targets = nn_gl_can_draw_to(device, NN_SHADER_BITS);
     const char *changes = g_getenv("GST_NN_GL_CAPS");
-    if (!nn_gl_caps_change(caps, changes ? changes : "", error))
+    if (!nn_shader_caps_change(caps, changes ? changes : "", error))
         return false;
-    if (nn_gl_has_only_halves(caps) && !caps->half_targets)
+    if (nn_shader_has_only_halves(caps) && !caps->half_targets)
         return nn_fail(error, NN_ERROR_UNSUPPORTED,
                        "%s can draw to no float texture; use the CPU back end", device->driver);
     device->renderer = g_strconcat((const char *) gl->GetString(GL_RENDERER),
                                    caps->compute ? "" : ", fragment shaders",
-                                   nn_gl_has_only_halves(caps) ? ", float16 only" : "", NULL);
+                                   nn_shader_has_only_halves(caps) ? ", float16 only" : "", NULL);
     return true;
 }
 
@@ -213,6 +214,7 @@ static void free_device(Device *device)
     g_hash_table_unref(device->public.shared);
     g_mutex_clear(&device->public.lock);
     g_mutex_clear(&device->public.compiling);
+    g_mutex_clear(&device->public.waiting);
     g_free(device->public.renderer);
     g_free(device->public.driver);
     gst_object_unref(device->public.context);
@@ -227,6 +229,7 @@ NnGlDevice *nn_gl_device_get(GstGLContext *context, GError **error)
     fresh->public.shared = g_hash_table_new(g_str_hash, g_str_equal);
     g_mutex_init(&fresh->public.lock);
     g_mutex_init(&fresh->public.compiling);
+    g_mutex_init(&fresh->public.waiting);
     if (!nn_gl_call(context, open_device, fresh, error)) {
         free_device(fresh);
         return NULL;

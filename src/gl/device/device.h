@@ -2,17 +2,19 @@
 /* One GL context as the back end uses it: its functions, and the objects that plans share. */
 #pragma once
 
-#include "gl/device/caps.h"
+#include "gl/device/functions.h"
+#include "shader/caps.h"
 
 typedef struct NnGlDevice {
     GstGLContext *context;
     bool is_es;
     NnGlFunctions gl;
-    NnGlCaps caps;
+    NnShaderCaps caps;
     char *renderer;
     char *driver; /* changes whenever a program binary or a tuning could be stale */
 
     GMutex compiling; /* loaders take turns */
+    GMutex waiting;   /* of the one thread that may keep the GL thread waiting for a fence */
     GMutex lock;
     GHashTable *shared; /* from key to NnGlShared */
 } NnGlDevice;

@@ -39,9 +39,6 @@
 #ifndef GL_TEXTURE_RECTANGLE
 #define GL_TEXTURE_RECTANGLE 0x84F5
 #endif
-#ifndef GL_TEXTURE_EXTERNAL_OES
-#define GL_TEXTURE_EXTERNAL_OES 0x8D65
-#endif
 
 /* X(result, name, suffix on ES, parameters). A pointer says nothing about support: the caps do. */
 #define NN_GL_FUNCTIONS(X)                                                                    \
@@ -67,6 +64,7 @@
     X(void, BindBufferRange, "", GLenum, GLuint, GLuint, GLintptr, GLsizeiptr)                \
     X(void, BufferData, "", GLenum, GLsizeiptr, const void *, GLenum)                         \
     X(void, BufferSubData, "", GLenum, GLintptr, GLsizeiptr, const void *)                    \
+    X(void, CopyBufferSubData, "", GLenum, GLenum, GLintptr, GLintptr, GLsizeiptr)            \
     X(void, BufferStorage, "EXT", GLenum, GLsizeiptr, const void *, GLbitfield)               \
     X(void *, MapBufferRange, "", GLenum, GLintptr, GLsizeiptr, GLbitfield)                   \
     X(GLboolean, UnmapBuffer, "", GLenum)                                                     \

@@ -3,10 +3,10 @@
 #pragma once
 
 #include "engine/backend.h"
-#include "gl/device/caps.h"
+#include "shader/caps.h"
 
 /* A GL back end's own copy, which may be changed between compiles. */
-NnGlCaps *nn_gl_backend_caps(NnBackend *backend);
+NnShaderCaps *nn_gl_backend_caps(NnBackend *backend);
 
 /* Makes every product take the n-th of its tilings, modulo their number; 0 is the rule's choice. */
 void nn_gl_backend_force_tiling(NnBackend *backend, int n);

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gl/io/readback.h"
 
-#include "gl/program/pass.h"
+#include "gl/program/dispatch.h"
 
-#define SLOTS 3
+/* Three for queued work, and one more, so that a reader has time before its results are moved. */
+#define SLOTS 4
 
 /* Other threads wait in slices this short, so that the GL thread can serve others in between. */
 #define WAIT_SLICE_NS 200000
@@ -13,7 +14,7 @@ typedef struct Slot {
     GLuint buffer;
     size_t size;
     void *map;
-    NnGlBatch *batch;
+    NnGlParcel *parcel;
 } Slot;
 
 struct NnGlRing {
@@ -23,34 +24,54 @@ struct NnGlRing {
     int next;
 };
 
-struct NnGlBatch {
+struct NnGlParcel {
     /* Only the GL thread touches these, and only until `settled` is set. */
     void *fence;
     Slot *slot;
     int64_t deadline;
 
     int settled; /* atomic; `data` or `failure` is set */
-    int unread;  /* atomic; tensors that may still fetch */
 
-    GMutex lock; /* never held across a hop */
+    GMutex polling; /* of the one thread that waits for the fence; the others wait for this */
+    GRWLock lock;   /* never held across a hop. Readers copy from `data` side by side */
     NnGlDevice *device;
-    const char *data;
-    size_t size;
-    char *copy;
+    const char *data; /* NULL again once its slot is vacated */
     GError *failure;
+
+    GMutex claiming; /* taken after `lock` */
+    GQueue claims;   /* those that may still fetch */
 };
 
-static void clear_batch(void *data)
+/* One tensor's words in a parcel. */
+typedef struct Claim {
+    GList link; /* in the parcel's claims, if its `data` is set */
+    NnGlParcel *parcel;
+    size_t offset, size;
+    char *copy; /* if it outlived the slot */
+} Claim;
+
+static void clear_parcel(void *data)
 {
-    NnGlBatch *batch = data;
-    g_free(batch->copy);
-    g_clear_error(&batch->failure);
-    g_mutex_clear(&batch->lock);
+    NnGlParcel *parcel = data;
+    g_clear_error(&parcel->failure);
+    g_mutex_clear(&parcel->polling);
+    g_mutex_clear(&parcel->claiming);
+    g_rw_lock_clear(&parcel->lock);
 }
 
-static void unref_batch(NnGlBatch *batch)
+NnGlParcel *nn_gl_parcel_ref(NnGlParcel *parcel)
 {
-    g_atomic_rc_box_release_full(batch, clear_batch);
+    return g_atomic_rc_box_acquire(parcel);
+}
+
+void nn_gl_parcel_unref(NnGlParcel *parcel)
+{
+    g_atomic_rc_box_release_full(parcel, clear_parcel);
+}
+
+bool nn_gl_parcel_has_arrived(NnGlParcel *parcel)
+{
+    return g_atomic_int_get(&parcel->settled);
 }
 
 static void *map(const NnGlFunctions *gl, const Slot *slot, GLbitfield flags)
@@ -61,81 +82,128 @@ static void *map(const NnGlFunctions *gl, const Slot *slot, GLbitfield flags)
     return data;
 }
 
-static void poll_fence(NnGlBatch *batch, uint64_t timeout_ns)
+static void poll_fence(NnGlParcel *parcel, uint64_t timeout_ns)
 {
-    if (g_atomic_int_get(&batch->settled))
+    if (g_atomic_int_get(&parcel->settled))
         return;
-    const NnGlDevice *device = batch->device;
+    const NnGlDevice *device = parcel->device;
     nn_gl_forget_errors(device);
-    const GLenum status = device->gl.ClientWaitSync(batch->fence, 0, timeout_ns);
-    if (status == GL_TIMEOUT_EXPIRED && (!timeout_ns || g_get_monotonic_time() < batch->deadline))
+    const GLenum status = device->gl.ClientWaitSync(parcel->fence, 0, timeout_ns);
+    if (status == GL_TIMEOUT_EXPIRED && (!timeout_ns || g_get_monotonic_time() < parcel->deadline))
         return;
 
-    Slot *slot = batch->slot;
+    Slot *slot = parcel->slot;
     const bool passed = status == GL_ALREADY_SIGNALED || status == GL_CONDITION_SATISFIED;
     if (passed && !slot->map)
         slot->map = map(&device->gl, slot, GL_MAP_READ_BIT);
-    device->gl.DeleteSync(batch->fence);
-    if (nn_gl_check(device, "waiting for results", &batch->failure) && !(passed && slot->map))
-        g_set_error(&batch->failure, NN_ERROR, NN_ERROR_DEVICE,
+    device->gl.DeleteSync(parcel->fence);
+    if (nn_gl_check(device, "waiting for results", &parcel->failure) && !(passed && slot->map))
+        g_set_error(&parcel->failure, NN_ERROR, NN_ERROR_DEVICE,
                     "the GPU gave no results; it may have hung or been reset");
-    batch->data = slot->map;
-    g_atomic_int_set(&batch->settled, true);
+    parcel->data = slot->map;
+    g_atomic_int_set(&parcel->settled, true);
 }
 
-static bool wait_a_slice(void *batch, GError **error)
+static bool wait_a_slice(void *parcel, GError **error)
 {
-    poll_fence(batch, WAIT_SLICE_NS);
+    poll_fence(parcel, WAIT_SLICE_NS);
     return true;
 }
 
-bool nn_gl_batch_wait(NnGlBatch *batch, GError **error)
+static bool look(void *parcel, GError **error)
 {
-    g_mutex_lock(&batch->lock);
-    NnGlDevice *device = g_atomic_int_get(&batch->settled) ? NULL : nn_gl_device_ref(batch->device);
-    g_mutex_unlock(&batch->lock);
+    poll_fence(parcel, 0);
+    return true;
+}
 
-    bool ok = true;
-    while (device && ok && !g_atomic_int_get(&batch->settled))
-        ok = nn_gl_call(device->context, wait_a_slice, batch, error);
-    g_clear_pointer(&device, nn_gl_device_unref);
-
-    g_mutex_lock(&batch->lock);
-    if (ok && batch->failure) {
-        g_propagate_error(error, g_error_copy(batch->failure));
-        ok = false;
-    }
-    g_mutex_unlock(&batch->lock);
+/* A row of waiters on the GL thread would keep new work from the GPU, so all but one wait here. */
+static bool wait_a_while(NnGlDevice *device, NnGlParcel *parcel, GError **error)
+{
+    const bool first = g_mutex_trylock(&device->waiting);
+    const bool ok = nn_gl_call(device->context, first ? wait_a_slice : look, parcel, error);
+    if (first)
+        g_mutex_unlock(&device->waiting);
+    else if (!g_atomic_int_get(&parcel->settled))
+        g_usleep(WAIT_SLICE_NS / 2000);
     return ok;
 }
 
-typedef struct Claim {
-    NnGlBatch *batch;
-    size_t offset;
-    bool read;
-} Claim;
+static bool is_gl_thread(const NnGlDevice *device)
+{
+    g_autoptr(GThread) thread = gst_gl_context_get_thread(device->context);
+    return thread == g_thread_self();
+}
+
+static bool wait_for_fence(NnGlDevice *device, NnGlParcel *parcel, GError **error)
+{
+    /* The thread that polls needs the GL thread, which therefore must not wait for it. */
+    const bool takes_turn = !is_gl_thread(device);
+    if (takes_turn)
+        g_mutex_lock(&parcel->polling);
+    bool ok = true;
+    while (ok && !g_atomic_int_get(&parcel->settled))
+        ok = wait_a_while(device, parcel, error);
+    if (takes_turn)
+        g_mutex_unlock(&parcel->polling);
+    return ok;
+}
+
+bool nn_gl_parcel_wait(NnGlParcel *parcel, GError **error)
+{
+    g_rw_lock_reader_lock(&parcel->lock);
+    NnGlDevice *device =
+        g_atomic_int_get(&parcel->settled) ? NULL : nn_gl_device_ref(parcel->device);
+    g_rw_lock_reader_unlock(&parcel->lock);
+
+    bool ok = !device || wait_for_fence(device, parcel, error);
+    g_clear_pointer(&device, nn_gl_device_unref);
+
+    g_rw_lock_reader_lock(&parcel->lock);
+    if (ok && parcel->failure) {
+        g_propagate_error(error, g_error_copy(parcel->failure));
+        ok = false;
+    }
+    g_rw_lock_reader_unlock(&parcel->lock);
+    return ok;
+}
+
+static Claim *new_claim(NnGlParcel *parcel, size_t offset, int64_t count)
+{
+    Claim *claim = g_new(Claim, 1);
+    *claim = (Claim){{claim}, nn_gl_parcel_ref(parcel), offset, 4 * count};
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&parcel->claiming);
+    g_queue_push_tail_link(&parcel->claims, &claim->link);
+    return claim;
+}
+
+static void withdraw(Claim *claim)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claim->parcel->claiming);
+    if (g_steal_pointer(&claim->link.data))
+        g_queue_unlink(&claim->parcel->claims, &claim->link);
+    g_clear_pointer(&claim->copy, g_free);
+}
 
 static bool wait_for(void *claim, GError **error)
 {
-    return nn_gl_batch_wait(((Claim *) claim)->batch, error);
+    return nn_gl_parcel_wait(((Claim *) claim)->parcel, error);
 }
 
 static bool fetch(NnTensor *tensor, void *source, GError **error)
 {
     Claim *claim = source;
-    NnGlBatch *batch = claim->batch;
+    NnGlParcel *parcel = claim->parcel;
 
-    const NnType words = nn_type_is_float(tensor->type) ? NN_FLOAT32
-                         : tensor->type == NN_UINT32    ? NN_UINT32
-                                                        : NN_INT32;
-    g_mutex_lock(&batch->lock);
-    const bool kept = batch->data;
+    const NnType type = nn_type_is_float(tensor->type) ? NN_FLOAT32
+                        : tensor->type == NN_UINT32    ? NN_UINT32
+                                                       : NN_INT32;
+    g_rw_lock_reader_lock(&parcel->lock);
+    const char *words = parcel->data ? parcel->data + claim->offset : claim->copy;
+    const bool kept = words;
     if (kept)
-        nn_convert(tensor->type, tensor->data, words, batch->data + claim->offset,
-                   nn_tensor_count(tensor));
-    g_mutex_unlock(&batch->lock);
-    claim->read = true;
-    g_atomic_int_add(&batch->unread, -1);
+        nn_convert(tensor->type, tensor->data, type, words, nn_tensor_count(tensor));
+    withdraw(claim);
+    g_rw_lock_reader_unlock(&parcel->lock);
     return kept ||
            nn_fail(error, NN_ERROR_LIMIT, "out of memory for results that were held for long");
 }
@@ -143,48 +211,62 @@ static bool fetch(NnTensor *tensor, void *source, GError **error)
 static void release(void *source)
 {
     Claim *claim = source;
-    if (!claim->read)
-        g_atomic_int_add(&claim->batch->unread, -1);
-    unref_batch(claim->batch);
+    withdraw(claim);
+    nn_gl_parcel_unref(claim->parcel);
     g_free(claim);
 }
 
-NnTensor *nn_gl_batch_tensor(NnGlBatch *batch, size_t offset, NnType type, const NnShape *shape,
-                             GError **error)
+static void *part(void *source, int64_t first, int64_t count)
 {
-    static const NnPendingFuncs funcs = {wait_for, fetch, release};
-    Claim *claim = g_new(Claim, 1);
-    *claim = (Claim){g_atomic_rc_box_acquire(batch), offset};
-    g_atomic_int_inc(&batch->unread);
-    return nn_tensor_new_pending(type, shape, &funcs, claim, error);
+    const Claim *whole = source;
+    return new_claim(whole->parcel, whole->offset + 4 * first, count);
 }
 
-NnTensor *nn_gl_batch_lend(NnGlBatch *batch, size_t offset, NnType type, const NnShape *shape,
-                           GError **error)
+NnTensor *nn_gl_parcel_tensor(NnGlParcel *parcel, size_t offset, NnType type, const NnShape *shape,
+                              GError **error)
 {
-    if (!nn_gl_batch_wait(batch, error))
+    static const NnPendingFuncs funcs = {wait_for, fetch, release, part};
+    return nn_tensor_new_pending(type, shape, &funcs,
+                                 new_claim(parcel, offset, nn_shape_count(shape)), error);
+}
+
+NnTensor *nn_gl_parcel_lend(NnGlParcel *parcel, size_t offset, NnType type, const NnShape *shape,
+                            GError **error)
+{
+    if (!nn_gl_parcel_wait(parcel, error))
         return NULL;
-    g_autoptr(GBytes) bytes = g_bytes_new_static(batch->data + offset, 4 * nn_shape_count(shape));
+    g_autoptr(GBytes) bytes = g_bytes_new_static(parcel->data + offset, 4 * nn_shape_count(shape));
     return nn_tensor_new_from_bytes(type, shape, bytes, error);
+}
+
+static void copy_what_is_claimed(NnGlParcel *parcel)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&parcel->claiming);
+    for (const GList *link = parcel->claims.head; link; link = link->next) {
+        Claim *claim = link->data;
+        claim->copy = g_try_malloc(claim->size);
+        if (claim->copy)
+            memcpy(claim->copy, parcel->data + claim->offset, claim->size);
+    }
 }
 
 static void vacate(Slot *slot)
 {
-    NnGlBatch *batch = g_steal_pointer(&slot->batch);
-    if (!batch)
+    NnGlParcel *parcel = g_steal_pointer(&slot->parcel);
+    if (!parcel)
         return;
     g_autoptr(GError) error = NULL;
-    const bool ok = nn_gl_batch_wait(batch, &error);
+    const bool ok = nn_gl_parcel_wait(parcel, &error);
 
-    g_mutex_lock(&batch->lock);
-    if (ok && g_atomic_int_get(&batch->unread) && (batch->copy = g_try_malloc(batch->size)))
-        memcpy(batch->copy, batch->data, batch->size);
-    if (!batch->failure)
-        batch->failure = g_steal_pointer(&error);
-    batch->data = batch->copy;
-    g_atomic_int_set(&batch->settled, true);
-    g_mutex_unlock(&batch->lock);
-    unref_batch(batch);
+    g_rw_lock_writer_lock(&parcel->lock);
+    if (ok)
+        copy_what_is_claimed(parcel);
+    if (!parcel->failure)
+        parcel->failure = g_steal_pointer(&error);
+    parcel->data = NULL;
+    g_atomic_int_set(&parcel->settled, true);
+    g_rw_lock_writer_unlock(&parcel->lock);
+    nn_gl_parcel_unref(parcel);
 }
 
 NnGlRing *nn_gl_ring_new(NnGlDevice *device, bool persistent_maps)
@@ -195,9 +277,17 @@ NnGlRing *nn_gl_ring_new(NnGlDevice *device, bool persistent_maps)
     return ring;
 }
 
+void nn_gl_ring_await(NnGlRing *ring, int spared)
+{
+    NnGlParcel *parcel = ring->slots[(ring->next + SLOTS - 1 - spared) % SLOTS].parcel;
+    if (parcel)
+        nn_gl_parcel_wait(parcel, NULL); /* its reader gets any error */
+}
+
 void nn_gl_ring_make_room(NnGlRing *ring)
 {
     vacate(&ring->slots[ring->next]);
+    nn_gl_ring_await(ring, SLOTS - 2);
 }
 
 void nn_gl_ring_drain(NnGlRing *ring)
@@ -245,10 +335,10 @@ bool nn_gl_ring_reserve(NnGlRing *ring, size_t size, GError **error)
 
 GLuint nn_gl_ring_open(NnGlRing *ring, size_t size, GError **error)
 {
-    /* Looking now saves a hop for each batch that is ready by the time it is asked for. */
+    /* Looking now saves a hop for each parcel that is ready by the time it is asked for. */
     for (int i = 0; i < SLOTS; i++) {
-        if (ring->slots[i].batch)
-            poll_fence(ring->slots[i].batch, 0);
+        if (ring->slots[i].parcel)
+            poll_fence(ring->slots[i].parcel, 0);
     }
 
     const NnGlFunctions *gl = &ring->device->gl;
@@ -262,20 +352,21 @@ GLuint nn_gl_ring_open(NnGlRing *ring, size_t size, GError **error)
     return grow(ring, slot, size, error) ? slot->buffer : 0;
 }
 
-NnGlBatch *nn_gl_ring_close(NnGlRing *ring)
+NnGlParcel *nn_gl_ring_close(NnGlRing *ring)
 {
     const NnGlFunctions *gl = &ring->device->gl;
     Slot *slot = &ring->slots[ring->next];
     ring->next = (ring->next + 1) % SLOTS;
 
     nn_gl_host_barrier(ring->device);
-    NnGlBatch *batch = slot->batch = g_atomic_rc_box_new0(NnGlBatch);
-    batch->fence = gl->FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+    NnGlParcel *parcel = slot->parcel = g_atomic_rc_box_new0(NnGlParcel);
+    parcel->fence = gl->FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
     gl->Flush();
-    batch->slot = slot;
-    batch->deadline = g_get_monotonic_time() + (int64_t) WAIT_LIMIT_S * G_USEC_PER_SEC;
-    batch->device = ring->device;
-    batch->size = slot->size;
-    g_mutex_init(&batch->lock);
-    return batch;
+    parcel->slot = slot;
+    parcel->deadline = g_get_monotonic_time() + (int64_t) WAIT_LIMIT_S * G_USEC_PER_SEC;
+    parcel->device = ring->device;
+    g_mutex_init(&parcel->polling);
+    g_mutex_init(&parcel->claiming);
+    g_rw_lock_init(&parcel->lock);
+    return parcel;
 }

@@ -10,26 +10,32 @@
 typedef struct NnGlRing NnGlRing;
 
 /* What one submission wrote. The ring keeps it alive until its next use or its end. */
-typedef struct NnGlBatch NnGlBatch;
+typedef struct NnGlParcel NnGlParcel;
 
 NnGlRing *nn_gl_ring_new(NnGlDevice *device, bool persistent_maps);
 
 /* On any thread; these may wait for the GPU. They free the next buffer, or all. */
 void nn_gl_ring_make_room(NnGlRing *ring);
+void nn_gl_ring_await(NnGlRing *ring, int spared); /* for all parcels but the latest so many */
 void nn_gl_ring_drain(NnGlRing *ring);
 
 /* On the GL thread. Opening gives a buffer for shaders to write, or 0; closing sets its fence. */
 bool nn_gl_ring_reserve(NnGlRing *ring, size_t size, GError **error);
 GLuint nn_gl_ring_open(NnGlRing *ring, size_t size, GError **error);
-NnGlBatch *nn_gl_ring_close(NnGlRing *ring);
+NnGlParcel *nn_gl_ring_close(NnGlRing *ring);
 void nn_gl_ring_free(NnGlRing *ring); /* once drained */
 
-bool nn_gl_batch_wait(NnGlBatch *batch, GError **error);
+NnGlParcel *nn_gl_parcel_ref(NnGlParcel *parcel);
+void nn_gl_parcel_unref(NnGlParcel *parcel);
+bool nn_gl_parcel_wait(NnGlParcel *parcel, GError **error);
+
+/* Whether someone has seen its fence pass. It asks no GL. */
+bool nn_gl_parcel_has_arrived(NnGlParcel *parcel);
 
 /* Waits, and gives a tensor of a 32-bit type over the buffer itself, valid until its next use. */
-NnTensor *nn_gl_batch_lend(NnGlBatch *batch, size_t offset, NnType type, const NnShape *shape,
-                           GError **error);
+NnTensor *nn_gl_parcel_lend(NnGlParcel *parcel, size_t offset, NnType type, const NnShape *shape,
+                            GError **error);
 
 /* A pending tensor, read from 32-bit words at `offset`. */
-NnTensor *nn_gl_batch_tensor(NnGlBatch *batch, size_t offset, NnType type, const NnShape *shape,
-                             GError **error);
+NnTensor *nn_gl_parcel_tensor(NnGlParcel *parcel, size_t offset, NnType type, const NnShape *shape,
+                              GError **error);

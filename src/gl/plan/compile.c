@@ -1,31 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* From a graph to a loaded, warmed-up plan. */
-#include "gl/lower/lower.h"
+/* From a graph to a loaded, warmed-up plan. Loading takes many short hops, so that where it has no
+ * context of its own, frames get through in between. */
 #include "gl/plan/plan.h"
-
-/* No device asks for more than this between two ranges of a buffer. */
-#define RANGE_ALIGNMENT 256
-
-static void drop_passes(NnGlPlan *plan)
-{
-    for (guint i = 0; i < plan->passes->len; i++)
-        nn_gl_pass_clear(plan->device, &g_array_index(plan->passes, NnGlPass, i));
-    g_array_set_size(plan->passes, 0);
-    nn_gl_delete(plan->device, NN_GL_BUFFER, &plan->offsets_buffer);
-}
 
 static bool unload(void *data, GError **error)
 {
     NnGlPlan *plan = data;
-    drop_passes(plan);
-    for (guint i = 0; i < plan->storages->len; i++)
-        nn_gl_storage_delete(plan->device, plan->storages->pdata[i]);
-    for (int i = 0; plan->outputs && i < plan->graph->n_outputs; i++) {
-        nn_gl_storage_delete(plan->device, &plan->outputs[i].picture);
-        nn_gl_storage_delete(plan->device, &plan->outputs[i].words);
-    }
+    nn_gl_dispatches_clear(plan->device, &plan->dispatches);
     nn_gl_canvas_clear(&plan->canvas, plan->device);
-    nn_gl_constants_free(plan->constants, plan->device);
+    nn_gl_deallocate(plan);
     nn_gl_packer_free(plan->packer);
     nn_gl_ring_free(plan->ring);
     return true;
@@ -37,135 +20,63 @@ static void free_plan(NnExecutable *executable)
     nn_gl_ring_drain(plan->ring);
     nn_gl_call(plan->device->context, unload, plan, NULL);
 
-    g_array_unref(plan->passes);
-    g_ptr_array_unref(plan->storages);
-    g_free(plan->outputs);
-    g_free(plan->places);
-    g_free(plan->tasks);
-    g_clear_pointer(&plan->schedule, nn_schedule_free);
-    nn_graph_unref(plan->graph);
+    g_free(plan->storages);
+    nn_shader_plan_free(plan->shaders);
     nn_gl_device_unref(plan->device);
-    g_array_unref(executable->steps);
     g_free(plan);
 }
 
-static bool keep_as_picture(const NnGlPlan *plan, const NnShape *shape, NnImageLayout layout,
-                            NnGlOutput *output)
+static void force_tilings(NnShaderPlan *shaders, int n)
 {
-    if (layout == NN_IMAGE_NONE || !(plan->caps.compute || plan->caps.half_targets) ||
-        shape->rank < 3 || nn_shape_product(shape, NN_AXES(0, shape->rank - 3)) > 1)
-        return false;
-    const bool planar = layout == NN_IMAGE_CHW;
-    const int channels = shape->rank - (planar ? 3 : 1);
-    const int64_t *size = &shape->dims[shape->rank - (planar ? 2 : 3)];
-    if (shape->dims[channels] > 4 || MAX(size[0], size[1]) > plan->caps.max_texture_size)
-        return false;
-    *output = (NnGlOutput){.picture = {.format = NN_GL_HALF, .texels = size[0] * size[1]},
-                           .channel_axis = channels,
-                           .width = (int) size[1]};
-    return true;
-}
-
-static bool place_outputs(NnGlPlan *plan, NnImageLayout pictures, GError **error)
-{
-    const NnGraph *graph = plan->graph;
-    int64_t words = 0;
-    for (int i = 0; i < graph->n_outputs; i++) {
-        const NnShape *shape = &graph->nodes[graph->outputs[i].value]->shape;
-        if (graph->outputs[i].feeds >= 0 ||
-            keep_as_picture(plan, shape, pictures, &plan->outputs[i]))
+    NnShaderProduct product;
+    for (int t = 0; t < shaders->schedule->n_tasks; t++) {
+        if (!nn_shader_task_product(shaders, t, &product))
             continue;
-        plan->outputs[i].first_word = words;
-        const int64_t count = nn_shape_count(shape);
-        words += nn_round_up(count, RANGE_ALIGNMENT / 4);
-        if (plan->caps.compute)
-            continue;
-        plan->outputs[i].words = (NnGlStorage){
-            .format = NN_GL_WORD, .texels = count, .row_shift = nn_gl_row_shift(count)};
-        if (count > nn_gl_storage_capacity(&plan->caps, false))
-            return nn_fail(error, NN_ERROR_UNSUPPORTED,
-                           "output '%s' of %s is too large for this GPU's textures; use a smaller "
-                           "input size, or the CPU back end",
-                           graph->outputs[i].name, NN_SHAPE_TEXT(shape));
+        g_autoptr(GArray) tilings = nn_shader_tilings(&shaders->caps, &product);
+        shaders->tasks[t].tiling = g_array_index(tilings, NnShaderTiling, n % tilings->len);
     }
-    plan->exports = (NnGlStorage){
-        .is_buffer = true, .format = NN_GL_BITS, .range_size = MAX(4 * words, RANGE_ALIGNMENT)};
-    return 4 * words <= plan->caps.max_buffer_bytes ||
-           nn_fail(error, NN_ERROR_UNSUPPORTED,
-                   "the outputs are over this GPU's limit of %d bytes; ask for fewer, or use the "
-                   "CPU back end",
-                   plan->caps.max_buffer_bytes);
-}
-
-static void choose_tilings(NnGlPlan *plan, int forced)
-{
-    for (int t = 0; t < plan->schedule->n_tasks; t++) {
-        NnGlProduct product;
-        if (!nn_gl_task_product(plan, t, &product))
-            continue;
-        if (!plan->caps.compute) {
-            const int layers = 1 << plan->places[plan->schedule->tasks[t].result].layer_shift;
-            plan->tasks[t].tiling =
-                (NnGlTiling){.pixels = layers, .slices = 1, .row = 1, .split = 1};
-            continue;
-        }
-        g_autoptr(GArray) tilings = nn_gl_tilings(&plan->caps, &product);
-        plan->tasks[t].tiling = g_array_index(tilings, NnGlTiling, forced % tilings->len);
-    }
-    if (!forced && plan->caps.compute)
-        nn_gl_recall_tilings(plan);
 }
 
 /* All that needs no GL. */
-static bool prepare(NnGlPlan *plan, const NnGlBackend *backend, const NnGraph *given,
-                    const NnCompileOptions *options, GError **error)
+static NnShaderPlan *plan_shaders(const NnGlBackend *backend, const NnGraph *graph,
+                                  const NnCompileOptions *options, GError **error)
 {
-    g_autoptr(NnGraph) lowered = nn_gl_lower(given, &plan->caps, error);
-    if (lowered)
-        plan->graph =
-            options->unoptimised ? nn_graph_ref(lowered) : nn_gl_fold_channel_moves(lowered, error);
-    const NnGraph *graph = plan->graph;
-    if (!graph)
-        return false;
-
-    if (options->unoptimised)
-        plan->caps.max_merged = 1;
-    plan->schedule = nn_gl_schedule(graph, &plan->caps, options->unoptimised);
-    plan->tasks = g_new0(NnGlTask, plan->schedule->n_tasks);
-    plan->places = g_new0(NnGlPlace, graph->n_nodes);
-    plan->outputs = g_new0(NnGlOutput, graph->n_outputs);
-    g_autofree int *wanted = g_new(int, graph->n_nodes);
-    nn_gl_choose_lanes(graph, plan->schedule, plan->places, wanted);
-    nn_gl_assign_levels(plan);
-    if (!nn_gl_plan_memory(plan, error) || !place_outputs(plan, options->pictures, error))
-        return false;
-    choose_tilings(plan, backend->forced_tiling);
-    return nn_gl_write_passes(plan, error);
+    g_autoptr(NnShaderPlan) shaders = nn_shader_plan_new(graph, &backend->caps, options, error);
+    if (!shaders)
+        return NULL;
+    if (shaders->caps.compute && backend->forced_tiling)
+        force_tilings(shaders, backend->forced_tiling);
+    else if (shaders->caps.compute)
+        nn_gl_recall_tilings(backend->device, shaders);
+    return nn_shader_plan_write(shaders, error) ? g_steal_pointer(&shaders) : NULL;
 }
 
-typedef struct Load {
-    NnGlPlan *plan;
-    const NnCompileOptions *options;
-} Load;
-
-static bool allocate(NnGlPlan *plan, GError **error)
+static NnGlPlan *new_plan(const NnGlBackend *backend, NnShaderPlan *shaders)
 {
-    for (guint i = 0; i < plan->storages->len; i++) {
-        if (!nn_gl_storage_create(plan->device, plan->storages->pdata[i], error))
-            return false;
-    }
-    for (int i = 0; i < plan->graph->n_outputs; i++) {
-        NnGlOutput *output = &plan->outputs[i];
-        if (output->words.texels && !nn_gl_storage_create(plan->device, &output->words, error))
-            return false;
-        if (output->picture.texels)
-            output->picture.name =
-                nn_gl_texture_new(plan->device, NN_GL_HALF, output->width,
-                                  (int) (output->picture.texels / output->width));
-    }
-    plan->executable.weight_bytes = nn_gl_constants_bytes(plan->constants);
-    return nn_gl_check(plan->device, "allocating memory", error) &&
-           nn_gl_constants_upload(plan->constants, plan->device, error);
+    NnGlDevice *device = backend->device;
+    NnGlStorage *storages = g_new(NnGlStorage, shaders->storages->len);
+    for (guint i = 0; i < shaders->storages->len; i++)
+        storages[i] = (NnGlStorage){.layout = *(NnShaderStorage *) shaders->storages->pdata[i]};
+
+    NnGlPlan *plan = g_new(NnGlPlan, 1);
+    *plan = (NnGlPlan){
+        .executable = {.steps = shaders->steps,
+                       .weight_bytes = shaders->weight_bytes,
+                       .activation_bytes = shaders->activation_bytes,
+                       .live_bytes = shaders->live_bytes,
+                       .run = nn_gl_run,
+                       .await = nn_gl_await,
+                       .free = free_plan},
+        .device = nn_gl_device_ref(device),
+        .loader = backend->loader,
+        .shaders = shaders,
+        .storages = storages,
+        .exports = &storages[shaders->exports->id],
+        .packer = nn_gl_packer_new(device, shaders, storages),
+        .ring = nn_gl_ring_new(device, shaders->caps.persistent_maps),
+    };
+    plan->exports->range_size = nn_shader_storage_bytes(shaders->exports);
+    return plan;
 }
 
 /* Streams that start together then compile once, and the others find the programs ready. The
@@ -183,33 +94,52 @@ static bool take_turn(NnGlDevice *device, const NnCompileOptions *options, GErro
 static bool build(NnGlPlan *plan, const NnCompileOptions *options, GError **error)
 {
     NnGlDevice *device = plan->device;
-    const bool aside = gst_gl_context_get_current() != device->context;
+    const bool aside = plan->loader != device->context;
     if (aside && !take_turn(device, options, error))
         return false;
-    const bool ok =
-        nn_gl_passes_build(device, (NnGlPass *) plan->passes->data, (int) plan->passes->len, true,
-                           options, &plan->offsets_buffer, error) &&
-        nn_gl_warm_up(plan, options, error);
+    const GPtrArray *shaders = plan->shaders->dispatches;
+    const bool ok = nn_gl_dispatches_build(device, plan->loader, &plan->dispatches,
+                                           (NnShaderDispatch **) shaders->pdata, (int) shaders->len,
+                                           true, options, error) &&
+                    nn_gl_warm_up(plan, options, error);
     if (aside)
         g_mutex_unlock(&device->compiling);
     return ok;
 }
 
-static bool load(void *data, GError **error)
+static bool allocate(void *data, GError **error)
 {
-    NnGlPlan *plan = ((Load *) data)->plan;
-    const NnCompileOptions *options = ((Load *) data)->options;
-    bool changed = false;
+    NnGlPlan *plan = data;
     nn_gl_forget_errors(plan->device);
-    if (!allocate(plan, error) || !build(plan, options, error) ||
-        (options->tune && plan->caps.compute && !nn_gl_tune(plan, options, &changed, error)))
-        return false;
-    if (!changed)
-        return true;
+    return nn_gl_allocate(plan, error);
+}
 
-    drop_passes(plan);
-    g_array_set_size(plan->executable.steps, 0);
-    return nn_gl_write_passes(plan, error) && build(plan, options, error);
+typedef struct Tuning {
+    NnGlPlan *plan;
+    const NnCompileOptions *options;
+    bool changed;
+} Tuning;
+
+/* In one hop, since other work would spoil the timings. */
+static bool tune(void *data, GError **error)
+{
+    Tuning *tuning = data;
+    if (!nn_gl_tune(tuning->plan, tuning->options, &tuning->changed, error))
+        return false;
+    if (tuning->changed)
+        nn_gl_dispatches_clear(tuning->plan->device, &tuning->plan->dispatches);
+    return true;
+}
+
+static bool load(NnGlPlan *plan, const NnCompileOptions *options, GError **error)
+{
+    Tuning tuning = {plan, options};
+    if (!nn_gl_call(plan->loader, allocate, plan, error) || !build(plan, options, error) ||
+        (options->tune && plan->shaders->caps.compute &&
+         !nn_gl_call(plan->loader, tune, &tuning, error)))
+        return false;
+    return !tuning.changed ||
+           (nn_shader_plan_write(plan->shaders, error) && build(plan, options, error));
 }
 
 static bool create_canvas(void *data, GError **error)
@@ -223,22 +153,13 @@ NnExecutable *nn_gl_compile(NnBackend *base, NnGraph *graph, const NnCompileOpti
                             GError **error)
 {
     const NnGlBackend *backend = (NnGlBackend *) base;
-    NnGlPlan *plan = g_new(NnGlPlan, 1);
-    *plan = (NnGlPlan){
-        .executable = {.steps = nn_steps_new(), .run = nn_gl_run, .free = free_plan},
-        .device = nn_gl_device_ref(backend->device),
-        .caps = backend->caps,
-        .halves = options->precision == NN_PRECISION_FP16,
-        .storages = g_ptr_array_new_with_free_func(g_free),
-        .constants = nn_gl_constants_new(&plan->caps),
-        .passes = g_array_new(false, true, sizeof(NnGlPass)),
-
-        .ring = nn_gl_ring_new(backend->device, backend->caps.persistent_maps),
-    };
-    plan->packer = nn_gl_packer_new(plan->device, &plan->caps);
-    if (prepare(plan, backend, graph, options, error) &&
-        nn_gl_call(backend->loader, load, &(Load){plan, options}, error) &&
-        (plan->caps.compute || nn_gl_call(plan->device->context, create_canvas, plan, error)))
+    NnShaderPlan *shaders = plan_shaders(backend, graph, options, error);
+    if (!shaders)
+        return NULL;
+    NnGlPlan *plan = new_plan(backend, shaders);
+    if (load(plan, options, error) &&
+        (plan->shaders->caps.compute ||
+         nn_gl_call(plan->device->context, create_canvas, plan, error)))
         return &plan->executable;
     free_plan(&plan->executable);
     return NULL;

@@ -16,33 +16,35 @@
 
 typedef struct Contest {
     char *key;
-    int first, count; /* among all passes */
+    int first, count; /* among all candidates */
 } Contest;
 
 typedef struct Tuner {
     NnGlPlan *plan;
     GKeyFile *winners;
-    GArray *contests, *passes, *tilings;
+    GArray *contests, *tilings;
+    GPtrArray *candidates; /* of NnShaderDispatch, one for each tiling */
+    NnGlDispatches built;
 } Tuner;
 
-static char *path_of(const NnGlPlan *plan)
+static char *path_of(const NnGlDevice *device)
 {
-    g_autofree char *identity = g_strdup_printf("%s %s", NN_VERSION, plan->device->driver);
+    g_autofree char *identity = g_strdup_printf("%s %s", NN_VERSION, device->driver);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, identity, -1);
     return nn_gl_cache_path("tunings", digest);
 }
 
-static GKeyFile *read_winners(const NnGlPlan *plan)
+static GKeyFile *read_winners(const NnGlDevice *device)
 {
-    g_autofree char *path = path_of(plan);
+    g_autofree char *path = path_of(device);
     GKeyFile *file = g_key_file_new();
     g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, NULL);
     return file;
 }
 
-static char *key_of(const NnGlPlan *plan, const NnGlProduct *p)
+static char *key_of(const NnShaderPlan *plan, const NnShaderProduct *p)
 {
-    const NnGlCaps *caps = &plan->caps;
+    const NnShaderCaps *caps = &plan->caps;
     return g_strdup_printf("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64
                            " %d %d/%d %d%d%d%d",
                            p->batches, p->pixels, p->slices, p->group_slices, p->depth, p->rounds,
@@ -51,16 +53,16 @@ static char *key_of(const NnGlPlan *plan, const NnGlProduct *p)
 }
 
 /* The file is only believed if it names a tiling that the device can run. */
-static bool recall(NnGlPlan *plan, GKeyFile *winners, int task, const NnGlProduct *product)
+static bool recall(NnShaderPlan *plan, GKeyFile *winners, int task, const NnShaderProduct *product)
 {
     g_autofree char *key = key_of(plan, product);
     gsize count = 0;
     g_autofree int *values = g_key_file_get_integer_list(winners, GROUP, key, &count, NULL);
     if (count != 4)
         return false;
-    g_autoptr(GArray) tilings = nn_gl_tilings(&plan->caps, product);
+    g_autoptr(GArray) tilings = nn_shader_tilings(&plan->caps, product);
     for (guint i = 0; i < tilings->len; i++) {
-        const NnGlTiling *t = &g_array_index(tilings, NnGlTiling, i);
+        const NnShaderTiling *t = &g_array_index(tilings, NnShaderTiling, i);
         if (t->pixels == values[0] && t->slices == values[1] && t->row == values[2] &&
             t->split == values[3]) {
             plan->tasks[task].tiling = *t;
@@ -70,46 +72,49 @@ static bool recall(NnGlPlan *plan, GKeyFile *winners, int task, const NnGlProduc
     return false;
 }
 
-static void recall_all(NnGlPlan *plan, GKeyFile *winners)
+static void recall_all(NnShaderPlan *plan, GKeyFile *winners)
 {
-    NnGlProduct product;
+    NnShaderProduct product;
     for (int t = 0; t < plan->schedule->n_tasks; t++) {
-        if (nn_gl_task_product(plan, t, &product))
+        if (nn_shader_task_product(plan, t, &product))
             recall(plan, winners, t, &product);
     }
 }
 
-void nn_gl_recall_tilings(NnGlPlan *plan)
+void nn_gl_recall_tilings(const NnGlDevice *device, NnShaderPlan *shaders)
 {
-    g_autoptr(GKeyFile) winners = read_winners(plan);
-    recall_all(plan, winners);
+    g_autoptr(GKeyFile) winners = read_winners(device);
+    recall_all(shaders, winners);
 }
 
 static void declare_winner(Tuner *tuner, const Contest *contest, int entry)
 {
-    const NnGlTiling *t = &g_array_index(tuner->tilings, NnGlTiling, contest->first + entry);
+    const NnShaderTiling *t =
+        &g_array_index(tuner->tilings, NnShaderTiling, contest->first + entry);
     g_key_file_set_integer_list(tuner->winners, GROUP, contest->key,
                                 (int[]){t->pixels, t->slices, t->row, t->split}, 4);
 }
 
-static void add_contest(Tuner *tuner, int task, const NnGlProduct *product)
+static void add_contest(Tuner *tuner, int task, const NnShaderProduct *product)
 {
-    NnGlPlan *plan = tuner->plan;
-    g_autoptr(GArray) ranked = nn_gl_tilings(&plan->caps, product);
-    Contest contest = {key_of(plan, product), (int) tuner->passes->len};
+    NnShaderPlan *plan = tuner->plan->shaders;
+    g_autoptr(GArray) ranked = nn_shader_tilings(&plan->caps, product);
+    Contest contest = {key_of(plan, product), (int) tuner->candidates->len};
     for (guint i = 0; i < ranked->len && contest.count < CANDIDATES; i++) {
-        const NnGlTiling t = plan->tasks[task].tiling = g_array_index(ranked, NnGlTiling, i);
+        const NnShaderTiling t = plan->tasks[task].tiling =
+            g_array_index(ranked, NnShaderTiling, i);
         /* Two of each tile and split at most, so that the rule's errors do not hide the winner. */
         int alike = 0;
         for (guint k = contest.first; k < tuner->tilings->len; k++) {
-            const NnGlTiling *other = &g_array_index(tuner->tilings, NnGlTiling, k);
+            const NnShaderTiling *other = &g_array_index(tuner->tilings, NnShaderTiling, k);
             alike +=
                 other->pixels == t.pixels && other->slices == t.slices && other->split == t.split;
         }
-        NnGlPass pass;
-        if (alike >= 2 || !nn_gl_write_pass(plan, &task, 1, &pass, NULL))
+        NnShaderDispatch *candidate =
+            alike < 2 ? nn_shader_write_tasks(plan, &task, 1, NULL) : NULL;
+        if (!candidate)
             continue;
-        g_array_append_val(tuner->passes, pass);
+        g_ptr_array_add(tuner->candidates, candidate);
         g_array_append_val(tuner->tilings, t);
         contest.count++;
     }
@@ -122,22 +127,23 @@ static void add_contest(Tuner *tuner, int task, const NnGlProduct *product)
 /* Candidates take turns, so that each finds the caches as cold as a layer in a model does. */
 static void hold_contest(Tuner *tuner, NnGlState *state, const Contest *contest, int64_t warm_up_us)
 {
-    const NnGlPass *passes = &g_array_index(tuner->passes, NnGlPass, contest->first);
+    const NnGlDispatch *dispatches = &tuner->built.items[contest->first];
     double ns[CANDIDATES] = {0};
     const int64_t warm = g_get_monotonic_time() + warm_up_us;
     do
-        nn_gl_passes_time(state, passes, contest->count, (double[CANDIDATES]){0});
+        nn_gl_dispatches_time(state, dispatches, contest->count, (double[CANDIDATES]){0});
     while (g_get_monotonic_time() < warm);
 
     const int64_t end = g_get_monotonic_time() + TRIALS_US;
     int trials = 0;
     do
-        nn_gl_passes_time(state, passes, contest->count, ns);
+        nn_gl_dispatches_time(state, dispatches, contest->count, ns);
     while (++trials < MOST_TRIALS && g_get_monotonic_time() < end);
 
     int best = 0;
     for (int i = 0; i < contest->count; i++) {
-        const NnGlTiling *t = &g_array_index(tuner->tilings, NnGlTiling, contest->first + i);
+        const NnShaderTiling *t =
+            &g_array_index(tuner->tilings, NnShaderTiling, contest->first + i);
         g_debug("tuning %s: %d %d %d %d takes %.0f ns", contest->key, t->pixels, t->slices, t->row,
                 t->split, ns[i] / trials);
         /* A later candidate must win by more than noise. */
@@ -149,21 +155,20 @@ static void hold_contest(Tuner *tuner, NnGlState *state, const Contest *contest,
 static bool hold_contests(Tuner *tuner, const NnCompileOptions *options, GError **error)
 {
     NnGlPlan *plan = tuner->plan;
-    NnGlState state = {plan->device, .max_work = plan->caps.max_work};
-    GLuint offsets = 0;
-    bool ok = nn_gl_passes_build(plan->device, (NnGlPass *) tuner->passes->data,
-                                 (int) tuner->passes->len, false, options, &offsets, error);
+    NnGlState state = {plan->device, plan->storages, .max_work = plan->shaders->caps.max_work};
+    bool ok = nn_gl_dispatches_build(plan->device, plan->loader, &tuner->built,
+                                     (NnShaderDispatch **) tuner->candidates->pdata,
+                                     (int) tuner->candidates->len, false, options, error);
     for (guint i = 0; ok && i < tuner->contests->len; i++) {
         const Contest *contest = &g_array_index(tuner->contests, Contest, i);
         if (contest->count > 1)
-            hold_contest(tuner, &state, contest, i == 0 && !plan->caps.software ? WARM_UP_US : 0);
+            hold_contest(tuner, &state, contest,
+                         i == 0 && !plan->shaders->caps.software ? WARM_UP_US : 0);
         ok = nn_gl_check(plan->device, "tuning", error) &&
              nn_compile_progress(options, "tuning", (int) i + 1, (int) tuner->contests->len, error);
     }
     nn_gl_state_reset(&state);
-    for (guint i = 0; i < tuner->passes->len; i++)
-        nn_gl_pass_clear(plan->device, &g_array_index(tuner->passes, NnGlPass, i));
-    nn_gl_delete(plan->device, NN_GL_BUFFER, &offsets);
+    nn_gl_dispatches_clear(plan->device, &tuner->built);
     return ok;
 }
 
@@ -174,16 +179,18 @@ static void clear_contest(void *contest)
 
 bool nn_gl_tune(NnGlPlan *plan, const NnCompileOptions *options, bool *changed, GError **error)
 {
-    g_autoptr(GKeyFile) winners = read_winners(plan);
+    g_autoptr(GKeyFile) winners = read_winners(plan->device);
     g_autoptr(GArray) contests = g_array_new(false, false, sizeof(Contest));
-    g_autoptr(GArray) passes = g_array_new(false, false, sizeof(NnGlPass));
-    g_autoptr(GArray) tilings = g_array_new(false, false, sizeof(NnGlTiling));
+    g_autoptr(GPtrArray) candidates =
+        g_ptr_array_new_with_free_func((GDestroyNotify) nn_shader_dispatch_free);
+    g_autoptr(GArray) tilings = g_array_new(false, false, sizeof(NnShaderTiling));
     g_array_set_clear_func(contests, clear_contest);
-    Tuner tuner = {plan, winners, contests, passes, tilings};
+    Tuner tuner = {plan, winners, contests, tilings, candidates};
 
-    for (int t = 0; t < plan->schedule->n_tasks; t++) {
-        NnGlProduct product;
-        if (nn_gl_task_product(plan, t, &product) && !recall(plan, winners, t, &product))
+    for (int t = 0; t < plan->shaders->schedule->n_tasks; t++) {
+        NnShaderProduct product;
+        if (nn_shader_task_product(plan->shaders, t, &product) &&
+            !recall(plan->shaders, winners, t, &product))
             add_contest(&tuner, t, &product);
     }
     *changed = contests->len > 0;
@@ -192,8 +199,8 @@ bool nn_gl_tune(NnGlPlan *plan, const NnCompileOptions *options, bool *changed, 
     if (!hold_contests(&tuner, options, error))
         return false;
 
-    recall_all(plan, winners);
-    g_autofree char *path = path_of(plan);
+    recall_all(plan->shaders, winners);
+    g_autofree char *path = path_of(plan->device);
     g_key_file_save_to_file(winners, path, NULL);
     return true;
 }

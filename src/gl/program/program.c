@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-const char *const nn_gl_uniforms_names[NN_GL_UNIFORMS_COUNT] = {"Offsets", "Params"};
-
 /* A cached binary is this header and the driver's bytes. The digest finds damage, which drivers
  * need not survive. */
 typedef struct BinaryHeader {
@@ -91,12 +89,12 @@ static char *vertex_source(const char *fragment)
 static void bind_by_name(const NnGlFunctions *gl, GLuint program)
 {
     gl->UseProgram(program);
-    for (int unit = 0; unit < NN_GL_MAX_UNITS; unit++) {
-        g_autofree char *name = g_strdup_printf(NN_GL_SAMPLER_NAME, unit);
+    for (int unit = 0; unit < NN_SHADER_MAX_UNITS; unit++) {
+        g_autofree char *name = g_strdup_printf(NN_SHADER_SAMPLER_NAME, unit);
         gl->Uniform1i(gl->GetUniformLocation(program, name), unit);
     }
-    for (int binding = 0; binding < NN_GL_UNIFORMS_COUNT; binding++) {
-        const GLuint block = gl->GetUniformBlockIndex(program, nn_gl_uniforms_names[binding]);
+    for (int binding = 0; binding < NN_SHADER_UNIFORMS_COUNT; binding++) {
+        const GLuint block = gl->GetUniformBlockIndex(program, nn_shader_uniforms_names[binding]);
         if (block != GL_INVALID_INDEX)
             gl->UniformBlockBinding(program, block, binding);
     }
@@ -182,53 +180,80 @@ static char *key_of(const NnGlDevice *device, const char *source)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA1, both, -1);
 }
 
-bool nn_gl_programs_build(NnGlDevice *device, NnGlProgram *const *programs, int count, bool lasting,
-                          const NnCompileOptions *options, GError **error)
-{
-    const bool on_disk = lasting && device->caps.program_binaries;
-    /* Each stage runs for this many before the next begins; cancelling waits for them. */
-    const int batch = device->caps.parallel_compile ? 2 * (int) g_get_num_processors() : 1;
-    /* Only on demand, since NVIDIA's driver may take 0.2 s to start them. */
-    bool wants_threads = device->caps.parallel_compile && count > 1;
+typedef struct Builder {
+    NnGlDevice *device;
+    NnGlProgram *const *programs;
+    Build *builds;
+    int first, end; /* of the batch in hand */
+    GHashTable *started;
+    bool on_disk;
+    bool wants_threads; /* only on demand, since NVIDIA's driver may take 0.2 s to start them */
+} Builder;
 
+/* Each stage runs for the whole batch before the next begins. */
+static bool build_batch(void *data, GError **error)
+{
+    Builder *b = data;
+    NnGlDevice *device = b->device;
+    nn_gl_forget_errors(device);
+    int64_t since = g_get_monotonic_time();
+    for (int i = b->first; i < b->end; i++, nn_gl_step_aside(&since)) {
+        Build *build = &b->builds[i];
+        build->key = key_of(device, b->programs[i]->source);
+        if (!g_hash_table_add(b->started, build->key) ||
+            recall(device, b->programs[i], build, b->on_disk))
+            continue;
+        if (b->wants_threads)
+            device->gl.MaxShaderCompilerThreadsKHR(g_get_num_processors());
+        b->wants_threads = false;
+        compile(&device->gl, b->programs[i], build, b->on_disk);
+    }
+    for (int i = b->first; i < b->end; i++, nn_gl_step_aside(&since))
+        link_program(device, &b->builds[i]);
+    bool ok = true;
+    for (int i = b->first; ok && i < b->end; i++, nn_gl_step_aside(&since))
+        ok = finish(device, b->programs[i], &b->builds[i], b->on_disk, error);
+    return ok;
+}
+
+static bool delete_leftovers(void *data, GError **error)
+{
+    const Builder *b = data;
+    for (Build *build = b->builds; build < b->builds + b->end; build++) {
+        if (build->shader)
+            b->device->gl.DeleteShader(build->shader);
+        if (build->vertex_shader)
+            b->device->gl.DeleteShader(build->vertex_shader);
+        nn_gl_delete(b->device, NN_GL_PROGRAM, &build->program);
+    }
+    return true;
+}
+
+bool nn_gl_programs_build(NnGlDevice *device, GstGLContext *context, NnGlProgram *const *programs,
+                          int count, bool lasting, const NnCompileOptions *options, GError **error)
+{
+    const int batch = device->caps.parallel_compile ? 2 * (int) g_get_num_processors() : 1;
     g_autofree Build *builds = g_new0(Build, count + 1);
     g_autoptr(GHashTable) started = g_hash_table_new(g_str_hash, g_str_equal);
+    Builder b = {device,
+                 programs,
+                 builds,
+                 .started = started,
+                 .on_disk = lasting && device->caps.program_binaries,
+                 .wants_threads = device->caps.parallel_compile && count > 1};
     bool ok = true;
-    for (int first = 0; ok && first < count; first += batch) {
-        const int end = MIN(first + batch, count);
-        int64_t since = g_get_monotonic_time();
-        for (int i = first; i < end; i++, nn_gl_step_aside(&since)) {
-            builds[i].key = key_of(device, programs[i]->source);
-            if (!g_hash_table_add(started, builds[i].key) ||
-                recall(device, programs[i], &builds[i], on_disk))
-                continue;
-            if (wants_threads)
-                device->gl.MaxShaderCompilerThreadsKHR(g_get_num_processors());
-            wants_threads = false;
-            compile(&device->gl, programs[i], &builds[i], on_disk);
-        }
-        for (int i = first; i < end; i++, nn_gl_step_aside(&since))
-            link_program(device, &builds[i]);
-        for (int i = first; ok && i < end; i++, nn_gl_step_aside(&since)) {
-            ok = finish(device, programs[i], &builds[i], on_disk, error) &&
-                 (!options ||
-                  nn_compile_progress(options, "compiling shaders", i + 1, count, error));
-        }
+    for (; ok && b.first < count; b.first = b.end) {
+        b.end = MIN(b.first + batch, count);
+        ok = nn_gl_call(context, build_batch, &b, error) &&
+             (!options || nn_compile_progress(options, "compiling shaders", b.end, count, error));
     }
-
-    for (int i = 0; i < count; i++) {
-        if (builds[i].shader)
-            device->gl.DeleteShader(builds[i].shader);
-        if (builds[i].vertex_shader)
-            device->gl.DeleteShader(builds[i].vertex_shader);
-        nn_gl_delete(device, NN_GL_PROGRAM, &builds[i].program);
+    nn_gl_call(context, delete_leftovers, &b, NULL);
+    for (int i = 0; i < count; i++)
         g_free(builds[i].key);
-    }
     return ok;
 }
 
 void nn_gl_program_clear(NnGlDevice *device, NnGlProgram *program)
 {
     nn_gl_shared_release(device, &program->object);
-    g_clear_pointer(&program->source, g_free);
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "cpu/reference/reference.h"
-#include "engine/stored/stored.h"
+#include "import/stored/stored.h"
 #include "nnengine/builder/call.h"
 #include "nnengine/private.h"
 

@@ -1,34 +1,56 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "vision/families/decoder.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "engine/limit.h"
-#include "vision/box_tree.h"
 
-/* Keeps areas finite. */
-#define FURTHEST 1e7f
-
-/* Quantised scores are off by a little, and a box that the model does not believe in may be
- * anything. */
-#define SCORE_SLACK 0.1f
-#define CONFIDENT 0.5f
-
-int nn_argmax(const float *values, int count, int64_t step)
+/* Comparisons lose NaN, and the sum keeps it. */
+static inline int find_best(const float *values, int count, int64_t step, float *sum)
 {
     int best = 0;
     float most = -INFINITY;
-    for (int i = 0; i < count; i++) {
-        if (values[i * step] > most) {
-            most = values[i * step];
-            best = i;
-        }
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++, values += step) {
+        best = *values > most ? i : best;
+        most = MAX(*values, most);
+        *sum += *values;
     }
     return best;
 }
 
-float nn_max(const float *values, int count)
+int nn_argmax(const float *values, int count, int64_t step)
+{
+    return find_best(values, count, step, &(float){0});
+}
+
+bool nn_any_over(const float *values, int count, float bar)
+{
+    /* All bits, as a vector's comparison gives them. */
+    int under = -1;
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++)
+        under &= -(values[i] <= bar);
+    return !under;
+}
+
+int nn_next_passing(const NnDecoder *decoder, const float *scores, int64_t step, int from,
+                    int count)
+{
+    int i = from;
+    for (; i <= count - 4; i += 4) {
+        const float *v = scores + i * step;
+        if (nn_may_pass(decoder, v[0]) || nn_may_pass(decoder, v[step]) ||
+            nn_may_pass(decoder, v[2 * step]) || nn_may_pass(decoder, v[3 * step]))
+            break;
+    }
+    while (i < count && !nn_may_pass(decoder, scores[i * step]))
+        i++;
+    return i;
+}
+
+/* NaN loses to any number. */
+static float largest(const float *values, int count)
 {
     /* Separate lanes, as a compiler may not reorder one chain of comparisons. */
     enum {
@@ -53,7 +75,7 @@ float nn_max(const float *values, int count)
 
 void nn_softmax_scores(const float *logits, float *scores, int count)
 {
-    const float most = nn_max(logits, count);
+    const float most = largest(logits, count);
     float sum = 0;
     for (int i = 0; i < count; i++) {
         scores[i] = expf(logits[i] - most);
@@ -63,107 +85,93 @@ void nn_softmax_scores(const float *logits, float *scores, int count)
         scores[i] /= sum;
 }
 
-/* Other layouts have the same shapes, and give themselves away only by their values. */
-static const char *find_doubt(const NnDecoder *decoder, const NnCandidate *candidate)
+NnBox nn_box_from_bins(const float *logits, int bins, int64_t step, float x, float y, float stride)
 {
-    const NnBox box = candidate->box;
-    if (candidate->score > 1 + SCORE_SLACK)
-        return "its scores go past 1";
-    if (candidate->score < CONFIDENT || candidate->class_id < 0)
-        return NULL;
-    if (box.x2 < box.x1 || box.y2 < box.y1)
-        return "its boxes' corners are out of order";
-    if (nn_box_has_area(box) && box.x1 > -1 && box.y1 > -1 && box.x2 < 2 && box.y2 < 2 &&
-        MIN(decoder->width, decoder->height) >= 32)
-        return "its boxes are in fractions of the input, not in pixels";
-    return NULL;
-}
-
-static void add_candidate(NnDecoder *decoder, NnCandidate candidate)
-{
-    if (decoder->n_candidates == decoder->candidate_room) {
-        const int room = (int) MIN(2 * (int64_t) decoder->candidate_room + 64, G_MAXINT);
-        NnCandidate *larger = nn_decoder_alloc(decoder, room, sizeof *larger);
-        if (!larger)
-            return;
-        if (decoder->candidates)
-            memcpy(larger, decoder->candidates, decoder->n_candidates * sizeof *larger);
-        g_free(decoder->candidates);
-        decoder->candidates = larger;
-        decoder->candidate_room = room;
-    }
-    candidate.order = decoder->n_candidates++;
-    decoder->candidates[candidate.order] = candidate;
-}
-
-void nn_propose(NnDecoder *decoder, NnCandidate candidate)
-{
-    if (!isfinite(candidate.score) || candidate.score <= decoder->threshold)
-        return;
-    if (!decoder->results->doubt)
-        decoder->results->doubt = find_doubt(decoder, &candidate);
-
-    const NnBox box = candidate.box;
-    if (candidate.class_id >= 0 && box.x1 > -FURTHEST && box.y1 > -FURTHEST && box.x2 < FURTHEST &&
-        box.y2 < FURTHEST && nn_box_has_area(box) &&
-        nn_box_has_area(nn_box_intersect(box, decoder->params->picture)))
-        add_candidate(decoder, candidate);
-}
-
-static int by_score(const void *left, const void *right)
-{
-    const NnCandidate *a = left, *b = right;
-    return a->score == b->score ? a->order - b->order : a->score < b->score ? 1 : -1;
-}
-
-void nn_suppress_overlaps(NnDecoder *decoder)
-{
-    const int count = decoder->n_candidates, most = decoder->params->max_detections;
-    if (!count)
-        return;
-    NnCandidate *candidates = decoder->candidates;
-    qsort(candidates, count, sizeof *candidates, by_score);
-
-    g_autoptr(NnBoxTree) tree = nn_box_tree_new(MIN(count, most), decoder->width, decoder->height);
-    const float allowed = decoder->settings->iou_threshold;
-    int kept = 0;
-    for (int i = 0, better; i < count && kept < most; i++) {
-        const NnCandidate candidate = candidates[i];
-        if (allowed < 1) {
-            if (nn_box_tree_find(tree, candidate.box, candidate.class_id, allowed, &better, 1))
-                continue;
-            nn_box_tree_add(tree, candidate.box, candidate.class_id, kept);
+    float reach[4];
+    for (int side = 0; side < 4; side++, logits += bins * step) {
+        const float most = logits[nn_argmax(logits, bins, step) * step];
+        float sum = 0, weighted = 0;
+        for (int bin = 0; bin < bins; bin++) {
+            const float odds = expf(logits[bin * step] - most);
+            sum += odds;
+            weighted += odds * (float) bin;
         }
-        candidates[kept++] = candidate;
+        reach[side] = weighted / sum * stride;
     }
-    decoder->n_candidates = kept;
+    return (NnBox){x - reach[0], y - reach[1], x + reach[2], y + reach[3]};
 }
 
-void *nn_decoder_alloc(NnDecoder *decoder, int64_t count, size_t size)
+void nn_doubt_number(NnDecoder *decoder)
+{
+    decoder->results->doubt = "its outputs hold NaN";
+}
+
+int nn_best_class(NnDecoder *decoder, const float *scores, int count, int64_t step)
+{
+    float sum = 0;
+    const int best = find_best(scores, count, step, &sum);
+    if (isnan(sum))
+        nn_doubt_number(decoder);
+    return best;
+}
+
+bool nn_check_anchors(NnDecoder *decoder, int count)
+{
+    return decoder->settings->n_anchors == count ||
+           nn_fail(&decoder->error, NN_ERROR_INPUT,
+                   "it has %d anchors, but %d are known; set anchors in the sidecar", count,
+                   decoder->settings->n_anchors);
+}
+
+void *nn_decoder_alloc_raw(NnDecoder *decoder, int64_t count, size_t size)
 {
     decoder->allocated += (uint64_t) count * size;
+    if (!decoder->allowance)
+        decoder->allowance = nn_limit(NN_LIMIT_TENSOR_BYTES);
     if (decoder->error ||
-        !nn_limit_check(NN_LIMIT_TENSOR_BYTES, decoder->allocated, &decoder->error))
+        (decoder->allocated > decoder->allowance &&
+         !nn_limit_check(NN_LIMIT_TENSOR_BYTES, decoder->allocated, &decoder->error)))
         return NULL;
 
-    void *memory = g_try_malloc0_n(count, size);
+    void *memory = g_try_malloc_n(count, size);
     if (!memory)
         g_set_error(&decoder->error, NN_ERROR, NN_ERROR_LIMIT, "out of memory for the results");
     return memory;
 }
 
-NnPoint *nn_add_points(NnDecoder *decoder, NnObject *object, int count)
+void *nn_decoder_alloc(NnDecoder *decoder, int64_t count, size_t size)
 {
-    object->points = nn_decoder_alloc(decoder, count, sizeof(NnPoint));
+    void *memory = nn_decoder_alloc_raw(decoder, count, size);
+    return memory ? memset(memory, 0, count * size) : NULL;
+}
+
+NnKeypoint *nn_add_points(NnDecoder *decoder, NnObject *object, int count)
+{
+    object->points = nn_decoder_alloc_raw(decoder, count, sizeof(NnKeypoint));
     object->n_points = object->points ? count : 0;
     for (int i = 0; i < object->n_points; i++)
-        object->points[i].score = 1;
+        object->points[i] = (NnKeypoint){.score = 1};
     return object->points;
 }
 
-NnPoint *nn_add_landmarks(NnDecoder *decoder, float score, int count)
+void nn_take_points_for_corners(NnObject *object)
 {
-    if (isnan(score) || score <= decoder->threshold)
+    NnQuad quad;
+    for (int i = 0; i < 4; i++) {
+        quad.at[i][0] = object->points[i].x;
+        quad.at[i][1] = object->points[i].y;
+        if (!isfinite(quad.at[i][0] + quad.at[i][1]))
+            return;
+    }
+    object->corners = nn_quad_sort(quad);
+    object->has_corners = true;
+}
+
+NnKeypoint *nn_add_landmarks(NnDecoder *decoder, float score, int count)
+{
+    if (isnan(score))
+        nn_doubt_number(decoder);
+    if (isnan(score) || score <= nn_threshold_of(decoder, 0))
         return NULL;
 
     NnObject object = {.class.score = score};
@@ -172,20 +180,26 @@ NnPoint *nn_add_landmarks(NnDecoder *decoder, float score, int count)
     return object.points;
 }
 
+NnCells nn_cells_of(const NnDecoder *decoder, const NnMap *map, NnBox box, int margin)
+{
+    box = nn_box_scale(box, (float) map->width / decoder->width,
+                       (float) map->height / decoder->height);
+
+    /* A box that ends on a cell's edge must not gain a cell by rounding. */
+    const double reach = margin - 1e-3;
+    NnCells cells = {(int) CLAMP(floor(box.x1 - reach), 0, map->width - 1),
+                     (int) CLAMP(floor(box.y1 - reach), 0, map->height - 1)};
+    cells.width = (int) CLAMP(ceil(box.x2 + reach), cells.x + 1, map->width) - cells.x;
+    cells.height = (int) CLAMP(ceil(box.y2 + reach), cells.y + 1, map->height) - cells.y;
+    return cells;
+}
+
 uint8_t *nn_add_mask(NnDecoder *decoder, NnMask *mask, const NnMap *map, NnBox box, int margin,
                      NnCells *cells)
 {
     const float x_scale = (float) map->width / decoder->width;
     const float y_scale = (float) map->height / decoder->height;
-    box = nn_box_scale(box, x_scale, y_scale);
-
-    /* A box that ends on a cell's edge must not gain a cell by rounding. */
-    const double reach = margin - 1e-3;
-    cells->x = (int) CLAMP(floor(box.x1 - reach), 0, map->width - 1);
-    cells->y = (int) CLAMP(floor(box.y1 - reach), 0, map->height - 1);
-    cells->width = (int) CLAMP(ceil(box.x2 + reach), cells->x + 1, map->width) - cells->x;
-    cells->height = (int) CLAMP(ceil(box.y2 + reach), cells->y + 1, map->height) - cells->y;
-
+    *cells = nn_cells_of(decoder, map, box, margin);
     const NnBox covered = {cells->x, cells->y, cells->x + cells->width, cells->y + cells->height};
     mask->box = nn_box_scale(covered, 1 / x_scale, 1 / y_scale);
     mask->width = cells->width;

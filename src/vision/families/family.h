@@ -3,9 +3,7 @@
 #pragma once
 
 #include "vision/decode.h"
-#include "vision/families/signature.h"
-
-#define NN_MAX_ROLES 12
+#include "vision/layout/columns.h"
 
 typedef enum NnFit {
     NN_FIT_NO,
@@ -13,13 +11,6 @@ typedef enum NnFit {
     NN_FIT_LIKELY,   /* by shapes alone, so the user is told of the guess */
     NN_FIT_SURE,
 } NnFit;
-
-typedef struct NnMatch {
-    int outputs[NN_MAX_ROLES]; /* for each of the family's roles, its output or -1 */
-    int n_classes;             /* 0 if the shapes do not tell */
-    int unlabelled;            /* so many labels may lack: first class 0's, then the last ones */
-    int variant;               /* the family's own note to its decoder */
-} NnMatch;
 
 typedef struct NnDecoder NnDecoder;
 
@@ -29,8 +20,12 @@ typedef struct NnCandidate {
     float score;
     int class_id;
     int level, row; /* where the family finds the rest of it */
+    float angle;    /* by which the box is turned about its centre, if the decoder is `oriented` */
+    int next;       /* see nn_next_beaten() */
     int order;      /* set as it is proposed; it settles ties */
 } NnCandidate;
+
+typedef void (*NnFinishFunc)(NnDecoder *decoder, const NnCandidate *candidate, NnObject *object);
 
 struct NnFamily {
     const char *name;
@@ -41,6 +36,7 @@ struct NnFamily {
 
     const char *settings[NN_SETTING_COUNT];
     bool guesses_normalisation; /* its models differ, and their files do not say */
+    bool takes_any_size;        /* even if the file fixes one */
     bool reads_bytes;           /* as class numbers */
     bool reads_endings;         /* it wants NnModelFacts.endings */
 
@@ -54,8 +50,9 @@ struct NnFamily {
     /* Proposes candidates, or writes to the results. */
     void (*decode)(NnDecoder *decoder);
     /* Optional: adds keypoints or a mask to a candidate that was kept. */
-    void (*finish)(NnDecoder *decoder, const NnCandidate *candidate, NnObject *object);
+    NnFinishFunc finish;
     bool describes; /* it tells about what it is shown, and detects nothing */
+    bool locates;   /* though it only describes, it tells where: by a mask or by landmarks */
 };
 
 /* NULL-terminated. */
@@ -66,6 +63,13 @@ extern const NnFamily *const nn_families[];
 #undef FAMILY
 
 NnFit nn_family_match(const NnFamily *family, const NnSignature *signature, NnMatch *match);
+
+/* By the settings' layout if they have one, and else by their family. */
+bool nn_settings_match(const NnSignature *signature, NnMatch *match);
+
+/* By its scale and zero point, if the settings have them. */
+NnTensor *nn_output_as_floats(const NnSettings *settings, const char *name, NnTensor *tensor,
+                              GError **error);
 
 /* Sets a well-formed value as the family's. */
 void nn_settings_suggest(NnSettings *settings, NnSetting setting, const char *text);

@@ -67,7 +67,7 @@ bool nn_mentions(const char *text, const char *words)
     while (text && *words) {
         const size_t length = strcspn(words, "|");
         for (const char *at = text; *at; at++) {
-            if (!g_ascii_strncasecmp(at, words, length))
+            if ((*at | ' ') == (*words | ' ') && !g_ascii_strncasecmp(at, words, length))
                 return true;
         }
         words += length + (words[length] == '|');
@@ -121,10 +121,22 @@ const char *nn_metadata(const NnSignature *signature, const char *key)
     return signature->model ? g_hash_table_lookup(signature->model->metadata, key) : NULL;
 }
 
-NnActivation nn_ending(const NnSignature *signature, int output)
+const NnNode *nn_last_node(const NnSignature *signature, int output)
+{
+    const NnGraph *graph = signature->model ? signature->model->graph : NULL;
+    if (!graph || graph->outputs[output].value == NN_NONE)
+        return NULL;
+    const NnNode *node = graph->nodes[graph->outputs[output].value];
+    while (node->op == NN_OP_RESHAPE || node->op == NN_OP_VIEW || node->op == NN_OP_CAST ||
+           node->op == NN_OP_RESAMPLE)
+        node = nn_graph_operand(graph, node, 0);
+    return node;
+}
+
+NnScoring nn_ending(const NnSignature *signature, int output)
 {
     const NnModelFacts *model = signature->model;
-    return model && model->endings ? model->endings[output] : NN_ACTIVATION_AUTO;
+    return model && model->endings ? model->endings[output] : NN_SCORING_AUTO;
 }
 
 int nn_cells(const NnSignature *signature, int stride)

@@ -9,7 +9,8 @@ typedef struct NnModelFacts {
     const NnPort *inputs, *image;
     int n_inputs;
     GHashTable *metadata;
-    const NnActivation *endings; /* or NULL; for each output, NONE if the graph ends in a softmax or
+    const NnGraph *graph;     /* at the signature's size, or NULL */
+    const NnScoring *endings; /* or NULL; for each output, NONE if the graph ends in a softmax or
                                     sigmoid, SOFTMAX if it ends in a linear layer, and else AUTO */
 } NnModelFacts;
 
@@ -59,7 +60,9 @@ int nn_find_vector(const NnSignature *signature, int size);
 /* These know nothing while decoding. */
 bool nn_has_input(const NnSignature *signature, const char *words);
 const char *nn_metadata(const NnSignature *signature, const char *key);
-NnActivation nn_ending(const NnSignature *signature, int output);
+/* What gives an output its values, before they are moved or scaled to a size; or NULL. */
+const NnNode *nn_last_node(const NnSignature *signature, int output);
+NnScoring nn_ending(const NnSignature *signature, int output);
 
 /* The cells of a grid over the input. */
 int nn_cells(const NnSignature *signature, int stride);

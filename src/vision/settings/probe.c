@@ -7,19 +7,47 @@ typedef struct Probe {
     NnBackend *reference;
 } Probe;
 
-static NnActivation ending_of(const NnGraph *graph, NnValue value)
+/* If a node ends a quantisation or a dequantisation, what that starts from; else NULL. */
+static const NnNode *before_quantization(const NnGraph *graph, const NnNode *node)
+{
+    static const NnPointwise steps[] = {NN_CLAMP, NN_ADD, NN_ROUND, NN_DIV};
+    const NnNode *at = node;
+    if (nn_node_is(node, NN_MUL) && nn_graph_operand(graph, node, 1)->op == NN_OP_CONSTANT) {
+        at = nn_graph_operand(graph, node, 0);
+        at = nn_node_is(at, NN_SUB) ? nn_graph_operand(graph, at, 0) : at;
+        return at->op == NN_OP_CAST && !nn_type_is_float(nn_graph_operand(graph, at, 0)->type)
+                   ? at
+                   : NULL;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        if (nn_node_is(at, steps[i]))
+            at = nn_graph_operand(graph, at, 0);
+        else if (steps[i] != NN_ADD)
+            return NULL;
+    }
+    return at;
+}
+
+static NnScoring ending_of(const NnGraph *graph, NnValue value)
 {
     const NnNode *node = graph->nodes[value];
-    while (node->op == NN_OP_RESHAPE || node->op == NN_OP_VIEW || node->op == NN_OP_CAST ||
-           node->op == NN_OP_RESAMPLE || nn_node_is(node, NN_ROUND_TO_HALF))
-        node = nn_graph_operand(graph, node, 0);
+    for (;;) {
+        const bool moves = node->op == NN_OP_RESHAPE || node->op == NN_OP_VIEW ||
+                           node->op == NN_OP_CAST || node->op == NN_OP_RESAMPLE ||
+                           nn_node_is(node, NN_ROUND_TO_HALF);
+        const NnNode *before =
+            moves ? nn_graph_operand(graph, node, 0) : before_quantization(graph, node);
+        if (!before)
+            break;
+        node = before;
+    }
 
     if (node->op == NN_OP_SOFTMAX || nn_node_is(node, NN_SIGMOID))
-        return NN_ACTIVATION_NONE;
+        return NN_SCORING_NONE;
     if (nn_node_is(node, NN_ADD) && nn_graph_operand(graph, node, 1)->op == NN_OP_CONSTANT)
-        return NN_ACTIVATION_SOFTMAX;
-    return node->op == NN_OP_CONV || node->op == NN_OP_MATMUL ? NN_ACTIVATION_SOFTMAX
-                                                              : NN_ACTIVATION_AUTO;
+        return NN_SCORING_SOFTMAX;
+    return node->op == NN_OP_CONV || node->op == NN_OP_MATMUL ? NN_SCORING_SOFTMAX
+                                                              : NN_SCORING_AUTO;
 }
 
 /* The image has the signature's size; any other size that is free is 1. */
@@ -35,8 +63,8 @@ static NnShape shape_for(const NnSignature *signature, const NnPort *input)
     return shape;
 }
 
-static bool probe_model(const NnSignature *signature, NnPort *outputs, NnActivation *endings,
-                        void *data)
+static bool probe_model(const NnSignature *signature, NnPort *outputs, NnScoring *endings,
+                        NnGraph **built, void *data)
 {
     const Probe *probe = data;
     const int count = signature->model->n_inputs;
@@ -46,11 +74,15 @@ static bool probe_model(const NnSignature *signature, NnPort *outputs, NnActivat
         const NnPort *input = &signature->model->inputs[i];
         shapes[i] = shape_for(signature, input);
         bindings[i] = (NnBinding){input->name, shapes[i].rank < 0 ? NULL : &shapes[i]};
+        if (input == signature->model->image) {
+            bindings[i].image = signature->settings->layout;
+            bindings[i].any_size = signature->settings->any_size;
+        }
     }
 
     /* Whoever compiles the model reports why it cannot be built. */
     const NnModelParams params = {bindings, count, .reference = probe->reference};
-    g_autoptr(NnGraph) graph = nn_model_build(probe->model, &params, NULL);
+    const NnGraph *graph = *built = nn_model_build(probe->model, &params, NULL);
     for (int i = 0; graph && i < signature->n_outputs; i++) {
         const int found = nn_graph_find_output(graph, outputs[i].name);
         const NnValue value = found < 0 ? NN_NONE : graph->outputs[found].value;

@@ -2,23 +2,16 @@
 /* Chooses a model's family, takes its settings, and says what was a guess. */
 #include "vision/settings/private.h"
 
-typedef struct Choice {
-    const NnFamily *family;
-    const NnFamily *rival; /* fits as well, so that neither is chosen */
-    NnFit fit;
-    NnMatch match;
-} Choice;
-
-static Choice choose(const NnSignature *signature)
+static NnFamilyChoice choose(const NnSignature *signature)
 {
-    Choice best = {.family = signature->settings->family};
+    NnFamilyChoice best = {.family = signature->settings->family};
     if (best.family) {
         best.fit = nn_family_match(best.family, signature, &best.match);
         return best;
     }
 
     for (const NnFamily *const *family = nn_families; *family; family++) {
-        Choice choice = {*family};
+        NnFamilyChoice choice = {*family};
         choice.fit = nn_family_match(*family, signature, &choice.match);
         if (choice.fit >= NN_FIT_LIKELY && choice.fit == best.fit)
             best.rival = *family;
@@ -48,6 +41,16 @@ static bool report_misfit(const NnSignature *signature, const NnFamily *family, 
         g_string_append_printf(outputs, " \"%s\" %s %s", signature->outputs[i].name,
                                nn_types[signature->outputs[i].type].name,
                                NN_SHAPE_TEXT(&signature->outputs[i].shape));
+    const char *layout = signature->settings->text[NN_SETTING_LAYOUT];
+    if (layout && !family->describes)
+        return nn_fail(
+            error, NN_ERROR_INPUT,
+            "layout=%s does not fit its outputs%s; give a word for each column, a semicolon "
+            "between outputs, and a quantization for those of 8 bits",
+            layout, outputs->str);
+    if (family == &nn_family_detector)
+        return nn_fail(error, NN_ERROR_INPUT, "family=detector needs a layout for its outputs%s",
+                       outputs->str);
     return nn_fail(
         error, NN_ERROR_INPUT,
         "the family %s cannot read its outputs%s; set family to auto, none or the model's own",
@@ -58,23 +61,30 @@ static void name_outputs(NnSettings *settings, const NnSignature *signature, con
 {
     const NnFamily *family = settings->family;
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    /* A layout counts the outputs, so those that it passes over keep their places. */
+    int last = -1;
+    for (int role = 0; settings->text[NN_SETTING_LAYOUT] && role < NN_MAX_ROLES; role++)
+        last = MAX(last, match->outputs[role]);
     for (int output = 0; output < signature->n_outputs; output++) {
         int role = 0;
         while (role < NN_MAX_ROLES && match->outputs[role] != output)
             role++;
-        if (role == NN_MAX_ROLES)
+        if (role == NN_MAX_ROLES && output > last)
             continue;
 
         const char *name = signature->outputs[output].name;
         g_strv_builder_add(names, name);
-        const char *id = family->tensor_id ? family->tensor_id(settings, match, role) : NULL;
-        if (id && !g_hash_table_contains(settings->tensor_ids, name))
+        const char *id =
+            family->tensor_id && last < 0 ? family->tensor_id(settings, match, role) : NULL;
+        /* Upstream's decoders would take a quantised output's integers for its values. */
+        if (id && !g_hash_table_contains(settings->quantizations, name) &&
+            !g_hash_table_contains(settings->tensor_ids, name))
             g_hash_table_insert(settings->tensor_ids, g_strdup(name), g_strdup(id));
     }
     settings->outputs = g_strv_builder_end(names);
 }
 
-static bool adopt(NnSettings *settings, const NnSignature *signature, Choice *choice,
+static bool adopt(NnSettings *settings, const NnSignature *signature, NnFamilyChoice *choice,
                   GError **error)
 {
     const NnFamily *family = choice->family;
@@ -86,7 +96,7 @@ static bool adopt(NnSettings *settings, const NnSignature *signature, Choice *ch
     if (choice->fit && family->adapt)
         family->adapt(signature, &choice->match, settings);
     /* Those settings may bear on the layout. */
-    if (!nn_family_match(family, signature, &choice->match))
+    if (!nn_settings_match(signature, &choice->match))
         return report_misfit(signature, family, error);
 
     g_autofree char *labels = family->labels ? family->labels(choice->match.n_classes) : NULL;
@@ -98,14 +108,7 @@ static bool adopt(NnSettings *settings, const NnSignature *signature, Choice *ch
     return true;
 }
 
-/* An integer tensor cannot hold pixels from 0 to 1. */
-static void fit_integers(NnSettings *settings, NnType type)
-{
-    nn_settings_suggest(settings, NN_SETTING_MEAN, type == NN_INT8 ? "128" : "0");
-    nn_settings_suggest(settings, NN_SETTING_STD, "1");
-}
-
-static void report_guesses(NnSettings *settings, const Choice *choice, bool integers)
+static void report_guesses(NnSettings *settings, const NnFamilyChoice *choice, bool integers)
 {
     const NnFamily *family = settings->family;
     const bool chosen = settings->source[NN_SETTING_FAMILY] > NN_SOURCE_FAMILY;
@@ -117,7 +120,9 @@ static void report_guesses(NnSettings *settings, const Choice *choice, bool inte
     const bool normalised = integers || (has_mean && has_std) || half;
     g_autoptr(GString) text = g_string_new(NULL);
 
-    if (choice->family && choice->rival)
+    if (settings->refusal)
+        g_string_assign(text, settings->refusal);
+    else if (choice->family && choice->rival)
         g_string_printf(text, "its outputs fit both %s and %s; set family to one of them",
                         choice->family->name, choice->rival->name);
     else if (family && !chosen && choice->fit != NN_FIT_SURE)
@@ -128,7 +133,7 @@ static void report_guesses(NnSettings *settings, const Choice *choice, bool inte
         g_string_printf(
             text, "it is of no known family; set family, to none if its tensors are all you need");
 
-    if (!normalised && (family ? family->guesses_normalisation : !chosen)) {
+    if (!normalised && !settings->refusal && (family ? family->guesses_normalisation : !chosen)) {
         g_string_append_printf(text,
                                "%sits normalisation is a guess: color-order=%s mean=%s std=%s; set "
                                "mean and std to those it was trained with",
@@ -139,6 +144,12 @@ static void report_guesses(NnSettings *settings, const Choice *choice, bool inte
         nn_settings_warn(settings, "%s", text->str);
 }
 
+static void see_as_real(const NnSettings *settings, NnPort *outputs, int count)
+{
+    for (int i = 0; i < count; i++)
+        outputs[i] = nn_settings_real_port(settings, outputs[i]);
+}
+
 bool nn_recognise(NnSettings *settings, const NnSignature *declared, const NnModelView *view,
                   GError **error)
 {
@@ -147,25 +158,42 @@ bool nn_recognise(NnSettings *settings, const NnSignature *declared, const NnMod
     signature.model = &facts;
     g_autofree NnPort *outputs =
         g_memdup2(declared->outputs, declared->n_outputs * sizeof *outputs);
-    g_autofree NnActivation *endings = g_new0(NnActivation, declared->n_outputs);
+    see_as_real(settings, outputs, declared->n_outputs);
+    g_autofree NnScoring *endings = g_new0(NnScoring, declared->n_outputs);
 
-    Choice choice = {0};
+    g_autoptr(NnGraph) graph = NULL;
+    signature.outputs = outputs;
+
+    NnFamilyChoice choice = {0};
     if (settings->family || !settings->text[NN_SETTING_FAMILY]) {
         choice = choose(&signature);
         const bool unsure = !choice.fit || choice.rival || choice.family->reads_endings ||
-                            has_free_outputs(declared);
-        if (unsure && view->probe && view->probe(declared, outputs, endings, view->probe_data)) {
-            signature.outputs = outputs;
+                            has_free_outputs(declared) || settings->any_size ||
+                            nn_wants_evidence(&signature, &choice);
+        if (unsure && view->probe &&
+            view->probe(declared, outputs, endings, &graph, view->probe_data)) {
             facts.endings = endings;
+            facts.graph = graph;
+            if (graph)
+                nn_read_scales(settings, graph);
+            see_as_real(settings, outputs, declared->n_outputs);
             choice = choose(&signature);
         }
+        nn_settle_layout(settings, &signature, &choice);
     }
     if (choice.family && !choice.rival && !adopt(settings, &signature, &choice, error))
         return false;
+    if (graph && choice.family && choice.family->guesses_normalisation &&
+        nn_graph_normalises(graph, settings->image_input) &&
+        MAX(settings->source[NN_SETTING_MEAN], settings->source[NN_SETTING_STD]) <=
+            NN_SOURCE_FAMILY) {
+        nn_settings_set(settings, NN_SETTING_MEAN, "0", NN_SOURCE_GRAPH, NULL);
+        nn_settings_set(settings, NN_SETTING_STD, "1", NN_SOURCE_GRAPH, NULL);
+    }
 
-    const bool integers = !nn_type_is_float(facts.image->type);
-    if (integers)
-        fit_integers(settings, facts.image->type);
-    report_guesses(settings, &choice, integers);
+    if (facts.n_inputs == 1 && settings->input_width == signature.width &&
+        settings->input_height == signature.height)
+        settings->graph = g_steal_pointer(&graph);
+    report_guesses(settings, &choice, nn_fit_integers(settings, facts.image));
     return true;
 }

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Finds a model's image input, and gathers its settings from each source. */
 #include <inttypes.h>
-#include <string.h>
 
+#include "engine/list.h"
 #include "vision/settings/private.h"
 
 /* A size at which to look at a model whose size is free; every usual stride divides it. */
 #define TRIAL_SIZE 320
+#define DUMMY_SIZE 32
 
 typedef struct Image {
     NnImageLayout layout;
@@ -46,9 +47,13 @@ NnShape nn_settings_image_shape(const NnSettings *settings, const NnPort *image,
 
 static bool is_state(const NnSettings *settings, const char *input)
 {
-    g_autofree char *pairs = g_strconcat(settings->text[NN_SETTING_STATE], ",", NULL);
-    g_autofree char *ending = g_strconcat(":", input, ",", NULL);
-    return pairs && strstr(pairs, ending);
+    g_auto(GStrv) pairs = nn_list_split(settings->text[NN_SETTING_STATE]);
+    g_autofree char *ending = g_strconcat(":", input, NULL);
+    for (char **pair = pairs; *pair; pair++) {
+        if (g_str_has_suffix(*pair, ending))
+            return true;
+    }
+    return false;
 }
 
 static bool find_image(NnSettings *settings, NnModelFacts *facts, GError **error)
@@ -144,17 +149,52 @@ static void check_scale(NnSettings *settings)
                          settings->text[NN_SETTING_MEAN], settings->text[NN_SETTING_STD]);
 }
 
-NnSettings *nn_settings_resolve_view(const NnModelView *view, const NnSettingsParams *params,
-                                     GError **error)
+static void free_sizes(const NnSettings *settings, NnShape *shape)
+{
+    const int channels = shape->rank - (settings->layout == NN_IMAGE_CHW ? 3 : 1);
+    for (int axis = 0; axis < shape->rank; axis++)
+        shape->dims[axis] = axis == channels ? shape->dims[axis] : -1;
+}
+
+static NnSettings *resolve(const NnModelView *view, const NnSettingsParams *params, bool any_size,
+                           GError **error)
 {
     g_autoptr(NnSettings) settings = nn_settings_new();
     NnModelFacts facts = view->facts;
+    g_autofree NnPort *inputs = g_memdup2(facts.inputs, facts.n_inputs * sizeof *inputs);
+    facts.inputs = inputs;
     NnSignature signature = {view->outputs, view->n_outputs, .settings = settings, .model = &facts};
-    if (!read_properties(settings, params, error) || !find_image(settings, &facts, error) ||
-        !nn_read_sidecar(settings, &signature, params->path, error) ||
-        !nn_read_metadata(settings, facts.metadata, error) || !check_channels(settings, error) ||
+    if (!read_properties(settings, params, error) || !find_image(settings, &facts, error))
+        return NULL;
+    if ((settings->any_size = any_size))
+        free_sizes(settings, &inputs[settings->image_input].shape);
+
+    if (!nn_read_sidecar(settings, &signature, params, error) ||
+        !nn_read_metadata(settings, facts.metadata, error) ||
+        !nn_read_folder(settings, params, error) || !check_channels(settings, error) ||
         !find_size(settings, &signature, error) || !nn_recognise(settings, &signature, view, error))
         return NULL;
     check_scale(settings);
     return g_steal_pointer(&settings);
+}
+
+static bool takes_any_size(const NnSettings *settings)
+{
+    return settings && settings->family && settings->family->takes_any_size;
+}
+
+/* Some files fix the size of the dummy that they were exported with. That shows where it is of no
+ * use, or where the user asks for another. */
+NnSettings *nn_settings_resolve_view(const NnModelView *view, const NnSettingsParams *params,
+                                     GError **error)
+{
+    g_autoptr(NnSettings) fixed = resolve(view, params, false, error);
+    const bool useless = takes_any_size(fixed) && fixed->input_width &&
+                         fixed->source[NN_SETTING_INPUT_WIDTH] == NN_SOURCE_METADATA &&
+                         fixed->input_width <= DUMMY_SIZE;
+    g_autoptr(NnSettings) loose = !fixed || useless ? resolve(view, params, true, NULL) : NULL;
+    if (!takes_any_size(loose))
+        return g_steal_pointer(&fixed);
+    g_clear_error(error);
+    return g_steal_pointer(&loose);
 }

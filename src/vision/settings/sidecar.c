@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "engine/path.h"
 #include "vision/settings/private.h"
 
 #define MAIN_SECTION "modelinfo"
@@ -31,7 +32,7 @@ static const struct {
 typedef struct Sidecar {
     GKeyFile *file;
     NnSettings *settings;
-    const char *directory;
+    const NnSettings *earlier;
 } Sidecar;
 
 static char *get(const Sidecar *sidecar, const char *section, const char *key)
@@ -112,6 +113,19 @@ static void read_id(const Sidecar *sidecar, const char *output)
     }
 }
 
+static bool read_label_file(const Sidecar *sidecar, const char *name, GError **error)
+{
+    if (!nn_path_check("labels-file", name, error))
+        return false;
+    g_autofree char *directory = g_path_get_dirname(sidecar->settings->sidecar);
+    g_autofree char *path = g_canonicalize_filename(name, directory);
+    const char *text = nn_settings_text_of(sidecar->settings, sidecar->earlier, path, error);
+    if (text && nn_settings_set_label_file(sidecar->settings, text, path, NN_SOURCE_SIDECAR, error))
+        return true;
+    g_prefix_error(error, "labels-file %s: ", path);
+    return false;
+}
+
 static bool read_key(const Sidecar *sidecar, const char *section, const char *key, GError **error)
 {
     NnSettings *settings = sidecar->settings;
@@ -127,10 +141,8 @@ static bool read_key(const Sidecar *sidecar, const char *section, const char *ke
 
     if (setting != NN_SETTING_COUNT)
         return nn_settings_set(settings, setting, value, NN_SOURCE_SIDECAR, error);
-    if (!g_ascii_strcasecmp(key, "labels-file")) {
-        g_autofree char *path = g_canonicalize_filename(value, sidecar->directory);
-        return nn_settings_read_labels(settings, path, NN_SOURCE_SIDECAR, error);
-    }
+    if (!g_ascii_strcasecmp(key, "labels-file"))
+        return read_label_file(sidecar, value, error);
     if (!g_strv_contains(upstream_keys, key))
         nn_settings_warn(settings, "the sidecar's key \"%s\" is unknown, and ignored", key);
     return true;
@@ -172,25 +184,22 @@ static void report_strays(const Sidecar *sidecar, const NnSignature *signature)
     }
 }
 
-bool nn_parse_sidecar(NnSettings *settings, const NnSignature *signature, const char *text,
-                      const char *directory, GError **error)
+static bool parse(const Sidecar *sidecar, const NnSignature *signature, const char *text,
+                  GError **error)
 {
-    g_autoptr(GKeyFile) file = g_key_file_new();
-    const Sidecar sidecar = {file, settings, directory};
-    if (!g_key_file_load_from_data(file, text, strlen(text), G_KEY_FILE_NONE, error) ||
-        !check_version(&sidecar, error))
+    if (!g_key_file_load_from_data(sidecar->file, text, strlen(text), G_KEY_FILE_NONE, error) ||
+        !check_version(sidecar, error))
         return false;
 
-    report_strays(&sidecar, signature);
+    report_strays(sidecar, signature);
     for (int i = 0; i < signature->n_outputs; i++)
-        read_id(&sidecar, signature->outputs[i].name);
+        read_id(sidecar, signature->outputs[i].name);
 
     /* Later keys win, so ours come last. */
     const NnPort *image = signature->model->image;
-    return read_ranges(&sidecar, MAIN_SECTION, error) &&
-           read_ranges(&sidecar, image->name, error) && read_dims(&sidecar, image, error) &&
-           read_section(&sidecar, MAIN_SECTION, error) &&
-           read_section(&sidecar, image->name, error);
+    return read_ranges(sidecar, MAIN_SECTION, error) && read_ranges(sidecar, image->name, error) &&
+           read_dims(sidecar, image, error) && read_section(sidecar, MAIN_SECTION, error) &&
+           read_section(sidecar, image->name, error);
 }
 
 /* A failing disk must not pass for a model that has no sidecar. */
@@ -200,31 +209,41 @@ static bool may_exist(const char *path)
            (errno != ENOENT && errno != ENOTDIR && errno != ENAMETOOLONG);
 }
 
+/* It leaves ".." to the system, which follows links first. */
+static char *absolute(const char *path)
+{
+    g_autofree char *current = g_get_current_dir();
+    return g_path_is_absolute(path) ? g_strdup(path) : g_build_filename(current, path, NULL);
+}
+
 static char *find_sidecar(const char *model_path)
 {
     g_autofree char *whole = g_strconcat(model_path, SUFFIX, NULL);
     if (may_exist(whole))
-        return g_steal_pointer(&whole);
+        return absolute(whole);
 
     const char *dot = strrchr(model_path, '.');
     if (!dot || strchr(dot, G_DIR_SEPARATOR))
         return NULL;
     g_autofree char *stem = g_strdup_printf("%.*s" SUFFIX, (int) (dot - model_path), model_path);
-    return may_exist(stem) ? g_steal_pointer(&stem) : NULL;
+    return may_exist(stem) ? absolute(stem) : NULL;
 }
 
-bool nn_read_sidecar(NnSettings *settings, const NnSignature *signature, const char *model_path,
-                     GError **error)
+bool nn_read_sidecar(NnSettings *settings, const NnSignature *signature,
+                     const NnSettingsParams *params, GError **error)
 {
-    g_autofree char *path = model_path ? find_sidecar(model_path) : NULL;
-    if (!path)
+    if (params->earlier)
+        settings->sidecar = g_strdup(params->earlier->sidecar);
+    else if (params->path)
+        settings->sidecar = find_sidecar(params->path);
+    if (!settings->sidecar)
         return true;
 
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
-    g_autofree char *directory = g_path_get_dirname(absolute);
-    g_autofree char *text = nn_read_text(path, error);
-    if (text && nn_parse_sidecar(settings, signature, text, directory, error))
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    const Sidecar sidecar = {file, settings, params->earlier};
+    const char *text = nn_settings_text_of(settings, params->earlier, settings->sidecar, error);
+    if (text && parse(&sidecar, signature, text, error))
         return true;
-    g_prefix_error(error, "%s: ", path);
+    g_prefix_error(error, "%s: ", settings->sidecar);
     return false;
 }

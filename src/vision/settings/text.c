@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "engine/limit.h"
+#include "vision/labels/private.h"
 #include "vision/settings/private.h"
 
 #define SPACES " \t\r\n"
@@ -14,7 +15,8 @@ char *nn_read_text(const char *path, GError **error)
 {
     GStatBuf status;
     if (g_stat(path, &status)) {
-        g_set_error_literal(error, NN_ERROR, NN_ERROR_INPUT, g_strerror(errno));
+        const int cause = errno;
+        g_set_error_literal(error, G_FILE_ERROR, g_file_error_from_errno(cause), g_strerror(cause));
         return NULL;
     }
     if (!S_ISREG(status.st_mode)) {
@@ -44,6 +46,18 @@ char *nn_read_text(const char *path, GError **error)
     }
     *to = '\0';
     return g_steal_pointer(&contents);
+}
+
+const char *nn_settings_text_of(NnSettings *settings, const NnSettings *earlier, const char *path,
+                                GError **error)
+{
+    char *known = earlier ? g_hash_table_lookup(earlier->texts, path) : NULL;
+    g_autofree char *read = known ? NULL : nn_read_text(path, error);
+    if (!known && !read)
+        return NULL;
+    char *text = known ? g_ref_string_acquire(known) : g_ref_string_new(read);
+    g_hash_table_insert(settings->texts, g_strdup(path), text);
+    return text;
 }
 
 int nn_parse_numbers(const char *text, double *numbers, int most)
@@ -133,17 +147,16 @@ static char *read_atom(const char **at)
 /* Puts each value where its key says. */
 static char **order_by_keys(const GPtrArray *keys, GPtrArray *values)
 {
-    g_autofree char **ordered = g_new0(char *, values->len + 1);
-    for (guint i = 0; i < values->len; i++) {
-        guint64 index = i;
-        if (keys->len &&
-            !g_ascii_string_to_unsigned(keys->pdata[i], 10, 0, keys->len - 1, &index, NULL))
+    g_autoptr(GPtrArray) ordered = keys->len ? g_ptr_array_new_with_free_func(g_free) : NULL;
+    for (guint i = 0; i < keys->len; i++) {
+        if (!nn_labels_put(ordered, keys->pdata[i], values->pdata[i], NULL))
             return NULL;
-        if (ordered[index])
-            return NULL;
-        ordered[index] = values->pdata[i];
     }
-    return g_strdupv(ordered);
+    const GPtrArray *list = ordered ? ordered : values;
+    char **names = g_new0(char *, list->len + 1);
+    for (guint i = 0; i < list->len; i++)
+        names[i] = g_strdup(list->pdata[i] ? list->pdata[i] : "");
+    return names;
 }
 
 char **nn_parse_names(const char *text)

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "engine/limit.h"
+#include "engine/path.h"
+#include "vision/labels/labels.h"
 #include "vision/settings/private.h"
 
 #define MOST_KEYPOINTS 4096
@@ -16,8 +18,9 @@ static const struct {
 } table[NN_SETTING_COUNT] = {
     [NN_SETTING_FAMILY] = {"family"},
     [NN_SETTING_RESIZE_MODE] = {"resize-mode", "stretch",
-                                "stretch, letterbox, letterbox-top-left, crop"},
+                                "stretch, letterbox, letterbox-top-left, crop, line"},
     [NN_SETTING_INTERPOLATION] = {"interpolation", "linear", "linear, area"},
+    [NN_SETTING_CROP_SHARE] = {"crop-share", NULL, "a number from 0.1 to 1, as 0.875"},
     [NN_SETTING_PAD_COLOR] = {"pad-color", "0x000000", "a colour as 0xRRGGBB"},
     [NN_SETTING_COLOR_ORDER] = {"color-order", "rgb", "rgb, bgr"},
     [NN_SETTING_MEAN] = {"mean", "0",
@@ -29,15 +32,22 @@ static const struct {
     [NN_SETTING_SIZE_MULTIPLE] = {"size-multiple", "1", "a whole number from 1 to 1024"},
     [NN_SETTING_OBJECT_MARGIN] = {"object-margin", "0", "a number from 0 to 4, as 0.25"},
     [NN_SETTING_OBJECT_SQUARE] = {"object-square", "false", "false, true"},
+    [NN_SETTING_OBJECT_ALIGN] = {"object-align", NULL, "none, rotate, face, quad"},
     [NN_SETTING_STATE] = {"state"},
     [NN_SETTING_INPUTS] = {"inputs"},
     [NN_SETTING_LABELS] = {"labels"},
+    [NN_SETTING_QUANTIZATION] =
+        {"quantization", NULL,
+         "names with a scale and a zero point, as input=0.0078125,128;scores=0.00390625,0"},
     [NN_SETTING_THRESHOLD] = {"threshold", "0", "a number from 0 to 1, as 0.25"},
     [NN_SETTING_IOU_THRESHOLD] = {"iou-threshold", "1", "a number from 0 to 1, as 0.45"},
     [NN_SETTING_KEYPOINT_SHAPE] = {"keypoint-shape", NULL,
                                    "the number of points and 2 or 3 values each, as 17,3"},
     [NN_SETTING_SKELETON] = {"skeleton", NULL, "pairs of keypoints, as 0-1,1-2"},
     [NN_SETTING_ACTIVATION] = {"activation", "auto", "auto, none, sigmoid, softmax"},
+    [NN_SETTING_LAYOUT] = {"layout"},
+    [NN_SETTING_ANCHORS] = {"anchors", NULL,
+                            "up to 24 widths and heights in pixels, as 10,13,16,30"},
 };
 
 const char *nn_setting_name(NnSetting setting)
@@ -55,15 +65,21 @@ NnSetting nn_setting_find(const char *name)
 
 const char *nn_source_name(NnSource source)
 {
-    static const char *const names[] = {"default", "family", "metadata", "sidecar", "property"};
+    static const char *const names[] = {"default",  "family",  "graph",   "folder",
+                                        "metadata", "sidecar", "property"};
     return names[source];
 }
 
 NnSettings *nn_settings_new(void)
 {
     NnSettings *settings = g_new0(NnSettings, 1);
+    settings->input.scale = 1;
+    settings->quantizations = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    settings->crop_share = 1;
     settings->warnings = g_ptr_array_new_with_free_func(g_free);
     settings->tensor_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    settings->texts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
+                                            (GDestroyNotify) g_ref_string_release);
     for (NnSetting setting = 0; setting < NN_SETTING_COUNT; setting++) {
         if (table[setting].standard)
             nn_settings_set(settings, setting, table[setting].standard, NN_SOURCE_DEFAULT, NULL);
@@ -78,10 +94,16 @@ void nn_settings_free(NnSettings *settings)
     for (NnSetting setting = 0; setting < NN_SETTING_COUNT; setting++)
         g_free(settings->text[setting]);
     g_ptr_array_unref(settings->warnings);
+    g_hash_table_unref(settings->quantizations);
     g_strfreev(settings->labels);
     g_bytes_unref(settings->skeleton);
     g_strfreev(settings->outputs);
     g_hash_table_unref(settings->tensor_ids);
+    nn_graph_unref(settings->graph);
+    g_free(settings->evidence);
+    g_free(settings->refusal);
+    g_free(settings->sidecar);
+    g_hash_table_unref(settings->texts);
     g_free(settings);
 }
 
@@ -190,6 +212,17 @@ static bool parse_skeleton(NnSettings *settings, const char *text)
     return true;
 }
 
+static bool parse_anchors(NnSettings *settings, const char *text)
+{
+    double sizes[2 * NN_MAX_ANCHORS];
+    g_autofree char *flat = g_strdelimit(g_strdup(text), "[]();", ' ');
+    const int count = nn_parse_numbers(flat, sizes, G_N_ELEMENTS(sizes));
+    for (int i = 0; i < count; i++)
+        settings->anchors[i / 2][i % 2] = (float) sizes[i];
+    settings->n_anchors = MAX(count, 0) / 2;
+    return count > 0 && count % 2 == 0;
+}
+
 static bool parse_value(NnSettings *settings, NnSetting setting, const char *text)
 {
     int n;
@@ -202,10 +235,16 @@ static bool parse_value(NnSettings *settings, NnSetting setting, const char *tex
         return parse_choice(setting, text, &n) && (settings->color_order = n, true);
     case NN_SETTING_OBJECT_SQUARE:
         return parse_choice(setting, text, &n) && (settings->object_square = n, true);
+    case NN_SETTING_OBJECT_ALIGN:
+        return parse_choice(setting, text, &n) && (settings->object_align = n, true);
+    case NN_SETTING_ANCHORS:
+        return parse_anchors(settings, text);
     case NN_SETTING_ACTIVATION:
         return parse_choice(setting, text, &n) && (settings->activation = n, true);
     case NN_SETTING_PAD_COLOR:
         return parse_whole(text, 0, 0xffffff, &n) && (settings->pad_color = n, true);
+    case NN_SETTING_QUANTIZATION:
+        return nn_parse_quantizations(settings, text);
     case NN_SETTING_MEAN:
         return parse_channels(text, false, settings->mean);
     case NN_SETTING_STD:
@@ -216,6 +255,8 @@ static bool parse_value(NnSettings *settings, NnSetting setting, const char *tex
         return parse_whole(text, 0, NN_MAX_INPUT_SIZE, &settings->input_height);
     case NN_SETTING_SIZE_MULTIPLE:
         return parse_whole(text, 1, 1024, &settings->size_multiple);
+    case NN_SETTING_CROP_SHARE:
+        return parse_real(text, 1, &settings->crop_share) && settings->crop_share >= 0.1f;
     case NN_SETTING_OBJECT_MARGIN:
         return parse_real(text, 4, &settings->object_margin);
     case NN_SETTING_THRESHOLD:
@@ -245,6 +286,7 @@ bool nn_settings_set(NnSettings *settings, NnSetting setting, const char *text, 
     if (source > NN_SOURCE_DEFAULT && setting != NN_SETTING_LABELS && g_str_equal(value, "auto"))
         return true;
     if ((setting == NN_SETTING_FAMILY && !parse_family(settings, value, error)) ||
+        (setting == NN_SETTING_LAYOUT && !nn_columns_check(value, error)) ||
         (setting == NN_SETTING_LABELS && !parse_labels(settings, value, error)))
         return false;
     if (!parse_value(settings, setting, value))
@@ -279,13 +321,20 @@ bool nn_settings_set_labels(NnSettings *settings, char **labels, NnSource source
     return nn_settings_set(settings, NN_SETTING_LABELS, text, source, error);
 }
 
+bool nn_settings_set_label_file(NnSettings *settings, const char *text, const char *name,
+                                NnSource source, GError **error)
+{
+    g_auto(GStrv) labels = nn_labels_parse(text, name, error);
+    return labels && nn_settings_set_labels(settings, labels, source, error);
+}
+
 bool nn_settings_read_labels(NnSettings *settings, const char *path, NnSource source,
                              GError **error)
 {
+    if (!nn_path_check("labels-file", path, error))
+        return false;
     g_autofree char *text = nn_read_text(path, error);
-    if (text && !text[strspn(text, " \t\n")])
-        g_set_error(error, NN_ERROR, NN_ERROR_INPUT, "it has no labels");
-    else if (text && nn_settings_set(settings, NN_SETTING_LABELS, text, source, error))
+    if (text && nn_settings_set_label_file(settings, text, path, source, error))
         return true;
     g_prefix_error(error, "labels-file %s: ", path);
     return false;

@@ -2,7 +2,9 @@
 #include "harness.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "common/fallbacks.h"
 #include "cpu/reference/reference.h"
 
 Scene scene_new(guint32 seed, int round)
@@ -84,18 +86,53 @@ int64_t find_difference(const NnTensor *got, const NnTensor *expected, double re
     return -1;
 }
 
+void assert_no_fallback(const NnPlan *plan)
+{
+    const NnPlanInfo *info = nn_plan_info(plan);
+    const NnGraph *graph = info->graph;
+    const NnType type = graph->n_inputs ? graph->nodes[graph->inputs[0].value]->type : NN_FLOAT32;
+    g_autofree char *test = g_strdup_printf("%s/%s", g_test_get_path(), nn_types[type].name);
+    g_autoptr(GError) error = NULL;
+    for (int i = 0; !error && i < info->n_steps; i++)
+        check_step(test, info->backend->name, info->steps[i].backend, info->steps[i].kernel,
+                   &error);
+    if (error)
+        g_test_fail_printf("%s", error->message);
+}
+
+/* The scene's inputs, with their elements turned round by a step for each member. */
+static NnTensor *input_of_member(const NnTensor *input, int member)
+{
+    NnTensor *tensor = nn_tensor_new(input->type, &input->shape, NULL);
+    const size_t turn = input->size ? member * nn_types[input->type].size % input->size : 0;
+    memcpy(tensor->data, (const char *) input->data + turn, input->size - turn);
+    memcpy((char *) tensor->data + input->size - turn, input->data, turn);
+    return tensor;
+}
+
+/* Gives the outputs of each of `count` runs in turn. */
 static GPtrArray *run(const Scene *s, NnGraph *graph, NnBackend *backend,
-                      const NnCompileOptions *options)
+                      const NnCompileOptions *options, int count)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(NnPlan) plan =
         nn_plan_new(graph, backend, &(NnPlanParams){.compile = *options}, &error);
     g_assert_no_error(error);
-    g_autofree NnNamedTensor *inputs = g_new(NnNamedTensor, graph->n_inputs + 1);
-    for (int i = 0; i < graph->n_inputs; i++)
-        inputs[i] = (NnNamedTensor){graph->inputs[i].name, s->inputs->pdata[i]};
-    GPtrArray *outputs = nn_plan_run_named(plan, inputs, graph->n_inputs, &error);
+    assert_no_fallback(plan);
+
+    const int n_feeds = count * graph->n_inputs;
+    g_autofree NnFeed *feeds = g_new0(NnFeed, n_feeds + 1);
+    for (int i = 0; i < n_feeds; i++)
+        feeds[i].tensor =
+            input_of_member(s->inputs->pdata[i % graph->n_inputs], i / graph->n_inputs);
+    GPtrArray *outputs = g_ptr_array_new_with_free_func((GDestroyNotify) nn_tensor_unref);
+    g_ptr_array_set_size(outputs, count * nn_plan_info(plan)->n_outputs);
+    nn_plan_run(plan, &(NnRun){count, feeds, (NnTensor **) outputs->pdata}, &error);
+    for (guint i = 0; !error && i < outputs->len; i++)
+        nn_tensor_wait(outputs->pdata[i], &error);
     g_assert_no_error(error);
+    for (int i = 0; i < n_feeds; i++)
+        nn_tensor_unref(feeds[i].tensor);
     return outputs;
 }
 
@@ -104,9 +141,11 @@ void assert_scene(Scene *s, NnBackend *backend, const NnCompileOptions *options)
     g_autoptr(GError) error = NULL;
     g_autoptr(NnGraph) graph = nn_builder_finish(s->b, &error);
     g_assert_no_error(error);
+    /* A full batch, and one that is not. */
+    const int count = options->members > 1 ? options->members + 1 : 1;
     g_autoptr(GPtrArray) expected =
-        run(s, graph, nn_reference_backend(), &(NnCompileOptions){.unoptimised = true});
-    g_autoptr(GPtrArray) got = run(s, graph, backend, options);
+        run(s, graph, nn_reference_backend(), &(NnCompileOptions){.unoptimised = true}, count);
+    g_autoptr(GPtrArray) got = run(s, graph, backend, options, count);
 
     const bool halves = options->precision == NN_PRECISION_FP16;
     for (guint i = 0; i < got->len; i++) {
@@ -114,7 +153,7 @@ void assert_scene(Scene *s, NnBackend *backend, const NnCompileOptions *options)
         const int64_t at = find_difference(a, b, halves ? 3e-2 : 1e-4, halves ? 1e-2 : 1e-5);
         if (at >= 0)
             g_test_fail_printf("round %d: element %d of output %u (%s, %s %s) is %.9g, not %.9g",
-                               s->round, (int) at, i, graph->outputs[i].name,
+                               s->round, (int) at, i, graph->outputs[i % (got->len / count)].name,
                                nn_types[a->type].name, NN_SHAPE_TEXT(&a->shape),
                                nn_tensor_real(a, at), nn_tensor_real(b, at));
         if (at >= 0)

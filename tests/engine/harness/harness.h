@@ -43,6 +43,11 @@ typedef struct Subject {
 int64_t find_difference(const NnTensor *got, const NnTensor *expected, double relative,
                         double absolute);
 
+/* Fails the test if the reference's kernels do work for another back end, unless
+ * tests/common/fallbacks.txt expects that. There, the test's path is followed by the type of the
+ * first input. */
+void assert_no_fallback(const NnPlan *plan);
+
 /* Compares with the reference, which runs the graph as it was built. Finishes the builder. */
 void assert_scene(Scene *s, NnBackend *backend, const NnCompileOptions *options);
 

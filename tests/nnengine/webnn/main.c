@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Usage: webnn cpu|gl FOLDER KNOWN-FAILURES [FILE-PATTERN] */
+/* Usage: webnn cpu|GL-PATH FOLDER KNOWN-FAILURES [FILE-PATTERN] */
 #include <math.h>
 #include <stdio.h>
 
@@ -141,7 +141,7 @@ static int add_operator(Call *call, JsonObject *operator, NneOutput * outputs)
     return count;
 }
 
-static bool run_case(JsonObject *graph, GError **error)
+static bool run_case(const char *name, JsonObject *graph, GError **error)
 {
     g_autoptr(NneBuilder) builder = nne_builder_new();
     g_autoptr(GHashTable) operands = g_hash_table_new(g_str_hash, g_str_equal);
@@ -169,7 +169,7 @@ static bool run_case(JsonObject *graph, GError **error)
         if (!compare(results->pdata[i], want, tolerance_of(&call, outputs[i].operand), error))
             return false;
     }
-    return results;
+    return results && check_where_it_runs(name, session, feeds, n_feeds, error);
 }
 
 typedef struct Tally {
@@ -186,7 +186,7 @@ static void run_file(const char *path, GKeyFile *known, const char *backend, Tal
         JsonObject *test = json_array_get_object_element(cases, i);
         const char *name = json_object_get_string_member(test, "name");
         g_autoptr(GError) error = NULL;
-        if (run_case(json_object_get_object_member(test, "graph"), &error)) {
+        if (run_case(name, json_object_get_object_member(test, "graph"), &error)) {
             tally->passed++;
             continue;
         }
@@ -209,7 +209,7 @@ int main(int argc, char **argv)
     for (const char *name; (name = g_dir_read_name(folder));) {
         g_autofree char *path = g_build_filename(argv[2], name, NULL);
         if (g_pattern_match_simple(argc > 4 ? argv[4] : "*.json", name))
-            run_file(path, known, argv[1], &tally);
+            run_file(path, known, backend_name(), &tally);
     }
     const int total = tally.passed + tally.known + tally.failed;
     printf("%d of %d passed; %d known failures\n", tally.passed, total, tally.known);

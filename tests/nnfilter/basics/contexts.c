@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Sharing GL with the pipeline and the application, and doing without a display. */
+#include <EGL/egl.h>
+#include <EGL/eglext.h>
 #include <gst/gl/egl/egl.h>
 #include <gst/gl/egl/gsteglimage.h>
 #include <gst/gl/gstglfuncs.h>
@@ -79,7 +81,9 @@ static void assert_sees_noise(Rig *rig)
 
 static GstGLContext *context_on_new_display(GstGLAPI api)
 {
-    g_autoptr(GstGLDisplay) display = nn_gl_display_new(NULL);
+    const guintptr handle = gst_gl_display_get_handle(shared_context()->display);
+    g_autoptr(GstGLDisplay) display =
+        GST_GL_DISPLAY(gst_gl_display_egl_new_with_egl_display((gpointer) handle));
     gst_gl_display_filter_gl_api(display, api);
     return nn_gl_context_new(display, NULL, NULL);
 }
@@ -123,7 +127,9 @@ static void alias_texture(GstGLContext *context, gpointer data)
     GstBuffer **frames = data;
     GstMapInfo map;
     g_assert_true(gst_buffer_map(frames[0], &map, GST_MAP_READ | GST_MAP_GL));
-    GstEGLImage *image = gst_egl_image_from_texture(context, (GstGLMemory *) map.memory, NULL);
+    guintptr keep_pixels[] = {EGL_IMAGE_PRESERVED_KHR, EGL_TRUE, EGL_NONE};
+    GstEGLImage *image =
+        gst_egl_image_from_texture(context, (GstGLMemory *) map.memory, keep_pixels);
     context->gl_vtable->BindTexture(TEXTURE_EXTERNAL,
                                     ((GstGLMemory *) gst_buffer_peek_memory(frames[1], 0))->tex_id);
     context->gl_vtable->EGLImageTargetTexture2D(TEXTURE_EXTERNAL, gst_egl_image_get_image(image));

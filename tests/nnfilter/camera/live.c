@@ -106,10 +106,12 @@ GST_START_TEST(latency_covers_the_inference)
 }
 GST_END_TEST
 
+typedef gboolean MapFunc(GstVideoMeta *, guint, GstMapInfo *, gpointer *, gint *, GstMapFlags);
+
 /* Whoever passes the gate says so, and waits to be let through. */
 static struct {
     GAsyncQueue *arrived, *opened;
-    gboolean (*map)(GstVideoMeta *, guint, GstMapInfo *, gpointer *, gint *, GstMapFlags);
+    MapFunc *map;
 } gate;
 
 static void gate_make(void)
@@ -137,18 +139,51 @@ static gboolean map_slowly(GstVideoMeta *meta, guint plane, GstMapInfo *info, gp
     return gate.map(meta, plane, info, data, stride, flags);
 }
 
+static void push_mapped_by(Rig *rig, MapFunc *map)
+{
+    GstBuffer *frame = gst_buffer_new_allocate(NULL, rig->info.size, NULL);
+    gst_buffer_memset(frame, 0, rig->frames % 256, rig->info.size);
+    GstVideoMeta *layout = gst_buffer_add_video_meta(frame, 0, GST_VIDEO_FORMAT_RGBA, 16, 16);
+    gate.map = layout->map;
+    layout->map = map;
+    gst_buffer_unref(rig_process(rig, frame));
+}
+
 /* Pushes gated frames until the model is stuck on one. */
 static void stall_model(Rig *rig)
 {
-    do {
-        GstBuffer *frame = gst_buffer_new_allocate(NULL, rig->info.size, NULL);
-        gst_buffer_memset(frame, 0, rig->frames % 256, rig->info.size);
-        GstVideoMeta *layout = gst_buffer_add_video_meta(frame, 0, GST_VIDEO_FORMAT_RGBA, 16, 16);
-        gate.map = layout->map;
-        layout->map = map_slowly;
-        gst_buffer_unref(rig_process(rig, frame));
-    } while (!g_async_queue_timeout_pop(gate.arrived, 1000));
+    do
+        push_mapped_by(rig, map_slowly);
+    while (!g_async_queue_timeout_pop(gate.arrived, 1000));
 }
+
+#define SLOW (100 * GST_MSECOND)
+
+static gboolean map_late(GstVideoMeta *meta, guint plane, GstMapInfo *info, gpointer *data,
+                         gint *stride, GstMapFlags flags)
+{
+    g_usleep(SLOW / GST_USECOND);
+    return gate.map(meta, plane, info, data, stride, flags);
+}
+
+GST_START_TEST(latency_comes_down_after_a_slow_spell)
+{
+    g_autoptr(Rig) rig = live_rig("", BACKEND, "");
+    gst_harness_query_latency(rig->harness);
+    for (int i = 0; i < 4; i++)
+        push_mapped_by(rig, map_late);
+    fail_unless(gst_harness_query_latency(rig->harness) > SLOW);
+    gst_bus_set_flushing(rig->bus, TRUE);
+    gst_bus_set_flushing(rig->bus, FALSE);
+
+    while (gst_harness_query_latency(rig->harness) > SLOW) {
+        fail_if(rig->frames > 10000);
+        await_new_result(rig);
+    }
+    g_autoptr(GstMessage) changed = gst_bus_pop_filtered(rig->bus, GST_MESSAGE_LATENCY);
+    fail_unless(changed != NULL);
+}
+GST_END_TEST
 
 GST_START_TEST(async_never_holds_a_frame_back)
 {
@@ -247,10 +282,16 @@ void add_live_tests(TCase *tcase)
     add_test_on_backends(tcase, one_frame_in_five);
     add_test_on_backends(tcase, late_frames_pass_uninferred);
     add_test_on_backends(tcase, latency_covers_the_inference);
+    add_test_on_backends(tcase, latency_comes_down_after_a_slow_spell);
     add_test_on_backends(tcase, async_never_holds_a_frame_back);
     add_test_on_backends(tcase, async_drops_a_result_from_before_a_seek);
     add_test_on_backends(tcase, async_keeps_no_state_from_before_a_seek);
     add_test_on_backends(tcase, async_gives_its_frame_back_on_a_drain);
     add_test_on_backends(tcase, async_reads_textures);
+}
+
+void add_live_tests_for_hardware(TCase *tcase)
+{
+    tcase_add_unchecked_fixture(tcase, gate_make, gate_free);
     tcase_add_test(tcase, async_and_its_swap_leave_the_gl_thread_alone);
 }

@@ -8,8 +8,7 @@
 
 static char *scratch;
 
-/* The same text gives the same path. */
-G_GNUC_PRINTF(1, 2) static const char *model_from(const char *format, ...)
+const char *model_from(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

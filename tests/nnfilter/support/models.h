@@ -5,6 +5,9 @@
 #include "engine/shape.h"
 #include "engine/type.h"
 
+/* As in common/onnx-text.h. The same text gives the same path. */
+const char *model_from(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
 /* From "image" to "mean" and "peak" (float, one value each) over all of it. -1 is a free size. */
 const char *model_summary(NnType type, NnShape image);
 

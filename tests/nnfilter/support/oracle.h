@@ -2,6 +2,7 @@
 /* Colour conversion and resizing as textbooks give them, sharing no code with the product. */
 #pragma once
 
+#include <gst/check/gstharness.h>
 #include <gst/nn/nn.h>
 #include <gst/video/video.h>
 
@@ -18,10 +19,29 @@ typedef struct Image {
 void image_free(Image *image);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Image, image_free)
 
-/* Seeded noise in every byte. With `padded`, there is more of it after each row and plane. */
+/* Seeded noise in every byte. With `padded`, there is more of it after each row and plane, unless
+ * the format is in tiles or in groups of pixels. */
 GstBuffer *noise_frame(const GstVideoInfo *info, gboolean padded);
 
 Image *image_from_frame(const GstVideoInfo *info, GstBuffer *frame);
+GstBuffer *frame_from_image(const GstVideoInfo *info, const Image *image, gboolean padded);
+
+/* Colourful and smooth, so that any format of 8 bits holds it. Up to 128 pixels a side. */
+Image *image_gradient(int width, int height);
+Image *image_noise(int width, int height);
+
+/* What the model saw, under attach-input. */
+Image *image_from_input(const GstNnTensorMeta *meta);
+
+/* A frame that has come out of the harness. */
+Image *image_from_output(GstHarness *harness, GstBuffer *frame);
+
+/* The mean difference in levels, in a part or else everywhere. */
+double image_distance(const Image *a, const Image *b, const Box *part);
+
+#define assert_alike(name, a, b, part, levels)                                                   \
+    fail_unless(image_distance(a, b, part) <= (levels), "%s: %s is %g levels from %s", name, #a, \
+                image_distance(a, b, part), #b)
 
 /* A picture of the given size in which `source` is scaled onto `target`, amid 0xRRGGBB. */
 typedef struct Resize {

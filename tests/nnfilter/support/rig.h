@@ -63,9 +63,12 @@ char *pop_text(GstBus *bus, GstMessageType type);
 
 #define assert_contains(text, part) \
     fail_unless((text) && strstr(text, part), "'%s' lacks '%s'", GST_STR_NULL(text), part)
-#define assert_near(value, expected, tolerance)                                       \
-    fail_unless(ABS((value) - (expected)) <= (tolerance), "%s is %g, not %g", #value, \
-                (double) (value), (double) (expected))
+#define assert_near(value, expected, tolerance)                                             \
+    do {                                                                                    \
+        const double got_ = (value), expected_ = (expected);                                \
+        fail_unless(ABS(got_ - expected_) <= (tolerance), "%s is %g, not %g", #value, got_, \
+                    expected_);                                                             \
+    } while (0)
 
 GstNnTensorMeta *first_meta(GstBuffer *buffer);
 double tensor_value(GstNnTensor *tensor, gsize index);
@@ -73,6 +76,8 @@ double result_of(const GstNnTensorMeta *meta, const char *name); /* its first va
 
 /* Each file's tests. */
 void add_frame_tests(TCase *tcase);
+void add_format_tests(TCase *tcase);
+void add_memory_tests(TCase *tcase);
 void add_geometry_tests(TCase *tcase);
 void add_property_tests(TCase *tcase);
 void add_meta_tests(TCase *tcase);
@@ -81,8 +86,16 @@ void add_error_tests(TCase *tcase);
 void add_device_tests(TCase *tcase);
 void add_download_tests(TCase *tcase);
 void add_live_tests(TCase *tcase);
+void add_live_tests_for_hardware(TCase *tcase);
+void add_sharing_tests(TCase *tcase);
+void add_sharing_tests_for_hardware(TCase *tcase);
 void add_cascade_tests(TCase *tcase);
+void add_batch_tests(TCase *tcase);
+void add_view_tests(TCase *tcase);
+void add_seam_tests(TCase *tcase);
 void add_swap_tests(TCase *tcase);
+void add_change_tests(TCase *tcase);
+void add_file_tests(TCase *tcase);
 void add_state_tests(TCase *tcase);
 void add_stress_tests(TCase *tcase);
 void add_soak_tests(TCase *tcase);

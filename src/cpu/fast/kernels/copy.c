@@ -33,7 +33,7 @@ static void copy_rows(Block to, Block from, int64_t rows, int64_t columns)
 static void fill_rows(Block to, Block from, int64_t rows, int64_t columns)
 {
     for (int64_t r = 0; r < rows; r++, to.data += to.row) {
-        const Vec value = splat(from.data[r * from.row]);
+        const Vec value = load_splat(from.data + r * from.row);
         for (int64_t c = 0; c < columns; c += LANES)
             store(to.data + MIN(c, columns - LANES), value);
     }
@@ -94,7 +94,8 @@ static void copy_elements(Block to, Block from, int64_t rows, int64_t columns)
 {
     for (int64_t r = 0; r < rows; r++) {
         for (int64_t c = 0; c < columns; c++)
-            to.data[r * to.row + c * to.column] = from.data[r * from.row + c * from.column];
+            memcpy(to.data + r * to.row + c * to.column, from.data + r * from.row + c * from.column,
+                   sizeof(float));
     }
 }
 

@@ -21,12 +21,6 @@ INLINE Vec truth(Ints mask)
     return (Vec) (mask & (Ints) splat(1));
 }
 
-INLINE Vec round_even(Vec x)
-{
-    const Vec size = magnitude(x);
-    return with_sign_of(choose(size < 0x1p23f, size + 0x1p23f - 0x1p23f, size), x);
-}
-
 INLINE Vec round_down(Vec x)
 {
     const Vec nearest = round_even(x);
@@ -41,11 +35,16 @@ INLINE Vec round_to_half(Vec x)
     return with_sign_of(choose(size >= 65520.0f, splat(INFINITY), size + shifter - shifter), x);
 }
 
-/* Truncates and saturates, with NaN as 0. */
+/* With NaN as 0. */
+INLINE Vec saturate(Vec x, float low, float high)
+{
+    return choose(is_nan(x), splat(0), clamp(x, low, high));
+}
+
+/* Truncates and saturates. */
 INLINE Vec to_integer(Vec x, float low, float high)
 {
-    const Vec inside = choose(is_nan(x), splat(0), clamp(x, low, high));
-    return __builtin_convertvector(__builtin_convertvector(inside, Ints), Vec);
+    return __builtin_convertvector(__builtin_convertvector(saturate(x, low, high), Ints), Vec);
 }
 
 /* Coefficients start with the highest power's. */

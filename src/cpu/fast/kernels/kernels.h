@@ -8,9 +8,12 @@
 #define ISA(name) G_PASTE(nn_##name##_, NN_ISA)
 #define nn_copy_block ISA(copy_block)
 #define nn_multiply_panel ISA(multiply_panel)
-#define nn_run_program ISA(run_program)
+#define nn_run_formula ISA(run_formula)
+#define nn_sweep_integers ISA(sweep_integers)
+#define nn_slide_line ISA(slide_line)
 
-NnKernel ISA(map), ISA(product), ISA(winograd), ISA(window), ISA(resample), ISA(rows), ISA(pack);
+NnKernel ISA(map), ISA(product), ISA(attention), ISA(winograd), ISA(window), ISA(resample),
+    ISA(rows), ISA(range), ISA(pack);
 
 /* A matrix in memory, with its strides. */
 typedef struct Block {
@@ -21,8 +24,14 @@ typedef struct Block {
 /* Reads nothing but the elements. The blocks do not overlap. */
 void nn_copy_block(const Block *to, const Block *from, int64_t rows, int64_t columns);
 
-/* `scratch` holds NN_PROGRAM_SCRATCH. */
-void nn_run_program(const NnProgram *program, NnTile tile, float *scratch);
+/* `scratch` holds NN_FORMULA_SCRATCH. */
+void nn_run_formula(const NnFormula *formula, NnSlab slab, float *scratch);
+
+/* `blocks` are the result and the operands. Their column stride is 1, or 0 for a vector of one
+ * value. */
+typedef void Sweep(const NnInstruction *instruction, const Block *const *blocks, int64_t rows,
+                   int64_t columns);
+Sweep nn_sweep_integers;
 
 #define PANEL (PANEL_VECTORS * LANES)
 
@@ -50,3 +59,12 @@ static inline const NnSpan *find_span(const NnSpan *span, int64_t at)
         span++;
     return span;
 }
+
+/* A picture's channels from a slab's first on, with line 0 at `data + top`. */
+typedef struct Picture {
+    const float *data;
+    int64_t top, y_stride, x_stride;
+} Picture;
+
+/* Line `y` of a window job's output, with a pixel for each row of `out`. */
+void nn_slide_line(const NnWindowJob *job, const Picture *in, int64_t y, NnSlab slab, Block out);

@@ -16,36 +16,42 @@ static Planes take_planes(float **scratch, int64_t width)
     return planes;
 }
 
-/* With a constant step and shift, the compiler makes this a vector loop. */
-INLINE void widen(float *restrict to, const uint8_t *restrict from, int64_t samples, int step,
-                  int shift)
+/* With a constant size, step and shift, the compiler makes this a vector loop. */
+INLINE void widen(float *restrict to, const uint8_t *restrict from, int64_t samples, int size,
+                  int step, int shift)
 {
     for (int64_t i = 0; i < samples; i++) {
+        const float sample = (float) nn_sample_load(from + i * step, size);
         for (int k = 0; k < 1 << shift; k++)
-            to[(i << shift) + k] = from[i * step];
+            to[(i << shift) + k] = sample;
     }
 }
 
 /* Gives the start of the pixels, which may follow others that share their chroma sample. */
-static const float *read_component(const NnFrame *frame, int index, const NnRect *source, int y,
-                                   float *to)
+INLINE const float *read_samples(const NnFrame *frame, const NnComponent *c, int size,
+                                 const NnRect *source, int y, float *to)
 {
-    const NnComponent *c = &frame->format.components[index];
-    const NnPlane *plane = &frame->planes[c->plane];
     const int first = source->x >> c->x_shift;
     const int64_t samples = ((source->x + source->width - 1) >> c->x_shift) - first + 1;
-    const uint8_t *from =
-        plane->data + (y >> c->y_shift) * plane->stride + (size_t) first * c->step + c->offset;
+    const uint8_t *from = nn_frame_row(frame, c, y >> c->y_shift) + (size_t) first * c->step;
     UNROLL
     for (int usual = 0; usual < 8; usual++) {
-        if (c->step == usual % 4 + 1 && c->x_shift == usual / 4) {
-            widen(to, from, samples, usual % 4 + 1, usual / 4);
+        if (c->step == (usual % 4 + 1) * size && c->x_shift == usual / 4) {
+            widen(to, from, samples, size, (usual % 4 + 1) * size, usual / 4);
             return to + source->x - (first << c->x_shift);
         }
     }
     for (int x = 0; x < source->width; x++)
-        to[x] = from[(((source->x + x) >> c->x_shift) - first) * c->step];
+        to[x] = (float) nn_frame_sample(frame, c, source->x + x, y);
     return to;
+}
+
+static const float *read_component(const NnFrame *frame, int index, const NnRect *source, int y,
+                                   float *to)
+{
+    const NnComponent *c = &frame->format.components[index];
+    return frame->format.word_bits ? read_samples(frame, c, 2, source, y, to)
+                                   : read_samples(frame, c, 1, source, y, to);
 }
 
 INLINE Vec transform(const NnColorMatrix *matrix, int row, const Vec in[3])
@@ -108,7 +114,7 @@ static void finish_line(const NnPackJob *job, Planes line)
     const NnColorMatrix to_tensor = job->packing->to_tensor;
     const NnType type = job->type;
     const float low = (float) nn_types[type].min, high = (float) nn_types[type].max;
-    for (int64_t x = 0; x < job->tiling.columns; x += LANES) {
+    for (int64_t x = 0; x < job->partition.columns; x += LANES) {
         const Vec rgb[3] = {load(line.data[0] + x), load(line.data[1] + x), load(line.data[2] + x)};
         for (int i = 0; i < 3; i++) {
             Vec value = transform(&to_tensor, i, rgb);
@@ -126,16 +132,16 @@ static void finish_line(const NnPackJob *job, Planes line)
 void ISA(pack)(const void *data, int64_t task, float *scratch)
 {
     const NnPackJob *job = data;
-    const NnRect *source = &job->packing->source, *target = &job->packing->target;
+    const NnRect *source = &job->packing->source, *target = &job->target;
     const NnFilter *down = &job->filters[0];
-    const NnTile tile = nn_tiling_tile(&job->tiling, task);
+    const NnSlab slab = nn_partition_slab(&job->partition, task);
     const Planes samples = take_planes(&scratch, source->width);
     const Planes sums = take_planes(&scratch, source->width);
-    const Planes line = take_planes(&scratch, tile.columns);
+    const Planes line = take_planes(&scratch, slab.columns);
 
-    for (int64_t row = tile.row; row < tile.row + tile.rows; row++) {
+    for (int64_t row = slab.row; row < slab.row + slab.rows; row++) {
         for (int i = 0; i < 3; i++) {
-            for (int64_t x = 0; x < tile.columns; x += LANES)
+            for (int64_t x = 0; x < slab.columns; x += LANES)
                 store(line.data[i] + x, splat(job->packing->pad[i]));
         }
         int64_t y = row - target->y;
@@ -151,11 +157,11 @@ void ISA(pack)(const void *data, int64_t task, float *scratch)
             scale_across(job->filters[1], sums, line, target->x, target->width);
         }
         if (job->packing->extend)
-            extend_line(line, target, tile.columns);
+            extend_line(line, target, slab.columns);
         finish_line(job, line);
 
         const Block to = {job->out + row * job->y_stride, job->x_stride, job->channel_stride};
-        const Block from = {line.data[0], 1, nn_pack_plane_size(tile.columns)};
-        nn_copy_block(&to, &from, tile.columns, job->channels);
+        const Block from = {line.data[0], 1, nn_pack_plane_size(slab.columns)};
+        nn_copy_block(&to, &from, slab.columns, job->channels);
     }
 }

@@ -66,13 +66,13 @@ void nn_multiply_panel(const Panel *panel)
 
 /* The patches of neighbouring pixels whose windows have the same taps inside the input. `corner` is
  * the offset of the first window's first tap. */
-static void gather_run(const NnSlide *slide, float *in, int64_t corner, const NnSpan *down,
+static void gather_run(const NnScan *scan, float *in, int64_t corner, const NnSpan *down,
                        const NnSpan *across, int64_t pixels, float *patches)
 {
-    const NnWindow *w = &slide->window;
-    const int64_t channels = slide->in.channels, line = w->size[1] * channels;
-    const int64_t y_step = w->dilation[0] * slide->in.y_stride;
-    const int64_t x_step = w->dilation[1] * slide->in.x_stride;
+    const NnWindow *w = &scan->window;
+    const int64_t channels = scan->in.channels, line = w->size[1] * channels;
+    const int64_t y_step = w->dilation[0] * scan->in.y_stride;
+    const int64_t x_step = w->dilation[1] * scan->in.x_stride;
     const int width = across->end_tap - across->first_tap;
     const int joined = x_step == channels ? width : 1;
     if (width < w->size[1] || down->end_tap - down->first_tap < w->size[0])
@@ -82,38 +82,38 @@ static void gather_run(const NnSlide *slide, float *in, int64_t corner, const Nn
         for (int kx = across->first_tap; kx < across->end_tap; kx += joined) {
             const Block to = {patches + ky * line + kx * channels, w->size[0] * line, 1};
             const Block from = {in + (corner + ky * y_step + kx * x_step),
-                                w->stride[1] * slide->in.x_stride, 1};
+                                w->stride[1] * scan->in.x_stride, 1};
             nn_copy_block(&to, &from, pixels, joined * channels);
         }
     }
 }
 
-/* A row of `patches` for each output pixel of the tile. */
-static void gather_patches(const NnProductJob *job, float *in, NnTile tile, float *patches)
+/* A row of `patches` for each output pixel of the slab. */
+static void gather_patches(const NnProductJob *job, float *in, NnSlab slab, float *patches)
 {
-    const NnSlide *slide = job->patches;
-    for (int64_t done = 0, pixels; done < tile.rows; done += pixels) {
-        const int64_t line = (tile.row + done) / slide->out.width;
-        const int64_t x = (tile.row + done) % slide->out.width, y = line % slide->out.height;
-        const int64_t corner = line / slide->out.height * slide->in.batch_stride +
-                               window_origin(&slide->window, 0, y) * slide->in.y_stride +
-                               window_origin(&slide->window, 1, x) * slide->in.x_stride;
-        const NnSpan *across = find_span(slide->spans[1], x);
-        pixels = MIN(across->end - x, tile.rows - done);
-        gather_run(slide, in, corner, find_span(slide->spans[0], y), across, pixels,
+    const NnScan *scan = job->patches;
+    for (int64_t done = 0, pixels; done < slab.rows; done += pixels) {
+        const int64_t line = (slab.row + done) / scan->out.width;
+        const int64_t x = (slab.row + done) % scan->out.width, y = line % scan->out.height;
+        const int64_t corner = line / scan->out.height * scan->in.batch_stride +
+                               window_origin(&scan->window, 0, y) * scan->in.y_stride +
+                               window_origin(&scan->window, 1, x) * scan->in.x_stride;
+        const NnSpan *across = find_span(scan->spans[1], x);
+        pixels = MIN(across->end - x, slab.rows - done);
+        gather_run(scan, in, corner, find_span(scan->spans[0], y), across, pixels,
                    patches + done * job->depth);
     }
 }
 
 /* A panel that ends within a vector is computed in `spare`, and copied from there. */
-static void multiply(const NnProductJob *job, float *const *arrays, const float *left, NnTile tile,
+static void multiply(const NnProductJob *job, float *const *arrays, const float *left, NnSlab slab,
                      float *spare)
 {
     const int64_t part = nn_div_up(job->depth, nn_div_up(job->depth, MAX_DEPTH));
-    for (int64_t c = tile.column; c < tile.column + tile.columns; c += PANEL) {
-        const int64_t columns = MIN(PANEL, tile.column + tile.columns - c);
+    for (int64_t c = slab.column; c < slab.column + slab.columns; c += PANEL) {
+        const int64_t columns = MIN(PANEL, slab.column + slab.columns - c);
         const float *right = arrays[NN_PRODUCT_RIGHT] + c / PANEL * job->right.panel_stride;
-        const Block out = {arrays[NN_PRODUCT_OUT] + tile.row * job->out_stride + c, job->out_stride,
+        const Block out = {arrays[NN_PRODUCT_OUT] + slab.row * job->out_stride + c, job->out_stride,
                            1};
         const Block sums = columns % LANES ? (Block){spare, PANEL, 1} : out;
         for (int64_t k = 0; k < job->depth; k += part) {
@@ -126,37 +126,37 @@ static void multiply(const NnProductJob *job, float *const *arrays, const float 
                 .right_stride = job->right.row_stride,
                 .start_stride = k ? sums.row : 0,
                 .out_stride = sums.row,
-                .rows = tile.rows,
+                .rows = slab.rows,
                 .vectors = nn_div_up(columns, LANES),
                 .depth = MIN(part, job->depth - k),
                 .clamp = job->epilogue.clamps && k + part >= job->depth ? &job->epilogue : NULL,
             });
         }
         if (columns % LANES)
-            nn_copy_block(&out, &sums, tile.rows, columns);
+            nn_copy_block(&out, &sums, slab.rows, columns);
     }
 }
 
 void ISA(product)(const void *data, int64_t task, float *scratch)
 {
     const NnProductJob *job = data;
-    const int64_t tiles = nn_tiling_count(&job->tiling), item = task / tiles;
-    NnTile tile = nn_tiling_tile(&job->tiling, task % tiles);
+    const int64_t slabs = nn_partition_count(&job->partition), item = task / slabs;
+    NnSlab slab = nn_partition_slab(&job->partition, task % slabs);
     float *arrays[NN_PRODUCT_ARRAYS];
     for (int i = 0; i < NN_PRODUCT_ARRAYS; i++)
         arrays[i] = nn_walk_locate(&job->batch, i, item);
 
-    float *patches = scratch + tile.rows * PANEL;
+    float *patches = scratch + slab.rows * PANEL;
     if (job->patches)
-        gather_patches(job, arrays[NN_PRODUCT_LEFT], tile, patches);
+        gather_patches(job, arrays[NN_PRODUCT_LEFT], slab, patches);
     multiply(job, arrays,
-             job->patches ? patches : arrays[NN_PRODUCT_LEFT] + tile.row * job->left_stride, tile,
+             job->patches ? patches : arrays[NN_PRODUCT_LEFT] + slab.row * job->left_stride, slab,
              scratch);
 
     if (job->batch_is_groups)
-        tile.column += item * job->tiling.columns;
+        slab.column += item * job->partition.columns;
     else
-        tile.row += item * job->tiling.rows;
-    if (job->epilogue.program)
-        nn_run_program(job->epilogue.program, tile, scratch);
+        slab.row += item * job->partition.rows;
+    if (job->epilogue.formula)
+        nn_run_formula(job->epilogue.formula, slab, scratch);
 }

@@ -24,14 +24,14 @@ INLINE void mix_lines(const float *in, int64_t stride, const int32_t *taps, cons
     }
 }
 
-INLINE void mix_tile(NnResampleJob job, NnTile tile, int64_t n_taps)
+INLINE void mix_slab(NnResampleJob job, NnSlab slab, int64_t n_taps)
 {
     const int64_t in_size = job.in_length * job.inner;
-    const float *in = nn_place_data(job.in) + tile.row / job.out_length * in_size + tile.column;
-    float *out = nn_place_data(job.out) + tile.row * job.inner + tile.column;
-    for (int64_t r = 0, i = tile.row % job.out_length; r < tile.rows; r++, out += job.inner) {
+    const float *in = nn_place_data(job.in) + slab.row / job.out_length * in_size + slab.column;
+    float *out = nn_place_data(job.out) + slab.row * job.inner + slab.column;
+    for (int64_t r = 0, i = slab.row % job.out_length; r < slab.rows; r++, out += job.inner) {
         mix_lines(in, job.inner, job.taps + i * job.n_taps,
-                  n_taps ? job.weights + i * n_taps : NULL, n_taps, out, tile.columns);
+                  n_taps ? job.weights + i * n_taps : NULL, n_taps, out, slab.columns);
         if (++i == job.out_length) {
             i = 0;
             in += in_size;
@@ -42,11 +42,11 @@ INLINE void mix_tile(NnResampleJob job, NnTile tile, int64_t n_taps)
 void ISA(resample)(const void *data, int64_t task, float *scratch)
 {
     const NnResampleJob *job = data;
-    const NnTile tile = nn_tiling_tile(&job->tiling, task);
+    const NnSlab slab = nn_partition_slab(&job->partition, task);
     if (!job->weights)
-        mix_tile(*job, tile, 0);
+        mix_slab(*job, slab, 0);
     else if (job->n_taps == 2)
-        mix_tile(*job, tile, 2);
+        mix_slab(*job, slab, 2);
     else
-        mix_tile(*job, tile, job->n_taps);
+        mix_slab(*job, slab, job->n_taps);
 }

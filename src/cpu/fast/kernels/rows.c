@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Reductions, softmax and normalisation. */
+/* Reductions, softmax, normalisation, and the index of the best element. */
 #include "cpu/fast/kernels/functions.h"
 #include "cpu/fast/kernels/kernels.h"
 
 /* Longer sums are split in two, so that rounding errors grow only with the logarithm. */
 #define MAX_SUMMED 128
+#define MAX_TURNED (4 * LANES)
+
+static const float ramp[NN_SLACK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
 /* Vectors at equal steps. Either each lane belongs to a row of its own, or they all make up one. */
 typedef struct Line {
@@ -84,19 +87,13 @@ static Vec fold(const Line *line, const float *in, NnReduction reduction, Term t
         return result;
 
     if (whole < line->vectors) {
-        static const float ramp[NN_SLACK] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
         const Vec last = term_of(in + whole * line->step, term, centre);
         result =
             choose(load(ramp) < (float) line->last_lanes, combine(reduction, result, last), result);
     }
     UNROLL
-    for (int distance = LANES / 2; distance > 0; distance /= 2) {
-        Vec other = result;
-        UNROLL
-        for (int i = 0; i < LANES; i++)
-            other[i] = result[i ^ distance];
-        result = combine(reduction, result, other);
-    }
+    for (int distance = LANES / 2; distance > 0; distance /= 2)
+        result = combine(reduction, result, swap_lanes(result, distance));
     return result;
 }
 
@@ -127,13 +124,53 @@ static void normalize(Line line, float length, float epsilon)
         put(&line, i, (load(line.in + i * line.step) - mean - rest) * scale);
 }
 
+/* Orders floats as integers, with both zeros alike and NaN above all. */
+INLINE Ints rank_of(Vec x)
+{
+    const Ints size = (Ints) magnitude(x), sign = (Ints) x >> 31;
+    return (Ints) choose(is_nan(x), (Vec) (INT32_MAX + (Ints){0}), (Vec) ((size ^ sign) - sign));
+}
+
+INLINE Ints most(Ints a, Ints b)
+{
+    return (Ints) choose(a > b, (Vec) a, (Vec) b);
+}
+
+/* The first of the best. In one row, the last vector steps back. */
+static Ints find_best(const Line *line, int64_t length, bool smallest)
+{
+    const int32_t flip = smallest ? -1 : 0;
+    const int64_t step = line->is_one_row ? LANES : 1, last = length - step;
+    const int64_t stride = line->is_one_row ? 1 : line->step;
+    Ints best = rank_of(load(line->in)) ^ flip, index = {0};
+    for (int64_t i = 1; i < line->vectors; i++) {
+        const int64_t at = MIN(i * step, last);
+        const Ints rank = rank_of(load(line->in + at * stride)) ^ flip;
+        index = (Ints) choose(rank > best, (Vec) ((int32_t) at + (Ints){0}), (Vec) index);
+        best = most(rank, best);
+    }
+    if (!line->is_one_row)
+        return index;
+
+    Ints top = best;
+    UNROLL
+    for (int distance = LANES / 2; distance > 0; distance /= 2)
+        top = most(top, (Ints) swap_lanes((Vec) top, distance));
+    /* Inverted, the lowest index is the largest number. */
+    index = ~((index + __builtin_convertvector(load(ramp), Ints)) | ((best != top) & INT32_MAX));
+    UNROLL
+    for (int distance = LANES / 2; distance > 0; distance /= 2)
+        index = most(index, (Ints) swap_lanes((Vec) index, distance));
+    return ~index;
+}
+
 static Line find_line(const NnRowsJob *job, int64_t row, int64_t column, int64_t lanes)
 {
-    const int64_t inner = job->tiling.columns, start = row * job->length * inner + column;
+    const int64_t inner = job->partition.columns, start = row * job->length * inner + column;
+    const bool gives_one = job->node->op == NN_OP_REDUCE || job->node->op == NN_OP_TOP_K;
     Line line = {
         .in = nn_place_data(job->in) + start,
-        .out = nn_place_data(job->out) +
-               (job->node->op == NN_OP_REDUCE ? row * inner + column : start),
+        .out = nn_place_data(job->out) + (gives_one ? row * inner + column : start),
         .vectors = job->length,
         .step = inner,
         .lanes = lanes,
@@ -148,18 +185,38 @@ static Line find_line(const NnRowsJob *job, int64_t row, int64_t column, int64_t
     return line;
 }
 
+/* Comparing across lanes takes longer than turning short rows, so that each has a lane. */
+static void find_best_of_short_rows(const NnRowsJob *job, NnSlab slab, float *scratch)
+{
+    const Line line = {scratch, .vectors = job->length, .step = LANES};
+    for (int64_t row = slab.row; row < slab.row + slab.rows; row += LANES) {
+        const int64_t lanes = MIN(LANES, slab.row + slab.rows - row);
+        const Block rows = {nn_place_data(job->in) + row * job->length, 1, job->length};
+        nn_copy_block(&(Block){scratch, LANES, 1}, &rows, job->length, lanes);
+        store_some(nn_place_data(job->out) + row,
+                   (Vec) find_best(&line, job->length, job->node->top_k.smallest), lanes);
+    }
+}
+
 void ISA(rows)(const void *data, int64_t task, float *scratch)
 {
     const NnRowsJob *job = data;
-    const NnTile tile = nn_tiling_tile(&job->tiling, task);
-    for (int64_t r = 0; r < tile.rows; r++) {
-        for (int64_t c = 0; c < tile.columns; c += LANES) {
-            const int64_t lanes = MIN(LANES, tile.columns - c);
-            const Line line = find_line(job, tile.row + r, tile.column + c, lanes);
+    const NnSlab slab = nn_partition_slab(&job->partition, task);
+    if (job->node->op == NN_OP_TOP_K && job->partition.columns == 1 && job->length <= MAX_TURNED) {
+        find_best_of_short_rows(job, slab, scratch);
+        return;
+    }
+    for (int64_t r = 0; r < slab.rows; r++) {
+        for (int64_t c = 0; c < slab.columns; c += LANES) {
+            const int64_t lanes = MIN(LANES, slab.columns - c);
+            const Line line = find_line(job, slab.row + r, slab.column + c, lanes);
             if (job->node->op == NN_OP_SOFTMAX)
                 softmax(line);
             else if (job->node->op == NN_OP_NORMALIZE)
                 normalize(line, (float) job->length, job->node->rows.epsilon);
+            else if (job->node->op == NN_OP_TOP_K)
+                store_some(line.out, (Vec) find_best(&line, job->length, job->node->top_k.smallest),
+                           lanes);
             else
                 store_some(line.out,
                            fold(&line, line.in, job->node->rows.reduction, TERM_PLAIN, splat(0)),

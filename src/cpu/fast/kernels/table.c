@@ -1,17 +1,23 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "cpu/fast/kernels/kernels.h"
+#include "cpu/fast/kernels/bytes/bytes.h"
 
 G_STATIC_ASSERT(LANES <= NN_SLACK);
 
-const NnKernels ISA(kernels) = {
-    .name = ISA_NAME,
+const NnKernels DOT_ISA(kernels) = {
+    .name = ISA_NAME DOT_NAME,
     .lanes = LANES,
     .panel = PANEL,
+    .dot = DOT,
     .map = ISA(map),
     .product = ISA(product),
+    .attention = ISA(attention),
     .winograd = ISA(winograd),
     .window = ISA(window),
     .resample = ISA(resample),
     .rows = ISA(rows),
+    .range = ISA(range),
     .pack = ISA(pack),
+    .byte_product = DOT_ISA(byte_product),
+    .byte_window = ISA(byte_window),
+    .lookup = ISA(lookup),
 };

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The vector type. This folder is built once for each instruction set, and only this file knows
- * which. */
+/* The vector type. This folder is built once for each instruction set, and only this file and
+ * bytes/bytes.h know which. */
 #pragma once
 
 #include <math.h>
@@ -56,25 +56,51 @@ INLINE Vec splat(float x)
     return x - (Vec){0};
 }
 
+/* Keeps every bit, as an integer needs. */
+INLINE Vec load_splat(const float *from)
+{
+    uint32_t bits;
+    memcpy(&bits, from, sizeof(bits));
+    return (Vec) (bits + (Bits){0});
+}
+
+#ifdef __SANITIZE_THREAD__
+/* Lanes past the end of a task's data may be another task's, and are never used. So only the first
+ * counts as read. */
+static __attribute__((no_sanitize_thread, noinline, unused)) Vec load_unseen(const float *from)
+{
+    typedef Vec Unaligned __attribute__((aligned(sizeof(float)), may_alias));
+    return *(const Unaligned *) from;
+}
+
+INLINE Vec load(const float *from)
+{
+    (void) *(const volatile float *) from;
+    return load_unseen(from);
+}
+#else
 INLINE Vec load(const float *from)
 {
     Vec v;
     memcpy(&v, from, sizeof(v));
     return v;
 }
+#endif
 
 INLINE void store(float *to, Vec v)
 {
     memcpy(to, &v, sizeof(v));
 }
 
-/* Stores at most `count` lanes. Pieces are quicker than the masked stores of some processors. */
-INLINE void store_some(float *to, Vec v, int64_t count)
+#ifdef __AVX512F__
+INLINE void store_part(float *to, Vec v, int64_t count)
 {
-    if (__builtin_expect(count >= LANES, 1)) {
-        store(to, v);
-        return;
-    }
+    _mm512_mask_storeu_ps(to, (__mmask16) ((1u << count) - 1), v);
+}
+#else
+/* Pieces are quicker than AVX's masked stores on some processors. */
+static __attribute__((noinline, unused)) void store_part(float *to, Vec v, int64_t count)
+{
     float lanes[LANES];
     store(lanes, v);
     int done = 0;
@@ -85,6 +111,16 @@ INLINE void store_some(float *to, Vec v, int64_t count)
             done += piece;
         }
     }
+}
+#endif
+
+/* Stores at most `count` lanes. */
+INLINE void store_some(float *to, Vec v, int64_t count)
+{
+    if (__builtin_expect(count >= LANES, 1))
+        store(to, v);
+    else
+        store_part(to, v, count);
 }
 
 INLINE Vec choose(Ints mask, Vec yes, Vec no)
@@ -133,6 +169,16 @@ INLINE Vec smaller(Vec a, Vec b)
     return (Vec) ((Ints) at_most(a, b) | is_nan(b));
 }
 
+/* Lane i gets lane i ^ distance. */
+INLINE Vec swap_lanes(Vec x, int distance)
+{
+    Vec other = x;
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        other[i] = x[i ^ distance];
+    return other;
+}
+
 INLINE Vec square_root(Vec x)
 {
 #ifdef X86
@@ -143,5 +189,20 @@ INLINE Vec square_root(Vec x)
     for (int i = 0; i < LANES; i++)
         x[i] = sqrtf(x[i]);
     return x;
+#endif
+}
+
+INLINE Vec round_even(Vec x)
+{
+#if defined(__AVX512F__)
+    return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+#elif defined(__AVX2__)
+    return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+#elif defined(__aarch64__)
+    return vrndnq_f32(x);
+#else
+    const Vec size = (Vec) ((Bits) x & INT32_MAX);
+    const Vec whole = choose(size < 0x1p23f, size + 0x1p23f - 0x1p23f, size);
+    return (Vec) ((Bits) whole | ((Bits) x & 0x80000000u));
 #endif
 }

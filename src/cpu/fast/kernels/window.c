@@ -51,7 +51,7 @@ INLINE void take_line(const Run *run, Form f, const float *in, const float *weig
     }
 }
 
-INLINE void slide_tile(const Run *run, Form f, const float *in, float *out, int64_t c)
+INLINE void slide_slab(const Run *run, Form f, const float *in, float *out, int64_t c)
 {
     Vec sums[VECTORS][PIXELS];
     UNROLL
@@ -74,7 +74,7 @@ INLINE void slide_tile(const Run *run, Form f, const float *in, float *out, int6
                    sums[i % f.vectors][i / f.vectors], f.vectors > 1 ? LANES : run->channels - c);
 }
 
-/* The last tile of pixels steps back over those that are done. */
+/* The last slab of pixels steps back over those that are done. */
 INLINE void slide_run(Run run, Form f)
 {
     for (int64_t i = 0; i < run.pixels; i += f.pixels) {
@@ -83,9 +83,9 @@ INLINE void slide_run(Run run, Form f)
         float *out = run.out + x * run.out_pixel;
         int64_t c = 0;
         for (; c + VECTORS * LANES <= run.channels; c += VECTORS * LANES)
-            slide_tile(&run, (Form){f.op, f.pixels, VECTORS, f.width, f.stride}, in, out, c);
+            slide_slab(&run, (Form){f.op, f.pixels, VECTORS, f.width, f.stride}, in, out, c);
         for (; c < run.channels; c += LANES)
-            slide_tile(&run, (Form){f.op, f.pixels, 1, f.width, f.stride}, in, out, c);
+            slide_slab(&run, (Form){f.op, f.pixels, 1, f.width, f.stride}, in, out, c);
     }
 }
 
@@ -99,7 +99,7 @@ INLINE bool try_form(const Run *run, NnWindowOp op, Form f)
     return true;
 }
 
-G_GNUC_NO_INLINE static void slide(const Run *run, NnWindowOp op)
+G_GNUC_NO_INLINE static void scan(const Run *run, NnWindowOp op)
 {
     (void) (try_form(run, op, (Form){NN_WINDOW_FILTER, PIXELS, .width = 3, .stride = 1}) ||
             try_form(run, op, (Form){NN_WINDOW_FILTER, PIXELS, .width = 3, .stride = 2}) ||
@@ -111,50 +111,52 @@ G_GNUC_NO_INLINE static void slide(const Run *run, NnWindowOp op)
             try_form(run, op, (Form){NN_WINDOW_SUM, 1}));
 }
 
-static void slide_line(const NnWindowJob *job, int64_t line, NnTile tile)
+void nn_slide_line(const NnWindowJob *job, const Picture *in, int64_t y, NnSlab slab, Block out)
 {
-    const NnWindow *w = &job->slide.window;
-    const NnPixels *in = &job->slide.in, *out = &job->slide.out;
-    const int64_t picture = line / out->height, y = line % out->height;
-    const NnSpan *down = find_span(job->slide.spans[0], y), *across = job->slide.spans[1];
+    const NnWindow *w = &job->scan.window;
+    const NnSpan *down = find_span(job->scan.spans[0], y), *across = job->scan.spans[1];
     const bool weighted = job->op == NN_WINDOW_FILTER;
     Run run = {
-        .bias = weighted ? nn_place_data(job->bias) + tile.column : NULL,
-        .channels = tile.columns,
+        .bias = weighted ? nn_place_data(job->bias) + slab.column : NULL,
+        .channels = slab.columns,
         .height = down->end_tap - down->first_tap,
         .in_pixel = w->stride[1] * in->x_stride,
-        .out_pixel = out->x_stride,
+        .out_pixel = out.row,
         .in_y = w->dilation[0] * in->y_stride,
         .in_x = w->dilation[1] * in->x_stride,
-        .weights_y = w->size[1] * in->channels,
-        .weights_x = in->channels,
+        .weights_y = w->size[1] * job->scan.in.channels,
+        .weights_x = job->scan.in.channels,
         .epilogue = job->epilogue,
     };
-    const int64_t top = picture * in->batch_stride + window_origin(w, 0, y) * in->y_stride +
-                        down->first_tap * run.in_y + tile.column;
-    for (int64_t x = 0; x < out->width; x = across++->end) {
+    const int64_t top =
+        in->top + window_origin(w, 0, y) * in->y_stride + down->first_tap * run.in_y;
+    for (int64_t x = 0; x < job->scan.out.width; x = across++->end) {
         run.pixels = across->end - x;
         run.width = across->end_tap - across->first_tap;
-        run.in = nn_place_data(job->in) +
-                 (top + window_origin(w, 1, x) * in->x_stride + across->first_tap * run.in_x);
-        run.out = nn_place_data(job->out) + picture * out->batch_stride + y * out->y_stride +
-                  x * out->x_stride + tile.column;
+        run.in =
+            in->data + (top + window_origin(w, 1, x) * in->x_stride + across->first_tap * run.in_x);
+        run.out = out.data + x * out.row;
         run.weights = weighted ? nn_place_data(job->weights) + down->first_tap * run.weights_y +
-                                     across->first_tap * run.weights_x + tile.column
+                                     across->first_tap * run.weights_x + slab.column
                                : run.in;
-        slide(&run, job->op);
+        scan(&run, job->op);
     }
 }
 
 void ISA(window)(const void *data, int64_t task, float *scratch)
 {
     const NnWindowJob *job = data;
-    const NnTile tile = nn_tiling_tile(&job->tiling, task);
-    const int64_t width = job->slide.out.width;
-    for (int64_t line = tile.row; line < tile.row + tile.rows; line++) {
-        slide_line(job, line, tile);
-        if (job->epilogue.program)
-            nn_run_program(job->epilogue.program,
-                           (NnTile){line * width, width, tile.column, tile.columns}, scratch);
+    const NnSlab slab = nn_partition_slab(&job->partition, task);
+    const NnPixels *in = &job->scan.in, *out = &job->scan.out;
+    const int64_t width = out->width;
+    for (int64_t line = slab.row; line < slab.row + slab.rows; line++) {
+        const int64_t picture = line / out->height, y = line % out->height;
+        const Picture from = {nn_place_data(job->in) + slab.column, picture * in->batch_stride,
+                              in->y_stride, in->x_stride};
+        float *to = nn_place_data(job->out) + picture * out->batch_stride + y * out->y_stride;
+        nn_slide_line(job, &from, y, slab, (Block){to + slab.column, out->x_stride, 1});
+        if (job->epilogue.formula)
+            nn_run_formula(job->epilogue.formula,
+                           (NnSlab){line * width, width, slab.column, slab.columns}, scratch);
     }
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* 3x3 convolution by Winograd's F(2x2, 3x3): a square of 2x2 outputs takes 16 products, not 36.
- * Each of the 16 terms is a matrix product over a tile of squares. */
+ * Each of the 16 terms is a matrix product over a slab of squares. */
 #include "cpu/fast/kernels/kernels.h"
 
 #define TERMS NN_WINOGRAD_TERMS
@@ -42,13 +42,13 @@ INLINE void collect(Vec *v, int step)
 /* The 4x4 pixels under a square become one row of each term's matrix. */
 static void transform_input(const NnWinogradJob *job, Square square, float *terms, int64_t stride)
 {
-    const NnPixels *in = &job->slide.in;
+    const NnPixels *in = &job->scan.in;
     const float *picture = nn_place_data(job->in) + square.picture * in->batch_stride;
     const float *pixels[TERMS], *zeros = nn_place_data(job->zeros);
     UNROLL
     for (int i = 0; i < TERMS; i++) {
-        const int64_t y = square.y + i / 4 - job->slide.window.before[0];
-        const int64_t x = square.x + i % 4 - job->slide.window.before[1];
+        const int64_t y = square.y + i / 4 - job->scan.window.before[0];
+        const int64_t x = square.x + i % 4 - job->scan.window.before[1];
         const bool inside = y >= 0 && y < in->height && x >= 0 && x < in->width;
         pixels[i] = inside ? picture + y * in->y_stride + x * in->x_stride : zeros;
     }
@@ -70,18 +70,18 @@ static void transform_input(const NnWinogradJob *job, Square square, float *term
     }
 }
 
-static void transform_output(const NnWinogradJob *job, NnTile tile, const float *sums,
+static void transform_output(const NnWinogradJob *job, NnSlab slab, const float *sums,
                              int64_t stride)
 {
-    const NnPixels out = job->slide.out;
+    const NnPixels out = job->scan.out;
     const NnEpilogue epilogue = job->epilogue;
-    const float *bias = nn_place_data(job->bias) + tile.column;
-    float *base = nn_place_data(job->out) + tile.column;
-    Square s = find_square(&out, tile.row);
-    for (int64_t r = 0; r < tile.rows; r++, sums += PANEL, next_square(&out, &s)) {
+    const float *bias = nn_place_data(job->bias) + slab.column;
+    float *base = nn_place_data(job->out) + slab.column;
+    Square s = find_square(&out, slab.row);
+    for (int64_t r = 0; r < slab.rows; r++, sums += PANEL, next_square(&out, &s)) {
         float *corner =
             base + s.picture * out.batch_stride + s.y * out.y_stride + s.x * out.x_stride;
-        for (int64_t c = 0; c < tile.columns; c += LANES) {
+        for (int64_t c = 0; c < slab.columns; c += LANES) {
             Vec v[TERMS];
             UNROLL
             for (int i = 0; i < TERMS; i++) {
@@ -98,23 +98,23 @@ static void transform_output(const NnWinogradJob *job, NnTile tile, const float 
                 if (s.y + y < out.height && s.x + x < out.width)
                     store_some(corner + y * out.y_stride + x * out.x_stride + c,
                                epilogue.clamps ? clamp(sum, epilogue.low, epilogue.high) : sum,
-                               tile.columns - c);
+                               slab.columns - c);
             }
         }
     }
 }
 
 /* Neighbouring squares are two runs of pixels, one below the other. */
-static void run_epilogue(const NnWinogradJob *job, NnTile tile, float *scratch)
+static void run_epilogue(const NnWinogradJob *job, NnSlab slab, float *scratch)
 {
-    const NnPixels *out = &job->slide.out;
-    for (int64_t done = 0; done < tile.rows;) {
-        const Square s = find_square(out, tile.row + done);
-        const int64_t pixels = MIN(2 * (tile.rows - done), out->width - s.x);
+    const NnPixels *out = &job->scan.out;
+    for (int64_t done = 0; done < slab.rows;) {
+        const Square s = find_square(out, slab.row + done);
+        const int64_t pixels = MIN(2 * (slab.rows - done), out->width - s.x);
         for (int64_t y = s.y; y < MIN(s.y + 2, out->height); y++) {
             const int64_t first = (s.picture * out->height + y) * out->width + s.x;
-            nn_run_program(job->epilogue.program,
-                           (NnTile){first, pixels, tile.column, tile.columns}, scratch);
+            nn_run_formula(job->epilogue.formula,
+                           (NnSlab){first, pixels, slab.column, slab.columns}, scratch);
         }
         done += nn_div_up(pixels, 2);
     }
@@ -123,18 +123,18 @@ static void run_epilogue(const NnWinogradJob *job, NnTile tile, float *scratch)
 void ISA(winograd)(const void *data, int64_t task, float *scratch)
 {
     const NnWinogradJob *job = data;
-    const NnTile tile = nn_tiling_tile(&job->tiling, task);
-    const int64_t depth = job->slide.in.channels, row = nn_round_up(depth, LANES);
-    const int64_t terms_stride = nn_winograd_matrix_size(tile.rows, row);
-    const int64_t sums_stride = nn_winograd_matrix_size(tile.rows, PANEL);
+    const NnSlab slab = nn_partition_slab(&job->partition, task);
+    const int64_t depth = job->scan.in.channels, row = nn_round_up(depth, LANES);
+    const int64_t terms_stride = nn_winograd_matrix_size(slab.rows, row);
+    const int64_t sums_stride = nn_winograd_matrix_size(slab.rows, PANEL);
     float *terms = scratch, *sums = scratch + TERMS * terms_stride;
 
-    Square square = find_square(&job->slide.out, tile.row);
-    for (int64_t r = 0; r < tile.rows; r++, next_square(&job->slide.out, &square))
+    Square square = find_square(&job->scan.out, slab.row);
+    for (int64_t r = 0; r < slab.rows; r++, next_square(&job->scan.out, &square))
         transform_input(job, square, terms + r * row, terms_stride);
 
-    for (int64_t c = tile.column; c < tile.column + tile.columns; c += PANEL) {
-        const NnTile part = {tile.row, tile.rows, c, MIN(PANEL, tile.column + tile.columns - c)};
+    for (int64_t c = slab.column; c < slab.column + slab.columns; c += PANEL) {
+        const NnSlab part = {slab.row, slab.rows, c, MIN(PANEL, slab.column + slab.columns - c)};
         const float *weights = nn_place_data(job->weights) + c / PANEL * job->right.panel_stride;
         for (int t = 0; t < TERMS; t++) {
             nn_multiply_panel(&(Panel){
@@ -145,13 +145,13 @@ void ISA(winograd)(const void *data, int64_t task, float *scratch)
                 .left_stride = row,
                 .right_stride = job->right.row_stride,
                 .out_stride = PANEL,
-                .rows = tile.rows,
+                .rows = slab.rows,
                 .vectors = nn_div_up(part.columns, LANES),
                 .depth = depth,
             });
         }
         transform_output(job, part, sums, sums_stride);
     }
-    if (job->epilogue.program)
-        run_epilogue(job, tile, scratch);
+    if (job->epilogue.formula)
+        run_epilogue(job, slab, scratch);
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Chains of elementwise nodes become programs. A copy is the empty program. */
+/* Chains of elementwise nodes become formulas. A copy is the empty formula. */
 #include <math.h>
 
 #include "cpu/fast/lower/lowering.h"
 
-/* A transposing task takes tiles about this wide, so that both sides use whole cache lines. */
+/* A transposing task takes slabs about this wide, so that both sides use whole cache lines. */
 #define CROSSWISE_COLUMNS 64
 
 void nn_emit(NnLowering *l, const NnJob *job)
@@ -16,8 +16,8 @@ void nn_emit(NnLowering *l, const NnJob *job)
 
 static void finish_map(NnLowering *l, NnMapJob *job, const NnArray *arrays, int count)
 {
-    const NnWalk *walk = &job->program.walk;
-    nn_walk_freely(&job->program.walk, arrays, count);
+    const NnWalk *walk = &job->formula.walk;
+    nn_walk_freely(&job->formula.walk, arrays, count);
     int64_t width = NN_TASK_ELEMENTS;
     for (int i = 1; i < count; i++) {
         if (walk->axes[0].strides[i] > 1 && walk->axes[1].strides[i] == 1)
@@ -25,9 +25,9 @@ static void finish_map(NnLowering *l, NnMapJob *job, const NnArray *arrays, int 
     }
     const int64_t columns = walk->axes[0].size;
     width = MIN(width, columns);
-    job->tiling = (NnTiling){nn_shape_count(&arrays[0].shape) / columns, columns,
-                             NN_TASK_ELEMENTS / width, width};
-    job->job = (NnJob){l->code->kernels->map, nn_tiling_count(&job->tiling)};
+    job->partition = (NnPartition){nn_shape_count(&arrays[0].shape) / columns, columns,
+                                   NN_TASK_ELEMENTS / width, width};
+    job->job = (NnJob){l->code->kernels->map, nn_partition_count(&job->partition)};
 }
 
 const NnJob *nn_copy_job(NnLowering *l, const NnArray *to, const NnArray *from)
@@ -46,56 +46,52 @@ void nn_emit_copy(NnLowering *l, const NnArray *to, const NnArray *from)
         nn_emit(l, job);
         return;
     }
-    for (int64_t task = 0; task < job->tasks; task++)
+    for (int64_t task = 0; nn_fills_constants(l) && task < job->tasks; task++)
         job->kernel(job, task, NULL);
 }
 
-/* A cast to a wider type keeps every value, and so does one to the operand's own type. */
-static bool encode_cast(NnType from, NnType to, NnInstruction *instruction)
+static void encode_cast(NnType from, NnType to, NnInstruction *instruction)
 {
     const bool integers = !nn_type_is_float(from) && !nn_type_is_float(to) && to != NN_BOOL;
-    instruction->type = to == NN_FLOAT32 ? from : to;
-    instruction->op = instruction->type == NN_FLOAT16 ? NN_ROUND_TO_HALF
-                      : instruction->type == NN_BOOL  ? NN_CAST_TO_BOOL
-                                                      : NN_CAST_TO_INTEGER;
     const bool wraps =
         nn_types[from].min < nn_types[to].min || nn_types[from].max > nn_types[to].max;
-    return !(integers && wraps);
+    instruction->on_integers = nn_type_is_word(from) || nn_type_is_word(to) || (integers && wraps);
+    instruction->op = instruction->on_integers ? NN_CAST
+                      : to == NN_FLOAT32       ? NN_SAME
+                      : to == NN_FLOAT16       ? NN_ROUND_TO_HALF
+                      : to == NN_BOOL          ? NN_CAST_TO_BOOL
+                                               : NN_CAST_TO_INTEGER;
+}
+
+/* These need no arithmetic of a type's own. */
+static bool only_compares(NnPointwise op)
+{
+    return op == NN_RELU || op == NN_MIN || op == NN_MAX || op == NN_EQUAL || op == NN_LESS ||
+           op == NN_LESS_EQUAL || op == NN_CLAMP || op == NN_SELECT;
 }
 
 static bool encode(const NnGraph *graph, const NnNode *node, NnInstruction *instruction)
 {
     const NnType type = nn_graph_operand(graph, node, 0)->type;
-    if (!nn_op_is_elementwise(node->op) || !nn_type_fits_float(type) ||
-        !nn_type_fits_float(node->type))
+    if (!nn_op_is_elementwise(node->op) || !nn_type_has_arrays(type) ||
+        !nn_type_has_arrays(node->type))
         return false;
-    if (node->op == NN_OP_CAST)
-        return encode_cast(type, node->type, instruction);
-
-    instruction->op = node->pointwise;
-    switch (node->pointwise) {
-    case NN_AND:
-    case NN_OR:
-        instruction->op = node->pointwise == NN_AND ? NN_MIN : NN_MAX;
-        return type == NN_BOOL;
-    /* These only compare and choose, so integers do not need their own arithmetic. */
-    case NN_RELU:
-    case NN_MIN:
-    case NN_MAX:
-    case NN_EQUAL:
-    case NN_LESS:
-    case NN_LESS_EQUAL:
-    case NN_CLAMP:
-    case NN_SELECT:
+    instruction->from = type;
+    instruction->type = node->type;
+    if (node->op == NN_OP_CAST) {
+        encode_cast(type, node->type, instruction);
         return true;
-    default:
-        return type == NN_FLOAT32;
     }
+    const NnPointwise op = node->pointwise;
+    instruction->op = op;
+    instruction->on_integers =
+        nn_type_is_word(type) ? op != NN_SELECT : !nn_type_is_float(type) && !only_compares(op);
+    return type != NN_FLOAT16 || only_compares(op);
 }
 
-/* A program in the making. */
+/* A formula in the making. */
 typedef struct Draft {
-    NnProgram program;
+    NnFormula formula;
     int n_arrays;
     NnValue values[NN_MAX_SLOTS];
     int unread[NN_MAX_SLOTS]; /* for the head and results: the uses that are still to come */
@@ -141,26 +137,54 @@ static bool completes_swish(const NnLowering *l, const Draft *draft, const NnIns
            l->values[draft->values[last->out]].uses == 1;
 }
 
+/* Makes one instruction of two, if `next` takes the last one's result first, as its only use. */
+static bool fuse(const NnLowering *l, const Draft *draft, const NnInstruction *last,
+                 NnInstruction *next)
+{
+    static const struct {
+        uint8_t first, operands, second, both;
+    } pairs[] = {
+        {NN_SAME, 1, NN_SUB, NN_SUB},         {NN_SAME, 1, NN_MUL, NN_MUL},
+        {NN_SUB, 2, NN_MUL, NN_DEQUANTIZE},   {NN_DIV, 2, NN_ROUND, NN_STEPS},
+        {NN_STEPS, 2, NN_ADD, NN_STEPS_FROM}, {NN_STEPS_FROM, 3, NN_CAST_TO_INTEGER, NN_QUANTIZE},
+    };
+    if (completes_swish(l, draft, last, next)) {
+        *next = *last;
+        next->op = NN_SWISH;
+        return true;
+    }
+    if (next->on_integers || next->in[0] != last->out ||
+        l->values[draft->values[last->out]].uses > 1)
+        return false;
+    for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
+        if (pairs[i].first != last->op || pairs[i].second != next->op)
+            continue;
+        const uint8_t other = next->in[1] == last->out ? last->in[0] : next->in[1];
+        for (int k = 0; k < 3; k++)
+            next->in[k] = k < pairs[i].operands ? last->in[k] : other;
+        next->op = pairs[i].both;
+        return true;
+    }
+    return false;
+}
+
 static bool add_node(const NnLowering *l, Draft *draft, NnValue value)
 {
     const NnNode *node = l->graph->nodes[value];
     NnInstruction instruction = {.out = NN_MAX_ARRAYS};
-    if (draft->program.length == NN_MAX_INSTRUCTIONS ||
+    if (draft->formula.length == NN_MAX_INSTRUCTIONS ||
         draft->n_arrays + node->n_inputs > NN_MAX_ARRAYS || !encode(l->graph, node, &instruction))
         return false;
     for (int i = 0; i < 3; i++)
         instruction.in[i] =
             i < node->n_inputs ? read_slot(draft, node->inputs[i]) : instruction.in[0];
-    NnProgram *program = &draft->program;
-    if (program->length > 0 &&
-        completes_swish(l, draft, &program->code[program->length - 1], &instruction)) {
-        instruction = program->code[--program->length];
-        instruction.op = NN_SWISH;
-    }
+    NnFormula *formula = &draft->formula;
+    if (formula->length > 0 && fuse(l, draft, &formula->code[formula->length - 1], &instruction))
+        formula->length--;
     while (draft->unread[instruction.out] > 0)
         instruction.out++;
     hold(l, draft, instruction.out, value);
-    program->code[program->length++] = instruction;
+    formula->code[formula->length++] = instruction;
     return true;
 }
 
@@ -176,16 +200,16 @@ NnChain nn_chain_find(NnLowering *l, NnValue head, const NnValue *nodes, int cou
 }
 
 /* Gives the number of arrays, and fills in all but the first. */
-static int write_program(NnLowering *l, NnValue head, NnChain chain, NnProgram *program,
+static int write_formula(NnLowering *l, NnValue head, NnChain chain, NnFormula *formula,
                          NnArray *arrays)
 {
     Draft draft = begin_draft(l, head);
     for (int i = 0; i < chain.length; i++)
         add_node(l, &draft, chain.nodes[i]);
-    *program = draft.program;
-    program->code[program->length - 1].out = 0;
+    *formula = draft.formula;
+    formula->code[formula->length - 1].out = 0;
     for (int i = 1; i < draft.n_arrays; i++)
-        arrays[i] = nn_operand(l, draft.values[i]);
+        arrays[i] = nn_stored(l, draft.values[i]);
     return draft.n_arrays;
 }
 
@@ -200,51 +224,49 @@ void nn_lower_chain(NnLowering *l, NnChain chain)
     const NnValue result = chain.nodes[chain.length - 1];
     NnMapJob *job = nn_new_part(l, sizeof(NnMapJob));
     NnArray arrays[NN_MAX_ARRAYS];
-    const int count = write_program(l, NN_NONE, chain, &job->program, arrays);
+    const int count = write_formula(l, NN_NONE, chain, &job->formula, arrays);
     arrays[0] = nn_place_result(l, result, nn_choose_inner(l, result, arrays + 1, count - 1));
     broadcast_to_first(arrays, count);
     finish_map(l, job, arrays, count);
     nn_emit(l, &job->job);
 }
 
-static bool read_scalar(const NnNode *node, float *value)
-{
-    if (node->op != NN_OP_CONSTANT || nn_shape_count(&node->shape) != 1)
-        return false;
-    *value = (float) nn_tensor_real(node->constant, 0);
-    return true;
-}
-
-static bool find_clamp(const NnLowering *l, NnValue head, const NnNode *node, NnEpilogue *epilogue)
+bool nn_find_clamp(const NnLowering *l, NnValue head, const NnNode *node, NnEpilogue *epilogue)
 {
     if (node->inputs[0] != head || l->values[head].uses > 1)
         return false;
     epilogue->high = INFINITY;
     return nn_node_is(node, NN_RELU) ||
            (nn_node_is(node, NN_CLAMP) &&
-            read_scalar(nn_graph_operand(l->graph, node, 1), &epilogue->low) &&
-            read_scalar(nn_graph_operand(l->graph, node, 2), &epilogue->high));
+            nn_read_scalar(nn_graph_operand(l->graph, node, 1), &epilogue->low) &&
+            nn_read_scalar(nn_graph_operand(l->graph, node, 2), &epilogue->high));
+}
+
+const NnFormula *nn_formula_in_place(NnLowering *l, NnValue head, NnChain chain,
+                                     const NnArray *array, int columns)
+{
+    if (chain.length == 0)
+        return NULL;
+    NnFormula *formula = nn_new_part(l, sizeof(NnFormula));
+    NnArray arrays[NN_MAX_ARRAYS];
+    arrays[0] = l->values[head].array = *array;
+    const int count = write_formula(l, head, chain, formula, arrays);
+    broadcast_to_first(arrays, count);
+    nn_walk_rows(&formula->walk, arrays, count, columns);
+    return formula;
 }
 
 NnArray nn_lower_epilogue(NnLowering *l, NnValue head, NnChain chain, int columns,
                           NnEpilogue *epilogue)
 {
-    NnArray arrays[NN_MAX_ARRAYS];
-    arrays[0] =
-        nn_place_result(l, chain.length ? chain.nodes[chain.length - 1] : head, NN_AXIS(columns));
+    const NnArray out = nn_place_wide_result(l, chain.length ? chain.nodes[chain.length - 1] : head,
+                                             NN_AXIS(columns));
     *epilogue = (NnEpilogue){0};
-    if (chain.length && find_clamp(l, head, l->graph->nodes[chain.nodes[0]], epilogue)) {
+    if (chain.length && nn_find_clamp(l, head, l->graph->nodes[chain.nodes[0]], epilogue)) {
         epilogue->clamps = true;
         head = *chain.nodes++;
         chain.length--;
     }
-    if (chain.length) {
-        NnProgram *program = nn_new_part(l, sizeof(NnProgram));
-        l->values[head].array = arrays[0];
-        const int count = write_program(l, head, chain, program, arrays);
-        broadcast_to_first(arrays, count);
-        nn_walk_rows(&program->walk, arrays, count, columns);
-        epilogue->program = program;
-    }
-    return arrays[0];
+    epilogue->formula = nn_formula_in_place(l, head, chain, &out, columns);
+    return out;
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A graph as a flat list of jobs.
  *
- * Values of the types that a float holds exactly live in arrays of floats. Those of the wide types
- * are tensors, and like the rare operators they are left to the reference, a node at a time.
+ * Values of up to 32 bits live in arrays. Those of the wide types are tensors, and like the rare
+ * operators they are left to the reference, a node at a time.
  */
 #pragma once
 
@@ -12,7 +12,6 @@
 /* A node for the reference. Places are dense, and have no buffer where the value is a tensor. */
 typedef struct NnEvaluation {
     NnValue value;
-    NnPlace computed; /* if set, a kernel has left the result there, to be made a tensor */
     NnPlace result, operands[NN_MAX_OPERANDS];
     bool is_last_use[NN_MAX_OPERANDS];
 } NnEvaluation;
@@ -32,6 +31,9 @@ typedef struct NnCodeInput {
 typedef struct NnCode {
     const NnKernels *kernels;
     int threads;
+    /* The memory of each constant buffer, in the order of their making. Lowering a graph again
+     * makes the same buffers, so a twin starts with this, and has nothing to fill. */
+    GPtrArray *constants;
 
     GArray *actions; /* of NnAction */
     NnCodeInput *inputs;
@@ -42,8 +44,11 @@ typedef struct NnCode {
     float *arena;
 } NnCode;
 
-/* `code` has its kernels and threads, and needs clearing even after a failure. It borrows from the
- * graph. `description` gets the steps and sizes. */
+/* The graph with its quantised layers in the forms that nn_code_compile() looks for. */
+NnGraph *nn_rewrite_quantized(NnGraph *graph, GError **error);
+
+/* `code` has its kernels, its threads and, if it is a twin, its constants. It needs clearing even
+ * after a failure, and borrows from the graph. `description` gets the steps and sizes. */
 bool nn_code_compile(NnCode *code, const NnGraph *graph, const NnCompileOptions *options,
                      NnExecutable *description, GError **error);
 void nn_code_clear(NnCode *code);

@@ -31,6 +31,10 @@ static int wish_for_operand(const NnNode *node, int wish, const NnNode *operand)
         return matching_axis(&node->shape, wish, &operand->shape);
     case NN_OP_RESAMPLE:
         return wish == node->axis || operand->shape.rank != node->shape.rank ? -1 : wish;
+    case NN_OP_GATHER: /* the indices of a lookup */
+        return nn_type_is_byte(operand->type) && nn_shape_equal(&operand->shape, &node->shape)
+                   ? wish
+                   : -1;
     case NN_OP_POINTWISE:
     case NN_OP_CAST:
     case NN_OP_PAD:
@@ -84,12 +88,18 @@ static bool has_adjacent(const NnArray *array, int axis)
     return array->shape.dims[axis] == 1 || array->strides[axis] == 1;
 }
 
-/* Whether the axes other than `inner` can be walked with one stride. */
-static bool has_even_rows(const NnArray *array, int inner)
+bool nn_find_row_stride(const NnArray *array, int columns, int64_t *stride)
 {
     NnWalk walk;
-    nn_walk_rows(&walk, array, 1, inner);
-    return has_adjacent(array, inner) && walk.rank <= 2;
+    nn_walk_rows(&walk, array, 1, columns);
+    *stride = walk.axes[1].strides[0];
+    return walk.rank <= 2;
+}
+
+static bool has_even_rows(const NnArray *array, int inner)
+{
+    int64_t stride;
+    return has_adjacent(array, inner) && nn_find_row_stride(array, inner, &stride);
 }
 
 static NnArray place(NnLowering *l, NnValue value, NnAxes inner, int depth)
@@ -97,7 +107,7 @@ static NnArray place(NnLowering *l, NnValue value, NnAxes inner, int depth)
     NnLoweredValue *lowered = &l->values[value];
     const NnShape *shape = &l->graph->nodes[value]->shape;
     if (lowered->array.place.buffer)
-        return nn_operand(l, value);
+        return nn_stored(l, value);
 
     if (lowered->concat != NN_NONE && inner && depth < MAX_NESTED_CONCATS) {
         const NnNode *concat = l->graph->nodes[lowered->concat];
@@ -109,7 +119,8 @@ static NnArray place(NnLowering *l, NnValue value, NnAxes inner, int depth)
         if (has_even_rows(&lowered->array, g_bit_nth_lsf(inner, -1)))
             return lowered->array;
     }
-    lowered->array = nn_new_array(l, NN_BUFFER_PLANNED, shape, inner);
+    lowered->array = nn_new_typed_array(l, NN_BUFFER_PLANNED,
+                                        nn_held_type(l->graph->nodes[value]->type), shape, inner);
     return lowered->array;
 }
 
@@ -118,11 +129,21 @@ NnArray nn_place_result(NnLowering *l, NnValue value, NnAxes inner)
     return place(l, value, inner, 0);
 }
 
+NnArray nn_place_wide_result(NnLowering *l, NnValue value, NnAxes inner)
+{
+    const NnNode *node = l->graph->nodes[value];
+    if (!nn_type_is_byte(node->type))
+        return nn_place_result(l, value, inner);
+    l->values[value].array = nn_new_array(l, NN_BUFFER_PLANNED, &node->shape, inner);
+    return l->values[value].array;
+}
+
 NnArray nn_make_dense(NnLowering *l, const NnArray *array, NnAxes inner)
 {
     if (nn_array_is_dense(array, inner))
         return *array;
-    const NnArray copy = nn_new_array(l, NN_BUFFER_PLANNED, &array->shape, inner);
+    const NnArray copy =
+        nn_new_typed_array(l, NN_BUFFER_PLANNED, array->place.buffer->type, &array->shape, inner);
     nn_emit_copy(l, &copy, array);
     return copy;
 }
@@ -131,4 +152,15 @@ NnArray nn_adjacent_operand(NnLowering *l, NnValue value, int axis)
 {
     const NnArray array = nn_operand(l, value);
     return has_adjacent(&array, axis) ? array : nn_make_dense(l, &array, NN_AXIS(axis));
+}
+
+NnArray nn_byte_operand(NnLowering *l, NnValue value, int axis)
+{
+    const NnArray array = nn_stored(l, value);
+    if (nn_place_has_bytes(array.place) && has_adjacent(&array, axis))
+        return array;
+    const NnArray bytes = nn_new_typed_array(l, NN_BUFFER_PLANNED, l->graph->nodes[value]->type,
+                                             &array.shape, NN_AXIS(axis));
+    nn_emit_copy(l, &bytes, &array);
+    return bytes;
 }

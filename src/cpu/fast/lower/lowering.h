@@ -13,38 +13,81 @@
 /* What one operand may expect to keep in the second-level cache. */
 #define NN_CACHED_FLOATS 65536
 
+typedef struct NnQuantizedLayer NnQuantizedLayer;
+typedef struct NnAttention NnAttention;
+
 typedef struct NnLoweredValue {
     NnArray array; /* has no buffer until it is placed */
     int uses;
-    int unread;     /* of a tensor: the uses that are still to come */
-    int wish;       /* the axis that its users would like innermost, or -1 */
-    NnValue concat; /* one that it could be written straight into, or NN_NONE */
+    int unread;                        /* of a tensor: the uses that are still to come */
+    int wish;                          /* the axis that its users would like innermost, or -1 */
+    NnValue concat;                    /* one that it could be written straight into, or NN_NONE */
+    bool absorbed;                     /* the kernel of the layer that uses it stands for it too */
+    const NnQuantizedLayer *quantized; /* set if it is summed from bytes */
+    const NnAttention *attention;      /* set for its last product */
+    NnArray range; /* [2, slabs]: the least and greatest elements, once they have been found */
 } NnLoweredValue;
 
 typedef struct NnLowering {
     NnCode *code;
     const NnGraph *graph;
     NnLoweredValue *values;
+    bool is_twin; /* the constant buffers are filled already, and others may be reading them */
+    guint n_constants;
+    GPtrArray *drafts; /* memory that is freed when the lowering ends */
     int step;
-    uint64_t fixed_bytes;                     /* of the buffers that are allocated at once */
+    GString *by_reference; /* the step's nodes that have no fast kernel, in words */
+    uint64_t fixed_bytes;  /* of the buffers that are allocated at once */
     uint64_t tensor_bytes, peak_tensor_bytes; /* of the wide values that are alive */
     GError *error;
 } NnLowering;
 
-static inline bool nn_type_fits_float(NnType type)
+/* Values of the other types are tensors. */
+static inline bool nn_type_has_arrays(NnType type)
 {
-    return type == NN_FLOAT32 || nn_types[type].size <= 2;
+    return nn_types[type].size <= sizeof(float);
+}
+
+/* What an array has for a type. Bytes may also be held as floats, as in nn_wide_type(). */
+static inline NnType nn_held_type(NnType type)
+{
+    return nn_type_is_byte(type) || nn_type_is_word(type) ? type : NN_FLOAT32;
+}
+
+static inline NnType nn_wide_type(NnType type)
+{
+    return nn_type_is_word(type) ? type : NN_FLOAT32;
+}
+
+static inline bool nn_fills_constants(const NnLowering *l)
+{
+    return !l->is_twin && !l->error;
+}
+
+static inline bool nn_read_scalar(const NnNode *node, float *value)
+{
+    if (node->op != NN_OP_CONSTANT || nn_shape_count(&node->shape) != 1)
+        return false;
+    *value = (float) nn_tensor_real(node->constant, 0);
+    return true;
 }
 
 /* --- memory.c --- */
 
 /* Zeros that live as long as the code. */
 void *nn_new_part(NnLowering *l, size_t size);
+/* A copy that lives as long as the lowering. */
+void *nn_keep_draft(NnLowering *l, const void *data, size_t size);
+
+NnArray nn_new_typed_array(NnLowering *l, NnBufferKind kind, NnType type, const NnShape *shape,
+                           NnAxes inner);
 NnArray nn_new_array(NnLowering *l, NnBufferKind kind, const NnShape *shape, NnAxes inner);
 
 /* A value that is already computed, or constant. It is kept alive for the current step. */
+NnArray nn_stored(NnLowering *l, NnValue value);
+/* The same for a kernel that knows no bytes, which are widened by a copy. */
 NnArray nn_operand(NnLowering *l, NnValue value);
-/* The same for a copy to read, which spares a constant a buffer of its own. */
+/* A stored value for a copy to read, which spares a constant a buffer of its own. */
 NnArray nn_copy_source(NnLowering *l, NnValue value);
 
 void nn_plan_memory(NnLowering *l, NnExecutable *description);
@@ -59,11 +102,18 @@ NnAxes nn_choose_inner(NnLowering *l, NnValue value, const NnArray *operands, in
 /* Places a value, inside a concat if it can. The `inner` axis, if one is given, has adjacent
  * elements, and the other axes together have one stride. */
 NnArray nn_place_result(NnLowering *l, NnValue value, NnAxes inner);
+/* The same for a kernel that writes no bytes. */
+NnArray nn_place_wide_result(NnLowering *l, NnValue value, NnAxes inner);
+
+/* Whether all axes but `columns` step through rows with one stride. */
+bool nn_find_row_stride(const NnArray *array, int columns, int64_t *stride);
 
 /* `array`, or else a dense copy of it. */
 NnArray nn_make_dense(NnLowering *l, const NnArray *array, NnAxes inner);
 /* An operand whose elements along `axis` are adjacent, by a copy if need be. */
 NnArray nn_adjacent_operand(NnLowering *l, NnValue value, int axis);
+/* The same, as bytes. */
+NnArray nn_byte_operand(NnLowering *l, NnValue value, int axis);
 
 /* --- chain.c --- */
 
@@ -79,11 +129,19 @@ typedef struct NnChain {
     int length;
 } NnChain;
 
-/* The longest start of `nodes` that one program can compute. If there is a `head`, it too has no
+/* The longest start of `nodes` that one formula can compute. If there is a `head`, it too has no
  * users outside the chain. */
 NnChain nn_chain_find(NnLowering *l, NnValue head, const NnValue *nodes, int count);
 
 void nn_lower_chain(NnLowering *l, NnChain chain);
+
+/* A formula that turns `head` into the chain's result, both in `array`. Its rows are those of
+ * nn_walk_rows(). NULL for an empty chain. */
+const NnFormula *nn_formula_in_place(NnLowering *l, NnValue head, NnChain chain,
+                                     const NnArray *array, int columns);
+
+/* Whether `node` is the only use of `head`, and clamps it to constants. */
+bool nn_find_clamp(const NnLowering *l, NnValue head, const NnNode *node, NnEpilogue *epilogue);
 
 /* Places the result of a kernel that `chain` follows, with adjacent elements along `columns`. */
 NnArray nn_lower_epilogue(NnLowering *l, NnValue head, NnChain chain, int columns,
@@ -94,7 +152,26 @@ NnArray nn_lower_epilogue(NnLowering *l, NnValue head, NnChain chain, int column
 typedef void NnLowerSumFunc(NnLowering *l, NnValue value, NnChain epilogue);
 NnLowerSumFunc nn_lower_conv, nn_lower_matmul, nn_lower_depthwise, nn_lower_pool;
 
-NnSlide nn_make_slide(NnLowering *l, const NnWindow *window, const NnArray *in, const NnArray *out);
+static inline bool nn_is_depthwise(const NnGraph *graph, const NnNode *conv)
+{
+    const int64_t *dims = nn_graph_operand(graph, conv, 1)->shape.dims;
+    return dims[0] == conv->conv.groups && dims[1] == 1;
+}
+
+bool nn_is_single_tap(const NnWindow *window);
+
+/* Slabs of `items` results, of at most about `most_rows`. */
+NnPartition nn_cut_product(const NnLowering *l, int64_t items, int64_t rows, int64_t columns,
+                           int64_t depth, int64_t most_rows);
+
+/* The right operand of a product as panels. Of the result's strides, only the leading axes' are of
+ * use. */
+NnArray nn_pack_matrices(NnLowering *l, NnValue value, NnPanels *layout);
+
+/* A depthwise convolution's, as [taps, channels]. */
+NnPlace nn_depthwise_weights(NnLowering *l, const NnNode *node);
+
+NnScan nn_make_scan(NnLowering *l, const NnWindow *window, const NnArray *in, const NnArray *out);
 
 /* Room to put `source` in order: once if it is constant, and else in each run. */
 NnArray nn_new_weights(NnLowering *l, NnValue source, const NnShape *shape, NnAxes inner);
@@ -102,11 +179,17 @@ NnArray nn_new_weights(NnLowering *l, NnValue source, const NnShape *shape, NnAx
 /* A convolution's bias, or else zeros. */
 NnPlace nn_bias_of(NnLowering *l, const NnNode *node, int64_t count);
 
+/* --- attention.c --- */
+
+/* Sets the values' `attention` and `absorbed`. */
+void nn_find_attention(NnLowering *l);
+NnLowerSumFunc nn_lower_attention;
+
 /* --- movement.c and lines.c --- */
 
 typedef void NnLowerFunc(NnLowering *l, NnValue value);
 NnLowerFunc nn_lower_view, nn_lower_reshape, nn_lower_concat, nn_lower_pad, nn_lower_gather;
-NnLowerFunc nn_lower_resample, nn_lower_rows;
+NnLowerFunc nn_lower_resample, nn_lower_rows, nn_lower_reduce, nn_lower_computed_gather;
 
 /* Along `axis`, line i of the result mixes the lines in row i of `taps`, which is int32. Without
  * `weights`, `taps` has any shape and integer type, and each is a line to copy. */

@@ -6,19 +6,20 @@
 void nn_lower_view(NnLowering *l, NnValue value)
 {
     const NnNode *node = l->graph->nodes[value];
-    const NnArray in = nn_operand(l, node->inputs[0]);
+    const NnArray in = nn_stored(l, node->inputs[0]);
     l->values[value].array = nn_array_view(&in, &node->shape, &node->view);
 }
 
 void nn_lower_reshape(NnLowering *l, NnValue value)
 {
     const NnNode *node = l->graph->nodes[value];
-    const NnArray in = nn_operand(l, node->inputs[0]);
+    const NnArray in = nn_stored(l, node->inputs[0]);
     NnArray *out = &l->values[value].array, as_operand;
     if (nn_array_reshape(&in, &node->shape, out))
         return;
 
-    *out = nn_new_array(l, NN_BUFFER_PLANNED, &node->shape, nn_choose_inner(l, value, NULL, 0));
+    *out = nn_new_typed_array(l, NN_BUFFER_PLANNED, in.place.buffer->type, &node->shape,
+                              nn_choose_inner(l, value, NULL, 0));
     if (!nn_array_reshape(out, &in.shape, &as_operand)) {
         *out = nn_array_dense(out->place.buffer, &node->shape, 0);
         as_operand = nn_array_dense(out->place.buffer, &in.shape, 0);
@@ -85,11 +86,12 @@ static NnTensor *pad_positions(const NnNode *node, int axis, int64_t size, GErro
 void nn_lower_pad(NnLowering *l, NnValue value)
 {
     const NnNode *node = l->graph->nodes[value];
-    NnArray array = nn_operand(l, node->inputs[0]);
     if (node->pad.mode == NN_PAD_CONSTANT) {
-        pad_with_constant(l, value, &array);
+        const NnArray in = nn_stored(l, node->inputs[0]);
+        pad_with_constant(l, value, &in);
         return;
     }
+    NnArray array = nn_operand(l, node->inputs[0]);
     for (int axis = node->shape.rank - 1; axis >= 0 && !l->error; axis--) {
         if (node->shape.dims[axis] == array.shape.dims[axis])
             continue;

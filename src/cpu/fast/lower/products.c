@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Matrix products, and the convolutions that become them: their weights' order, and their tiles. */
+/* Matrix products, and the convolutions that become them: their weights' order, and their slabs. */
 #include <stdlib.h>
 
 #include "cpu/fast/lower/lowering.h"
 
-/* A product's tile: about the floats of its operand and result, and the fewest rows. */
-#define TILE_FLOATS 6144
-#define MIN_TILE_ROWS 48
+/* A product's slab: about the floats of its operand and result, and the fewest rows. */
+#define SLAB_FLOATS 6144
+#define MIN_SLAB_ROWS 48
 #define TASKS_PER_THREAD 4
 
 /* With fewer channels or filters, the transforms cost what they save. */
@@ -53,49 +53,44 @@ static NnArray pack_panels(NnLowering *l, NnValue value, const NnArray *from, Nn
     return panels;
 }
 
-/* Tiles take whole rows, unless that leaves the threads too few tasks. */
-static NnTiling tile_product(const NnLowering *l, int64_t items, int64_t rows, int64_t columns,
-                             int64_t depth, int64_t most_rows)
+/* Slabs take whole rows, unless that leaves the threads too few tasks. */
+NnPartition nn_cut_product(const NnLowering *l, int64_t items, int64_t rows, int64_t columns,
+                           int64_t depth, int64_t most_rows)
 {
     const int64_t threads = l->code->threads;
     int64_t down = nn_div_up(rows, most_rows);
     if (down > 1)
         down = nn_round_up(down, threads);
-    const int64_t tile_rows = MIN(nn_round_up(nn_div_up(rows, down), NN_PRODUCT_ROWS), rows);
+    const int64_t slab_rows = MIN(nn_round_up(nn_div_up(rows, down), NN_PRODUCT_ROWS), rows);
 
     const int64_t across = threads > 1 ? nn_div_up(TASKS_PER_THREAD * threads, down * items) : 1;
-    const int64_t tile_columns = MAX(nn_div_up(columns, across), NN_TASK_WORK / tile_rows / depth);
-    return (NnTiling){rows, columns, tile_rows, nn_round_up(tile_columns, l->code->kernels->panel)};
+    const int64_t slab_columns = MAX(nn_div_up(columns, across), NN_TASK_WORK / slab_rows / depth);
+    return (NnPartition){rows, columns, slab_rows,
+                         nn_round_up(slab_columns, l->code->kernels->panel)};
 }
 
 static void emit_product(NnLowering *l, NnProductJob *job, int64_t items, int64_t rows,
                          int64_t columns)
 {
     const NnKernels *kernels = l->code->kernels;
-    /* Weights that the cache cannot keep are read again for each tile, so tiles grow taller. */
+    /* Weights that the cache cannot keep are read again for each slab, so slabs grow taller. */
     const int64_t most_rows = job->depth * columns > NN_CACHED_FLOATS
-                                  ? MIN(NN_CACHED_FLOATS / job->depth, 3 * MIN_TILE_ROWS)
-                                  : TILE_FLOATS / (columns + job->depth);
-    job->tiling = tile_product(l, items, rows, columns, job->depth, MAX(most_rows, MIN_TILE_ROWS));
-    job->job = (NnJob){kernels->product, items * nn_tiling_count(&job->tiling),
-                       job->tiling.tile_rows * (kernels->panel + (job->patches ? job->depth : 0))};
+                                  ? MIN(NN_CACHED_FLOATS / job->depth, 3 * MIN_SLAB_ROWS)
+                                  : SLAB_FLOATS / (columns + job->depth);
+    job->partition =
+        nn_cut_product(l, items, rows, columns, job->depth, MAX(most_rows, MIN_SLAB_ROWS));
+    job->job =
+        (NnJob){kernels->product, items * nn_partition_count(&job->partition),
+                job->partition.slab_rows * (kernels->panel + (job->patches ? job->depth : 0))};
     nn_emit(l, &job->job);
 }
 
-/* Whether all axes but `columns` step through rows with one stride. */
-static bool find_row_stride(const NnArray *array, int columns, int64_t *stride)
-{
-    NnWalk walk;
-    nn_walk_rows(&walk, array, 1, columns);
-    *stride = walk.axes[1].strides[0];
-    return walk.rank <= 2;
-}
-
-static bool is_single_tap(const NnWindow *w)
+bool nn_is_single_tap(const NnWindow *window)
 {
     bool single = true;
     for (int i = 0; i < 2; i++)
-        single &= w->size[i] == 1 && w->stride[i] == 1 && w->before[i] == 0 && w->after[i] == 0;
+        single &= window->size[i] == 1 && window->stride[i] == 1 && window->before[i] == 0 &&
+                  window->after[i] == 0;
     return single;
 }
 
@@ -117,10 +112,10 @@ static void lower_patches(NnLowering *l, NnValue value, NnChain epilogue)
     const NnArray in = nn_adjacent_operand(l, node->inputs[0], 1);
     const NnArray out = nn_lower_epilogue(l, value, epilogue, 1, &job->epilogue);
     job->depth = dims[2] * dims[3] * channels;
-    find_row_stride(&out, 1, &job->out_stride);
-    if (!is_single_tap(window) || !find_row_stride(&in, 1, &job->left_stride)) {
-        NnSlide *patches = nn_new_part(l, sizeof(NnSlide));
-        *patches = nn_make_slide(l, window, &in, &out);
+    nn_find_row_stride(&out, 1, &job->out_stride);
+    if (!nn_is_single_tap(window) || !nn_find_row_stride(&in, 1, &job->left_stride)) {
+        NnScan *patches = nn_new_part(l, sizeof(NnScan));
+        *patches = nn_make_scan(l, window, &in, &out);
         patches->in.channels = channels;
         job->patches = patches;
         job->left_stride = job->depth;
@@ -171,7 +166,7 @@ static void pack_terms(NnLowering *l, NnValue value, NnWinogradJob *job)
     const NnTensor *weights = l->graph->nodes[value]->constant;
     const int64_t filters = weights->shape.dims[0], channels = weights->shape.dims[1];
     NnBuffer *terms = nn_new_part(l, sizeof(NnBuffer));
-    if (!l->error)
+    if (nn_fills_constants(l))
         terms->data = nn_floats_new(filters * channels * NN_WINOGRAD_TERMS, false, &l->error);
     for (int64_t i = 0; terms->data && i < filters * channels; i++)
         transform_kernel((float *) weights->data + 9 * i, terms->data + NN_WINOGRAD_TERMS * i);
@@ -194,26 +189,27 @@ static void lower_winograd(NnLowering *l, NnValue value, NnChain epilogue)
     const NnArray out = nn_lower_epilogue(l, value, epilogue, 1, &job->epilogue);
     const int64_t channels = in.shape.dims[1], filters = out.shape.dims[1];
     pack_terms(l, node->inputs[1], job);
-    job->slide = nn_make_slide(l, &node->conv.window, &in, &out);
+    job->scan = nn_make_scan(l, &node->conv.window, &in, &out);
     job->in = in.place;
     job->out = out.place;
     job->bias = nn_bias_of(l, node, filters);
     job->zeros =
         nn_new_array(l, NN_BUFFER_CONSTANT, &NN_SHAPE(MAX(channels, kernels->panel)), 0).place;
-    job->tiling =
-        tile_product(l, 1, count_squares(&out.shape), filters, channels, WINOGRAD_SQUARES);
+    job->partition =
+        nn_cut_product(l, 1, count_squares(&out.shape), filters, channels, WINOGRAD_SQUARES);
 
-    const int64_t rows = job->tiling.tile_rows;
+    const int64_t rows = job->partition.slab_rows;
     const int64_t term = nn_winograd_matrix_size(rows, nn_round_up(channels, kernels->lanes)) +
                          nn_winograd_matrix_size(rows, kernels->panel);
-    job->job = (NnJob){kernels->winograd, nn_tiling_count(&job->tiling), NN_WINOGRAD_TERMS * term};
+    job->job =
+        (NnJob){kernels->winograd, nn_partition_count(&job->partition), NN_WINOGRAD_TERMS * term};
     nn_emit(l, &job->job);
 }
 
 void nn_lower_conv(NnLowering *l, NnValue value, NnChain epilogue)
 {
     const NnNode *node = l->graph->nodes[value], *weights = nn_graph_operand(l->graph, node, 1);
-    if (weights->shape.dims[0] == node->conv.groups && weights->shape.dims[1] == 1)
+    if (nn_is_depthwise(l->graph, node))
         nn_lower_depthwise(l, value, epilogue);
     else if (suits_winograd(node, weights))
         lower_winograd(l, value, epilogue);
@@ -221,25 +217,31 @@ void nn_lower_conv(NnLowering *l, NnValue value, NnChain epilogue)
         lower_patches(l, value, epilogue);
 }
 
-/* The right operand, of which only the leading axes' strides are still of use. */
+NnArray nn_pack_matrices(NnLowering *l, NnValue value, NnPanels *layout)
+{
+    NnArray source = nn_copy_source(l, value), matrices;
+    const int last = source.shape.rank - 1;
+    const int64_t depth = source.shape.dims[last - 1], columns = source.shape.dims[last];
+    const NnShape shape =
+        NN_SHAPE(nn_shape_count(&source.shape) / (depth * columns), 1, 1, depth, columns);
+    if (!nn_array_reshape(&source, &shape, &matrices)) {
+        source = nn_make_dense(l, &source, 0);
+        nn_array_reshape(&source, &shape, &matrices);
+    }
+    const NnArray panels = pack_panels(l, value, &matrices, layout);
+    NnArray packed = nn_array_dense(panels.place.buffer, &source.shape, 0);
+    for (int i = 0; i < last - 1; i++)
+        packed.strides[i] = packed.strides[i] / (depth * columns) * panels.strides[0];
+    return packed;
+}
+
 static NnArray lower_right(NnLowering *l, NnValue value, NnProductJob *job)
 {
-    const NnShape *shape = &l->graph->nodes[value]->shape;
-    const int last = shape->rank - 1;
-    if (l->graph->nodes[value]->op != NN_OP_CONSTANT) {
-        const NnArray right = nn_adjacent_operand(l, value, last);
-        job->right = (NnPanels){right.strides[last - 1], l->code->kernels->panel};
-        return right;
-    }
-
-    NnArray right = nn_copy_source(l, value);
-    const int64_t columns = shape->dims[last], size = job->depth * columns;
-    const NnArray matrices = nn_array_dense(
-        right.place.buffer, &NN_SHAPE(nn_shape_count(shape) / size, 1, 1, job->depth, columns), 0);
-    const NnArray panels = pack_panels(l, value, &matrices, &job->right);
-    right.place = panels.place;
-    for (int i = 0; i < last - 1; i++)
-        right.strides[i] = right.strides[i] / size * panels.strides[0];
+    if (l->graph->nodes[value]->op == NN_OP_CONSTANT)
+        return nn_pack_matrices(l, value, &job->right);
+    const int last = l->graph->nodes[value]->shape.rank - 1;
+    const NnArray right = nn_adjacent_operand(l, value, last);
+    job->right = (NnPanels){right.strides[last - 1], l->code->kernels->panel};
     return right;
 }
 
@@ -254,11 +256,11 @@ void nn_lower_matmul(NnLowering *l, NnValue value, NnChain epilogue)
     job->depth = left.shape.dims[last];
     const NnArray right = lower_right(l, node->inputs[1], job);
     NnArray out = nn_lower_epilogue(l, value, epilogue, last, &job->epilogue);
-    find_row_stride(&out, last, &job->out_stride);
+    nn_find_row_stride(&out, last, &job->out_stride);
 
     /* With one right matrix, the left ones can be stacked into one. */
     const bool stacked = nn_shape_product(&right.shape, NN_AXES(0, last - 1)) == 1 &&
-                         find_row_stride(&left, last, &job->left_stride);
+                         nn_find_row_stride(&left, last, &job->left_stride);
     const int64_t rows = stacked ? all_rows : node->shape.dims[last - 1];
     if (!stacked)
         job->left_stride = left.strides[last - 1];

@@ -32,35 +32,36 @@ static const NnSpan *find_spans(NnLowering *l, const NnWindow *w, int axis, int6
 {
     const NnShape size =
         NN_SHAPE(list_spans(w, axis, in, out, NULL), sizeof(NnSpan) / sizeof(float));
-    NnSpan *spans = (NnSpan *) nn_new_array(l, NN_BUFFER_CONSTANT, &size, 0).place.buffer->data;
-    list_spans(w, axis, in, out, spans);
+    NnSpan *spans = (NnSpan *) nn_new_array(l, NN_BUFFER_TABLE, &size, 0).place.buffer->data;
+    if (nn_fills_constants(l))
+        list_spans(w, axis, in, out, spans);
     return spans;
 }
 
-NnSlide nn_make_slide(NnLowering *l, const NnWindow *window, const NnArray *in, const NnArray *out)
+NnScan nn_make_scan(NnLowering *l, const NnWindow *window, const NnArray *in, const NnArray *out)
 {
-    NnSlide slide = {*window, pixels_of(in), pixels_of(out)};
+    NnScan scan = {*window, pixels_of(in), pixels_of(out)};
     for (int axis = 0; axis < 2; axis++)
-        slide.spans[axis] =
+        scan.spans[axis] =
             find_spans(l, window, axis, in->shape.dims[2 + axis], out->shape.dims[2 + axis]);
-    return slide;
+    return scan;
 }
 
-/* Tiles take all channels, unless the input under a line of windows would not stay in the cache, or
+/* Slabs take all channels, unless the input under a line of windows would not stay in the cache, or
  * there are too few lines for the threads. */
-static NnTiling tile_lines(const NnLowering *l, const NnSlide *slide, int64_t pictures)
+static NnPartition cut_lines(const NnLowering *l, const NnScan *scan, int64_t pictures)
 {
-    const NnWindow *w = &slide->window;
-    const int64_t lines = pictures * slide->out.height, channels = slide->out.channels;
-    const int64_t reach = MIN((w->size[0] - 1) * w->dilation[0] + 1, slide->in.height);
+    const NnWindow *w = &scan->window;
+    const int64_t lines = pictures * scan->out.height, channels = scan->out.channels;
+    const int64_t reach = MIN((w->size[0] - 1) * w->dilation[0] + 1, scan->in.height);
     const int64_t cached =
-        nn_round_up(nn_div_up(NN_CACHED_FLOATS, reach * slide->in.width), MIN_CHANNELS);
+        nn_round_up(nn_div_up(NN_CACHED_FLOATS, reach * scan->in.width), MIN_CHANNELS);
     if (cached < channels)
-        return (NnTiling){lines, channels, nn_div_up(lines, l->code->threads), cached};
+        return (NnPartition){lines, channels, nn_div_up(lines, l->code->threads), cached};
     const int64_t enough =
-        nn_div_up(nn_div_up(NN_TASK_WORK, (int64_t) w->size[0] * w->size[1]), slide->out.width);
-    return (NnTiling){lines, channels, nn_div_up(enough, channels),
-                      lines < l->code->threads ? nn_round_up(enough, MIN_CHANNELS) : channels};
+        nn_div_up(nn_div_up(NN_TASK_WORK, (int64_t) w->size[0] * w->size[1]), scan->out.width);
+    return (NnPartition){lines, channels, nn_div_up(enough, channels),
+                         lines < l->code->threads ? nn_round_up(enough, MIN_CHANNELS) : channels};
 }
 
 static void lower_window(NnLowering *l, NnValue value, NnChain epilogue, const NnWindow *window,
@@ -68,12 +69,12 @@ static void lower_window(NnLowering *l, NnValue value, NnChain epilogue, const N
 {
     const NnArray in = nn_adjacent_operand(l, l->graph->nodes[value]->inputs[0], 1);
     const NnArray out = nn_lower_epilogue(l, value, epilogue, 1, &job->epilogue);
-    job->slide = nn_make_slide(l, window, &in, &out);
+    job->scan = nn_make_scan(l, window, &in, &out);
     job->in = in.place;
     job->out = out.place;
 
-    job->tiling = tile_lines(l, &job->slide, out.shape.dims[0]);
-    job->job = (NnJob){l->code->kernels->window, nn_tiling_count(&job->tiling)};
+    job->partition = cut_lines(l, &job->scan, out.shape.dims[0]);
+    job->job = (NnJob){l->code->kernels->window, nn_partition_count(&job->partition)};
     nn_emit(l, &job->job);
 }
 
@@ -85,16 +86,20 @@ void nn_lower_pool(NnLowering *l, NnValue value, NnChain epilogue)
     lower_window(l, value, epilogue, &pool->window, job);
 }
 
-void nn_lower_depthwise(NnLowering *l, NnValue value, NnChain epilogue)
+NnPlace nn_depthwise_weights(NnLowering *l, const NnNode *node)
 {
-    const NnNode *node = l->graph->nodes[value];
     const NnArray source = nn_copy_source(l, node->inputs[1]);
     const NnArray weights = nn_new_weights(l, node->inputs[1], &source.shape, NN_AXIS(0));
     nn_emit_copy(l, &weights, &source);
+    return weights.place;
+}
 
+void nn_lower_depthwise(NnLowering *l, NnValue value, NnChain epilogue)
+{
+    const NnNode *node = l->graph->nodes[value];
     NnWindowJob *job = nn_new_part(l, sizeof(NnWindowJob));
     job->op = NN_WINDOW_FILTER;
-    job->weights = weights.place;
+    job->weights = nn_depthwise_weights(l, node);
     job->bias = nn_bias_of(l, node, node->shape.dims[1]);
     lower_window(l, value, epilogue, &node->conv.window, job);
 }

@@ -125,3 +125,19 @@ NnValue nn_triangle(NnBuilder *b, NnValue x, NnValue diagonal, bool upper)
     return nn_where(
         b, nn_binary(b, NN_LESS_EQUAL, upper ? diagonal : offset, upper ? offset : diagonal), x, 0);
 }
+
+NnValue nn_find_true(NnBuilder *b, const NnTensor *mask, const NnShape *shape)
+{
+    const uint8_t *set = mask->data;
+    int64_t count = 0;
+    for (size_t i = 0; i < mask->size; i++)
+        count += set[i] != 0;
+    g_autoptr(NnTensor) found = nn_table_new(b, NN_INT64, &NN_SHAPE(shape->rank, count));
+    int64_t index[NN_MAX_RANK] = {0};
+    for (int64_t i = 0, next = 0; found && next < count; next += set[i++] != 0) {
+        for (int k = 0; set[i] && k < shape->rank; k++)
+            ((int64_t *) found->data)[k * count + next] = index[k];
+        nn_shape_next(shape, index);
+    }
+    return found ? nn_constant(b, found) : NN_NONE;
+}

@@ -19,3 +19,7 @@ NnValue nn_scatter_nd(NnBuilder *b, NnValue x, NnValue indices, NnValue updates,
 
 /* Keeps the triangle above or below a diagonal of the last two axes, and zeros the rest. */
 NnValue nn_triangle(NnBuilder *b, NnValue x, NnValue diagonal, bool upper);
+
+/* The coordinates of a mask's true elements, as int64: a row for each axis of `shape`, and a column
+ * for each of them. */
+NnValue nn_find_true(NnBuilder *b, const NnTensor *mask, const NnShape *shape);

@@ -47,22 +47,6 @@ NnQuantized nn_quantize_dynamically(NnBuilder *b, NnValue x)
     return q;
 }
 
-typedef struct Product {
-    NnAxes summed;            /* of the weights */
-    const NnSliding *sliding; /* NULL for matrices */
-    int64_t groups;
-} Product;
-
-static NnValue multiply(NnBuilder *b, NnValue x, NnValue weights, const Product *p, NnType type)
-{
-    x = nn_cast(b, x, type);
-    weights = nn_cast(b, weights, type);
-    return nn_cast(b,
-                   p->sliding ? nn_convolve(b, x, weights, NN_NONE, p->sliding, p->groups)
-                              : nn_matrix_product(b, x, weights),
-                   NN_INT32);
-}
-
 static bool sums_stay_exact(NnBuilder *b, NnValue weights, NnAxes summed)
 {
     if (!nn_constant_of(b, weights))
@@ -73,49 +57,76 @@ static bool sums_stay_exact(NnBuilder *b, NnValue weights, NnAxes summed)
     return most && nn_tensor_real(most, 0) * MAX_CENTRED < MAX_EXACT;
 }
 
-/* Where a sum could grow too large for a float, the weights go in as digits, one at a time. */
-static NnValue exact_product(NnBuilder *b, NnValue x, NnValue x_zero, NnValue weights,
-                             NnValue weights_zero, const Product *p)
+static NnValue centre_bytes(NnBuilder *b, NnValue x, NnValue zero, NnType type)
 {
-    NN_REQUIRE(b,
-               nn_types[nn_type_of(b, x)].size == 1 && nn_types[nn_type_of(b, weights)].size == 1,
-               "operands must be 8-bit integers");
-    x = centre(b, x, x_zero, NN_FLOAT32);
-    weights = centre(b, weights, weights_zero, NN_INT32);
-    const int64_t terms = MAX(nn_shape_product(nn_shape_of(b, weights), p->summed), 1);
-    const int64_t base = MAX_EXACT / (MAX_CENTRED * terms) + 1;
-    if (base > MAX_CENTRED || sums_stay_exact(b, weights, p->summed))
-        return multiply(b, x, weights, p, NN_FLOAT32);
-    if (base < 2)
-        return multiply(b, x, weights, p, NN_FLOAT64);
+    NN_REQUIRE(b, nn_types[nn_type_of(b, x)].size == 1, "operands must be 8-bit integers");
+    return centre(b, x, zero, type);
+}
 
+static NnDigits split_into_digits(NnBuilder *b, NnValue weights, NnValue zero, NnAxes summed)
+{
+    weights = centre_bytes(b, weights, zero, NN_INT32);
+    const int64_t terms = MAX(nn_shape_product(nn_shape_of(b, weights), summed), 1);
+    NnDigits split = {.base = MAX_EXACT / (MAX_CENTRED * terms) + 1};
+    const bool exact = split.base > MAX_CENTRED || sums_stay_exact(b, weights, summed);
+    if (exact || split.base < 2)
+        return (NnDigits){1, 1, {nn_cast(b, weights, exact ? NN_FLOAT32 : NN_FLOAT64)}};
+
+    for (int64_t place = 1; place <= MAX_CENTRED; place *= split.base) {
+        const NnValue rest =
+            place > 1 ? nn_binary_scalar(b, NN_DIV, weights, (double) place) : weights;
+        const bool last = place * split.base > MAX_CENTRED;
+        split.digits[split.count++] = nn_cast(
+            b, last ? rest : nn_binary_scalar(b, NN_FMOD, rest, (double) split.base), NN_FLOAT32);
+    }
+    return split;
+}
+
+/* `sliding` is NULL for matrices. */
+static NnValue exact_product(NnBuilder *b, NnValue x, NnValue zero, const NnDigits *weights,
+                             const NnSliding *sliding, int64_t groups)
+{
+    x = nn_cast(b, centre_bytes(b, x, zero, NN_FLOAT32), nn_type_of(b, weights->digits[0]));
     NnValue sum = NN_NONE;
-    for (int64_t place = 1; place <= MAX_CENTRED; place *= base) {
-        const NnValue digit = nn_binary_scalar(
-            b, NN_FMOD, nn_binary_scalar(b, NN_DIV, weights, (double) place), (double) base);
-        sum = nn_affine(b, nn_linear(b, multiply(b, x, digit, p, NN_FLOAT32), (double) place, 0),
-                        NN_NONE, sum);
+    for (int64_t i = 0, place = 1; i < weights->count; i++, place *= weights->base) {
+        const NnValue product =
+            sliding ? nn_convolve(b, x, weights->digits[i], NN_NONE, sliding, groups)
+                    : nn_matrix_product(b, x, weights->digits[i]);
+        sum = nn_affine(b, nn_linear(b, nn_cast(b, product, NN_INT32), (double) place, 0), NN_NONE,
+                        sum);
     }
     return sum;
+}
+
+NnDigits nn_matrix_digits(NnBuilder *b, NnValue weights, NnValue zero)
+{
+    return split_into_digits(b, weights, zero, NN_AXIS(MAX(nn_rank_of(b, weights) - 2, 0)));
 }
 
 NnValue nn_integer_matmul(NnBuilder *b, NnValue x, NnValue x_zero, NnValue weights,
                           NnValue weights_zero)
 {
-    return exact_product(b, x, x_zero, weights, weights_zero,
-                         &(Product){NN_AXIS(MAX(nn_rank_of(b, weights) - 2, 0))});
+    const NnDigits digits = nn_matrix_digits(b, weights, weights_zero);
+    return exact_product(b, x, x_zero, &digits, NULL, 1);
+}
+
+NnValue nn_dynamic_matmul_by_digits(NnBuilder *b, NnValue x, const NnDigits *weights, NnValue scale)
+{
+    const NnQuantized q = nn_quantize_dynamically(b, x);
+    const NnValue sums = exact_product(b, q.values, q.zero, weights, NULL, 1);
+    return nn_dequantize(b, sums, nn_mul(b, q.scale, scale), NN_NONE);
 }
 
 NnValue nn_dynamic_matmul(NnBuilder *b, NnValue x, const NnQuantized *weights)
 {
-    const NnQuantized q = nn_quantize_dynamically(b, x);
-    const NnValue sums = nn_integer_matmul(b, q.values, q.zero, weights->values, weights->zero);
-    return nn_dequantize(b, sums, nn_mul(b, q.scale, weights->scale), NN_NONE);
+    const NnDigits digits = nn_matrix_digits(b, weights->values, weights->zero);
+    return nn_dynamic_matmul_by_digits(b, x, &digits, weights->scale);
 }
 
 NnValue nn_integer_convolve(NnBuilder *b, NnValue x, NnValue x_zero, NnValue weights,
                             NnValue weights_zero, const NnSliding *sliding, int64_t groups)
 {
-    return exact_product(b, x, x_zero, weights, weights_zero,
-                         &(Product){NN_AXES(1, MAX(nn_rank_of(b, weights), 1)), sliding, groups});
+    const NnDigits digits =
+        split_into_digits(b, weights, weights_zero, NN_AXES(1, MAX(nn_rank_of(b, weights), 1)));
+    return exact_product(b, x, x_zero, &digits, sliding, groups);
 }

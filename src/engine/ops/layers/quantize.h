@@ -19,6 +19,19 @@ NnQuantized nn_quantize_dynamically(NnBuilder *b, NnValue x);
 /* Quantises x so, and gives the product as floats. */
 NnValue nn_dynamic_matmul(NnBuilder *b, NnValue x, const NnQuantized *weights);
 
+/* Weights less their zero point. Where a sum could grow too large for a float, they are split into
+ * digits, the lowest first. */
+typedef struct NnDigits {
+    int count;
+    int64_t base;
+    NnValue digits[8];
+} NnDigits;
+
+/* nn_dynamic_matmul() in two parts, for weights that multiply many values. */
+NnDigits nn_matrix_digits(NnBuilder *b, NnValue weights, NnValue zero);
+NnValue nn_dynamic_matmul_by_digits(NnBuilder *b, NnValue x, const NnDigits *weights,
+                                    NnValue scale);
+
 /* Exact int32 results from 8-bit operands less their zero points, by the float kernels. */
 NnValue nn_integer_matmul(NnBuilder *b, NnValue x, NnValue x_zero, NnValue weights,
                           NnValue weights_zero);

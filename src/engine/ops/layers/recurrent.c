@@ -10,6 +10,7 @@ typedef struct Cell {
     int64_t units;
     NnValue recurrence, gate_recurrence, new_recurrence; /* transposed; the last two a GRU's */
     NnValue hidden, memory;
+    NnDigits digits[2]; /* of a quantised LSTM's weights and recurrence */
 } Cell;
 
 /* Some gates' share of the last axis. NN_NONE stays. */
@@ -31,7 +32,7 @@ static NnValue activate(const Cell *c, int which, NnValue x)
 static NnValue multiply(const Cell *c, NnValue x, NnValue matrix, int which)
 {
     const NnQuantized *q = c->layer->quantized;
-    return q ? nn_dynamic_matmul(c->b, x, &(NnQuantized){matrix, q[which].scale, q[which].zero})
+    return q ? nn_dynamic_matmul_by_digits(c->b, x, &c->digits[which], q[which].scale)
              : nn_matrix_product(c->b, x, matrix);
 }
 
@@ -116,8 +117,10 @@ static NnValue unroll(Cell *c, NnValue x)
         c->gate_recurrence = gates(c, c->recurrence, 0, 2);
         c->new_recurrence = gates(c, c->recurrence, 2, 1);
     }
-    const NnValue projected = nn_affine(
-        b, multiply(c, x, nn_matrix_transpose(b, layer->weights), 0), NN_NONE, layer->bias);
+    const NnValue weights = nn_matrix_transpose(b, layer->weights);
+    for (int i = 0; layer->quantized && i < 2; i++)
+        c->digits[i] = nn_matrix_digits(b, i ? c->recurrence : weights, layer->quantized[i].zero);
+    const NnValue projected = nn_affine(b, multiply(c, x, weights, 0), NN_NONE, layer->bias);
 
     g_autoptr(NnTensor) room = nn_table_new(b, NN_INT32, &NN_SHAPE(steps));
     for (int32_t i = 0; i < steps; i++) {

@@ -26,6 +26,8 @@ static float source_of(const Axis *a, int64_t index)
         return size > 1 ? x * (from - 1) / (size - 1) : 0;
     case NN_MAP_ASYMMETRIC:
         return x / a->scale;
+    case NN_MAP_STEPS:
+        return (x + a->start) * a->resize->to[a->index].step;
     case NN_MAP_CROP:
         return size > 1 ? a->start * (from - 1) + x * (a->end - a->start) * (from - 1) / (size - 1)
                         : 0.5f * (a->start + a->end) * (from - 1);

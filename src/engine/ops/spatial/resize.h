@@ -17,7 +17,8 @@ typedef enum NnResizeMapping {
     NN_MAP_HALF_PIXEL_UNSHIFTED,
     NN_MAP_ALIGN_CORNERS,
     NN_MAP_ASYMMETRIC,
-    NN_MAP_CROP, /* from `start` to `end`, with `outside` beyond the input */
+    NN_MAP_CROP,  /* from `start` to `end`, with `outside` beyond the input */
+    NN_MAP_STEPS, /* (index + `start`) * `step`, which rounds as TensorFlow does */
 } NnResizeMapping;
 
 typedef enum NnResizeRounding {
@@ -38,7 +39,7 @@ typedef struct NnResize {
     struct NnResizeAxis {
         int64_t size;
         float scale; /* 0 for `size` over the input's */
-        float start, end;
+        float start, end, step;
     } to[NN_MAX_RANK];
 } NnResize;
 

@@ -17,13 +17,16 @@ static NnFit match(const NnSignature *signature, NnMatch *match)
     const int logits = nn_find_output(signature, "logits|labels");
     const NnTable box = nn_output_table(signature, boxes),
                   logit = nn_output_table(signature, logits);
-    const bool softmax = signature->settings->activation == NN_ACTIVATION_SOFTMAX;
+    const bool softmax = signature->settings->activation == NN_SCORING_SOFTMAX;
     if (boxes == logits || box.columns != 4 || box.rows < 1 || logit.rows != box.rows ||
         logit.columns <= softmax || !nn_type_is_float(signature->outputs[logits].type))
         return NN_FIT_NO;
     match->outputs[BOXES] = boxes;
     match->outputs[LOGITS] = logits;
     match->n_classes = logit.columns - softmax;
+    nn_columns_bind(signature, match,
+                    softmax ? "cx,cy,w,h,fractions;logits,background"
+                            : "cx,cy,w,h,fractions;logits");
     return NN_FIT_SURE;
 }
 
@@ -34,7 +37,7 @@ static void adapt(const NnSignature *signature, const NnMatch *match, NnSettings
     const bool rf_detr = nn_find_output(signature, "dets") >= 0;
     const bool stock = logits.columns == (original ? 92 : 91);
 
-    if (settings->activation == NN_ACTIVATION_AUTO) {
+    if (settings->activation == NN_SCORING_AUTO) {
         nn_settings_suggest(settings, NN_SETTING_ACTIVATION,
                             original && !rf_detr ? "softmax" : "sigmoid");
         if (!rf_detr && !stock)
@@ -65,13 +68,17 @@ static NnTensor *feed(const NnPort *input, int width, int height)
 static void decode(NnDecoder *decoder)
 {
     const NnTable table = decoder->roles[LOGITS].table;
-    const NnActivation activation = decoder->settings->activation;
+    const NnScoring activation = decoder->settings->activation;
     g_autofree float *odds = nn_decoder_alloc(decoder, table.columns, sizeof *odds);
     for (int i = 0; odds && i < table.rows; i++) {
         const float *logits = nn_row(decoder, LOGITS, i), *v = nn_row(decoder, BOXES, i);
-        const int best = nn_argmax(logits, decoder->match.n_classes, 1);
-        float score = activation == NN_ACTIVATION_NONE ? logits[best] : nn_sigmoid(logits[best]);
-        if (activation == NN_ACTIVATION_SOFTMAX) {
+        const int best = nn_best_class(decoder, logits, decoder->match.n_classes, 1);
+        float score = activation == NN_SCORING_NONE ? logits[best] : nn_sigmoid(logits[best]);
+        if (activation == NN_SCORING_SOFTMAX) {
+            /* Most queries lose so far to the last column, for no object, that this bound will do.
+             */
+            if (!nn_may_pass(decoder, expf(logits[best] - logits[table.columns - 1])))
+                continue;
             nn_softmax_scores(logits, odds, table.columns);
             score = odds[best];
         }
@@ -79,6 +86,7 @@ static void decode(NnDecoder *decoder)
                    (NnCandidate){nn_in_pixels(decoder, nn_box_around(v[0], v[1], v[2], v[3])),
                                  score, best});
     }
+    nn_check_room(decoder, table.rows);
 }
 
 const NnFamily nn_family_detr = {

@@ -11,7 +11,7 @@ static NnFit match(const NnSignature *signature, NnMatch *match)
     match->outputs[0] = 0;
     match->n_classes = map.channels - 5;
     /* Its channels are joined from three heads; a segmenter's come from one layer. */
-    return nn_ending(signature, 0) == NN_ACTIVATION_AUTO ? NN_FIT_LIKELY : NN_FIT_POSSIBLE;
+    return nn_ending(signature, 0) == NN_SCORING_AUTO ? NN_FIT_LIKELY : NN_FIT_POSSIBLE;
 }
 
 static void decode(NnDecoder *decoder)
@@ -19,17 +19,18 @@ static void decode(NnDecoder *decoder)
     const NnMap map = nn_role_map(decoder, 0);
     const int64_t step = map.channel_step;
     const float *v = decoder->roles[0].data;
+    const float least = powf(decoder->threshold, 1 / 0.6f);
     for (int y = 0; y < map.height; y++) {
         for (int x = 0; x < map.width; x++, v++) {
-            const float objectness = powf(v[0], 0.6f);
-            if (objectness <= decoder->threshold)
+            if (v[0] <= least)
                 continue;
-            const int best = nn_argmax(v + 5 * step, decoder->match.n_classes, step);
+            const int best = nn_best_class(decoder, v + 5 * step, decoder->match.n_classes, step);
             const NnBox box = nn_box_around((x + tanhf(v[step])) / map.width,
                                             (y + tanhf(v[2 * step])) / map.height,
                                             nn_sigmoid(v[3 * step]), nn_sigmoid(v[4 * step]));
-            nn_propose(decoder, (NnCandidate){nn_in_pixels(decoder, box),
-                                              objectness * powf(v[(5 + best) * step], 0.4f), best});
+            nn_propose(decoder,
+                       (NnCandidate){nn_in_pixels(decoder, box),
+                                     powf(v[0], 0.6f) * powf(v[(5 + best) * step], 0.4f), best});
         }
     }
 }

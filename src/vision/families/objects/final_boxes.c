@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Models that give their final boxes, scores and classes as separate lists. They differ in their
- * input, and in the order of a box's corners. */
-#include "vision/families/decoder.h"
+/* Models that give their final boxes, scores and classes. They differ in their input, and in their
+ * layout. */
+#include "vision/families/yolo/yolo.h"
 
 enum {
     BOXES,
@@ -9,36 +9,21 @@ enum {
     CLASSES,
     COUNT
 };
-enum {
-    X_FIRST,
-    Y_FIRST
-};
 
-/* Whether the output has a value for each of `rows` boxes, as far as free sizes let one tell. */
-static bool is_list(const NnSignature *signature, int output, int rows)
+/* MMDetection's boxes have their score in a fifth column. */
+static bool bind(const NnSignature *signature, NnMatch *match, const char *box)
 {
-    const NnShape *shape = &signature->outputs[output].shape;
-    const bool free = shape->rank < 0 || (shape->rank > 0 && shape->dims[shape->rank - 1] < 0);
-    return free || (rows >= 0 && nn_vector(shape) == rows);
+    const bool five = nn_output_table(signature, match->outputs[BOXES]).columns == 5;
+    char layout[64];
+    g_snprintf(layout, sizeof layout, "%s,%s;score;class;count", box,
+               !five                        ? ""
+               : match->outputs[SCORES] < 0 ? "score"
+                                            : "_");
+    match->columns = (NnColumns){0};
+    return nn_columns_bind(signature, match, layout) && !match->columns.transposed[BOXES];
 }
 
-static bool lists_agree(const NnSignature *signature, const NnMatch *match)
-{
-    if (match->outputs[BOXES] < 0)
-        return false;
-    const NnShape *shape = &signature->outputs[match->outputs[BOXES]].shape;
-    const NnTable boxes = nn_table(shape);
-    const bool free = shape->rank < 0 || (shape->rank > 1 && shape->dims[shape->rank - 1] < 0);
-    if (boxes.columns != 4 && boxes.columns != 5 && !free)
-        return false;
-    for (int role = SCORES; role <= CLASSES; role++) {
-        if (match->outputs[role] >= 0 && !is_list(signature, match->outputs[role], boxes.rows))
-            return false;
-    }
-    return true;
-}
-
-static bool match_names(const NnSignature *signature, NnMatch *match)
+static bool match_names(const NnSignature *signature, NnMatch *match, const char *box)
 {
     /* TensorFlow's exports also give raw_detection_boxes and the like. */
     for (int i = signature->n_outputs; i-- > 0;) {
@@ -54,7 +39,7 @@ static bool match_names(const NnSignature *signature, NnMatch *match)
         else if (nn_mentions(name, "box|dets"))
             match->outputs[BOXES] = i;
     }
-    return lists_agree(signature, match);
+    return bind(signature, match, box);
 }
 
 static bool has_tensorflow_names(const NnSignature *signature)
@@ -64,8 +49,9 @@ static bool has_tensorflow_names(const NnSignature *signature)
 
 static NnFit match_ssd(const NnSignature *signature, NnMatch *match)
 {
-    match->variant = Y_FIRST;
-    if (match_names(signature, match))
+    static const char box[] = "y1,x1,y2,x2,fractions";
+    match->limited = true;
+    if (match_names(signature, match, box))
         return has_tensorflow_names(signature) ? NN_FIT_SURE : NN_FIT_POSSIBLE;
 
     /* TensorFlow Lite's post-processing names nothing, but has a fixed order. */
@@ -75,21 +61,22 @@ static NnFit match_ssd(const NnSignature *signature, NnMatch *match)
     match->outputs[CLASSES] = 1;
     match->outputs[SCORES] = 2;
     match->outputs[COUNT] = 3;
-    if (!lists_agree(signature, match))
+    if (!bind(signature, match, box))
         return NN_FIT_NO;
     return has_tensorflow_names(signature) ? NN_FIT_SURE : NN_FIT_POSSIBLE;
 }
 
 static NnFit match_rt_detr(const NnSignature *signature, NnMatch *match)
 {
-    if (!match_names(signature, match))
+    match->limited = true;
+    if (!match_names(signature, match, "x1,y1,x2,y2,pixels"))
         return NN_FIT_NO;
     return nn_has_input(signature, "orig_target_size") ? NN_FIT_SURE : NN_FIT_POSSIBLE;
 }
 
 static NnFit match_boxes(const NnSignature *signature, NnMatch *match)
 {
-    if (!match_names(signature, match))
+    if (!match_names(signature, match, "x1,y1,x2,y2"))
         return NN_FIT_NO;
     /* With a fixed count and no scores, these are more likely anchors than findings. */
     const NnTable boxes = nn_output_table(signature, match->outputs[BOXES]);
@@ -115,32 +102,38 @@ static NnTensor *feed_size(const NnPort *input, int width, int height)
     return nn_feed_new(input, NN_SHAPE(1, 2), (double[]){width, height}, 2);
 }
 
-static void decode(NnDecoder *decoder)
+static bool match_list(const NnSignature *signature, NnMatch *match, const char *layout)
 {
-    const NnRole *roles = decoder->roles;
-    int count = roles[BOXES].table.rows;
-    if (roles[COUNT].count)
-        count = MIN(count, nn_class_id(roles[COUNT].data[0]));
+    match->outputs[0] = 0;
+    return signature->outputs[0].shape.rank == 2 && nn_output_table(signature, 0).columns > 0 &&
+           nn_columns_bind(signature, match, layout) && !match->columns.transposed[0];
+}
 
-    /* Boxes in pixels reach further than twice the picture does in fractions. */
-    bool fractions = true;
-    for (int i = 0; i < count; i++)
-        fractions &= nn_max(nn_row(decoder, BOXES, i), 4) <= 2;
-    fractions = (fractions && decoder->settings->family != &nn_family_rt_detr) ||
-                decoder->match.variant == Y_FIRST;
+static NnFit match_yolov7(const NnSignature *signature, NnMatch *match)
+{
+    if (signature->n_outputs != 1 ||
+        !match_list(signature, match, "batch,x1,y1,x2,y2,class,score,pixels"))
+        return NN_FIT_NO;
+    /* A classifier's batch has been bound by now; a count that is still free depends on data. */
+    const bool counted = match->columns.rows < 0 && signature->model && signature->model->endings;
+    return counted ? NN_FIT_LIKELY : NN_FIT_POSSIBLE;
+}
 
-    for (int i = 0; i < count; i++) {
-        const float *v = nn_row(decoder, BOXES, i);
-        const NnBox box = decoder->match.variant == Y_FIRST ? (NnBox){v[1], v[0], v[3], v[2]}
-                                                            : (NnBox){v[0], v[1], v[2], v[3]};
-        const float own_score = roles[BOXES].table.columns == 5 ? v[4] : 1;
-        nn_propose(decoder,
-                   (NnCandidate){
-                       .box = fractions ? nn_in_pixels(decoder, box) : box,
-                       .score = roles[SCORES].count ? roles[SCORES].data[i] : own_score,
-                       .class_id = roles[CLASSES].count ? nn_class_id(roles[CLASSES].data[i]) : 0,
-                   });
-    }
+static NnFit match_paddle(const NnSignature *signature, NnMatch *match)
+{
+    if (!match_list(signature, match, "class,score,x1,y1,x2,y2,pixels"))
+        return NN_FIT_NO;
+    return nn_has_input(signature, "scale_factor") ? NN_FIT_SURE : NN_FIT_POSSIBLE;
+}
+
+/* PaddleDetection's graphs divide their boxes by the scale. */
+static NnTensor *feed_paddle(const NnPort *input, int width, int height)
+{
+    if (g_str_equal(input->name, "scale_factor"))
+        return nn_feed_new(input, NN_SHAPE(1, 2), (double[]){1}, 1);
+    if (g_str_equal(input->name, "im_shape"))
+        return nn_feed_new(input, NN_SHAPE(1, 2), (double[]){height, width}, 2);
+    return NULL;
 }
 
 const NnFamily nn_family_ssd = {
@@ -149,7 +142,7 @@ const NnFamily nn_family_ssd = {
     .settings = {NN_PIXELS_SIGNED, NN_THRESHOLD_ALONE("0.5")},
     .guesses_normalisation = true,
     .adapt = adapt,
-    .decode = decode,
+    NN_BY_LAYOUT,
 };
 
 const NnFamily nn_family_rt_detr = {
@@ -159,7 +152,7 @@ const NnFamily nn_family_rt_detr = {
         {NN_PIXELS_UNIT, [NN_SETTING_INTERPOLATION] = "area", [NN_SETTING_SIZE_MULTIPLE] = "32",
          NN_THRESHOLD_ALONE("0.5")},
     .feed = feed_size,
-    .decode = decode,
+    NN_BY_LAYOUT,
 };
 
 const NnFamily nn_family_boxes = {
@@ -168,5 +161,21 @@ const NnFamily nn_family_boxes = {
     .settings = {NN_PIXELS_UNIT, NN_THRESHOLD_ALONE("0.5")},
     .guesses_normalisation = true,
     .adapt = adapt,
-    .decode = decode,
+    NN_BY_LAYOUT,
+};
+
+const NnFamily nn_family_yolov7_nms = {
+    .name = "yolov7-nms",
+    .match = match_yolov7,
+    .settings = {NN_YOLO_INPUT, NN_THRESHOLD_ALONE("0.25")},
+    NN_BY_LAYOUT,
+};
+
+const NnFamily nn_family_paddle_boxes = {
+    .name = "paddle-boxes",
+    .match = match_paddle,
+    .settings = {NN_PIXELS_IMAGENET, [NN_SETTING_SIZE_MULTIPLE] = "32", NN_THRESHOLD_ALONE("0.5")},
+    .guesses_normalisation = true,
+    .feed = feed_paddle,
+    NN_BY_LAYOUT,
 };

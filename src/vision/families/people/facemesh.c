@@ -32,9 +32,9 @@ static void decode(NnDecoder *decoder)
 {
     const float *presence = decoder->roles[PRESENCE].data, *v = decoder->roles[POINTS].data;
     const int count = (int) decoder->roles[POINTS].count / 3;
-    NnPoint *points = nn_add_landmarks(decoder, presence ? nn_sigmoid(*presence) : 1, count);
+    NnKeypoint *points = nn_add_landmarks(decoder, presence ? nn_sigmoid(*presence) : 1, count);
     for (int i = 0; points && i < count; i++, v += 3)
-        points[i] = (NnPoint){v[0], v[1], v[2], 1};
+        points[i] = (NnKeypoint){v[0], v[1], v[2], 1};
 }
 
 const NnFamily nn_family_facemesh = {
@@ -45,10 +45,12 @@ const NnFamily nn_family_facemesh = {
             NN_PIXELS_SIGNED,
             [NN_SETTING_OBJECT_MARGIN] = "0.25",
             [NN_SETTING_OBJECT_SQUARE] = "true",
+            [NN_SETTING_OBJECT_ALIGN] = "rotate",
             [NN_SETTING_LABELS] = "face",
             [NN_SETTING_THRESHOLD] = "0.5",
         },
     .adapt = adapt,
     .decode = decode,
     .describes = true,
+    .locates = true,
 };

@@ -21,10 +21,10 @@ static void decode(NnDecoder *decoder)
     for (int i = 0; i < N_POINTS; i++)
         sum += nn_row(decoder, 0, i)[2];
 
-    NnPoint *points = nn_add_landmarks(decoder, sum / N_POINTS, N_POINTS);
+    NnKeypoint *points = nn_add_landmarks(decoder, sum / N_POINTS, N_POINTS);
     for (int i = 0; points && i < N_POINTS; i++) {
         const float *v = nn_row(decoder, 0, i);
-        points[i] = (NnPoint){v[1] * decoder->width, v[0] * decoder->height, 0, v[2]};
+        points[i] = (NnKeypoint){v[1] * decoder->width, v[0] * decoder->height, 0, v[2]};
     }
 }
 
@@ -42,4 +42,5 @@ const NnFamily nn_family_movenet = {
         },
     .decode = decode,
     .describes = true,
+    .locates = true,
 };

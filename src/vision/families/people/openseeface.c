@@ -25,19 +25,19 @@ static void decode(NnDecoder *decoder)
 {
     const NnMap map = nn_role_map(decoder, 0);
     const int64_t next = N_POINTS * map.channel_step;
-    NnPoint found[N_POINTS];
+    NnKeypoint found[N_POINTS];
     float sum = 0;
     for (int i = 0; i < N_POINTS; i++) {
         const float *heat = decoder->roles[0].data + i * map.channel_step;
         const int cell = nn_argmax(heat, (int) map.channel_step, 1);
-        found[i] = (NnPoint){
+        found[i] = (NnKeypoint){
             .x = place(cell % map.width, map.width, heat[cell + 2 * next], decoder->width),
             .y = place(cell / map.width, map.height, heat[cell + next], decoder->height),
             .score = heat[cell],
         };
         sum += heat[cell];
     }
-    NnPoint *points = nn_add_landmarks(decoder, sum / N_POINTS, N_POINTS);
+    NnKeypoint *points = nn_add_landmarks(decoder, sum / N_POINTS, N_POINTS);
     for (int i = 0; points && i < N_POINTS; i++)
         points[i] = found[i];
 }
@@ -54,4 +54,5 @@ const NnFamily nn_family_openseeface = {
         },
     .decode = decode,
     .describes = true,
+    .locates = true,
 };

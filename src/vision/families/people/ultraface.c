@@ -84,13 +84,13 @@ static NnBox box_from_prior(const NnDecoder *decoder, int row, const float v[4])
 static void decode(NnDecoder *decoder)
 {
     const bool offsets = has_offsets(decoder);
-    for (int i = 0; i < decoder->roles[BOXES].table.rows; i++) {
-        const float score = nn_row(decoder, SCORES, i)[1], *v = nn_row(decoder, BOXES, i);
-        if (score > decoder->threshold) {
-            const NnBox box = offsets ? box_from_prior(decoder, i, v)
-                                      : nn_in_pixels(decoder, (NnBox){v[0], v[1], v[2], v[3]});
-            nn_propose(decoder, (NnCandidate){box, score});
-        }
+    const float *scores = nn_row(decoder, SCORES, 0) + 1;
+    const int rows = decoder->roles[BOXES].table.rows;
+    for (int i = 0; (i = nn_next_passing(decoder, scores, 2, i, rows)) < rows; i++) {
+        const float *v = nn_row(decoder, BOXES, i);
+        const NnBox box = offsets ? box_from_prior(decoder, i, v)
+                                  : nn_in_pixels(decoder, (NnBox){v[0], v[1], v[2], v[3]});
+        nn_propose(decoder, (NnCandidate){box, nn_row(decoder, SCORES, i)[1]});
     }
 }
 

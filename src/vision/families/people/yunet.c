@@ -38,13 +38,14 @@ static void decode(NnDecoder *decoder)
     for (int level = 0; level < LEVELS; level++) {
         const NnRole *parts = &decoder->roles[level * PARTS];
         const int stride = 8 << level, columns = (int) nn_div_up(decoder->width, stride);
-        for (int i = 0; i < parts[CLASS].table.rows; i++) {
+        /* Both end in a sigmoid, so their product passes only where each does. */
+        const int rows = parts[CLASS].table.rows;
+        for (int i = 0; (i = nn_next_passing(decoder, parts[OBJECTNESS].data, 1, i, rows)) < rows;
+             i++) {
             const float score = parts[CLASS].data[i] * parts[OBJECTNESS].data[i];
-            if (score > decoder->threshold) {
-                const NnBox box = nn_box_in_cell(nn_row(decoder, level * PARTS + BOX, i),
-                                                 i % columns, i / columns, stride);
-                nn_propose(decoder, (NnCandidate){box, score, 0, level, i});
-            }
+            const NnBox box = nn_box_in_cell(nn_row(decoder, level * PARTS + BOX, i), i % columns,
+                                             i / columns, stride);
+            nn_propose(decoder, (NnCandidate){box, score, 0, level, i});
         }
     }
 }
@@ -54,7 +55,7 @@ static void finish(NnDecoder *decoder, const NnCandidate *candidate, NnObject *o
     const int stride = 8 << candidate->level, columns = (int) nn_div_up(decoder->width, stride);
     const int x = candidate->row % columns, y = candidate->row / columns;
     const float *v = nn_row(decoder, candidate->level * PARTS + POINTS, candidate->row);
-    NnPoint *points = nn_add_points(decoder, object, N_POINTS);
+    NnKeypoint *points = nn_add_points(decoder, object, N_POINTS);
     for (int i = 0; points && i < N_POINTS; i++) {
         points[i].x = (v[2 * i] + x) * stride;
         points[i].y = (v[2 * i + 1] + y) * stride;

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Classifiers: one vector of logits or of scores. */
-#include <stdlib.h>
-
 #include "vision/families/pictures/pictures.h"
+
+#define NAMES "logit|prob|score"
 
 static NnFit match(const NnSignature *signature, NnMatch *match)
 {
-    const int named = nn_find_output(signature, "logit|prob|score");
-    const int output = named >= 0 ? named : 0;
+    const int output = MAX(nn_find_output(signature, NAMES), 0);
     const NnPort *port = &signature->outputs[output];
     match->n_classes = nn_vector(&port->shape);
     if (match->n_classes < 1 || !nn_type_is_float(port->type))
@@ -18,12 +17,12 @@ static NnFit match(const NnSignature *signature, NnMatch *match)
 
     if (nn_mentions(nn_metadata(signature, "task"), "classif"))
         return NN_FIT_SURE;
-    const NnActivation ending = nn_ending(signature, output);
+    const NnScoring ending = nn_ending(signature, output);
     if (signature->n_outputs > 1 || nn_embedding_fit(signature, output) != NN_FIT_POSSIBLE ||
         (port->shape.rank > 0 && port->shape.dims[0] < 0 && signature->model &&
          signature->model->endings))
         return NN_FIT_POSSIBLE;
-    if (ending == NN_ACTIVATION_NONE || named >= 0 ||
+    if (ending == NN_SCORING_NONE || nn_mentions(nn_own_name(signature, output), NAMES) ||
         match->n_classes == signature->settings->n_labels)
         return NN_FIT_SURE;
     return match->n_classes > 1 ? NN_FIT_LIKELY : NN_FIT_POSSIBLE;
@@ -31,11 +30,11 @@ static NnFit match(const NnSignature *signature, NnMatch *match)
 
 static void adapt(const NnSignature *signature, const NnMatch *match, NnSettings *settings)
 {
-    const NnActivation ending = nn_ending(signature, match->outputs[0]);
-    if (ending != NN_ACTIVATION_AUTO) {
+    const NnScoring ending = nn_ending(signature, match->outputs[0]);
+    if (ending != NN_SCORING_AUTO) {
         const char *needed = match->n_classes > 1 ? "softmax" : "sigmoid";
         nn_settings_suggest(settings, NN_SETTING_ACTIVATION,
-                            ending == NN_ACTIVATION_NONE ? "none" : needed);
+                            ending == NN_SCORING_NONE ? "none" : needed);
     }
 
     /* Caffe2's converter gives this name to the input of Caffe's models. */
@@ -51,67 +50,38 @@ static void adapt(const NnSignature *signature, const NnMatch *match, NnSettings
 
 static const char *tensor_id(const NnSettings *settings, const NnMatch *match, int role)
 {
-    return settings->activation == NN_ACTIVATION_NONE ? "classification-generic-softmaxed-out"
-                                                      : "classification-generic-out";
+    return settings->activation == NN_SCORING_NONE ? "classification-generic-softmaxed-out"
+                                                   : "classification-generic-out";
 }
 
-static int by_score(const void *left, const void *right)
+static NnScoring activation_for(const NnDecoder *decoder, const float *values, int count)
 {
-    const NnClass *a = left, *b = right;
-    return a->score == b->score ? a->id - b->id : a->score < b->score ? 1 : -1;
-}
-
-/* Moves the best `most` to the front, in order, and gives their number. Whenever as many again have
- * gathered they are sorted in, which raises the bar for the rest. */
-static int choose_best(NnClass *classes, int count, int most)
-{
-    int kept = 0;
-    float bar = -INFINITY;
-    for (int i = 0; i < count && most > 0; i++) {
-        if (classes[i].score > bar)
-            classes[kept++] = classes[i];
-        if (kept - most == most) {
-            qsort(classes, kept, sizeof *classes, by_score);
-            kept = most;
-            bar = classes[most - 1].score;
-        }
-    }
-    qsort(classes, kept, sizeof *classes, by_score);
-    return MIN(kept, most);
-}
-
-static NnActivation activation_for(const NnDecoder *decoder, const float *values, int count)
-{
-    if (decoder->settings->activation != NN_ACTIVATION_AUTO)
+    if (decoder->settings->activation != NN_SCORING_AUTO)
         return decoder->settings->activation;
     if (nn_are_scores(values, count, count > 1))
-        return NN_ACTIVATION_NONE;
-    return count > 1 ? NN_ACTIVATION_SOFTMAX : NN_ACTIVATION_SIGMOID;
+        return NN_SCORING_NONE;
+    return count > 1 ? NN_SCORING_SOFTMAX : NN_SCORING_SIGMOID;
 }
 
 static void decode(NnDecoder *decoder)
 {
     const float *values = decoder->roles[0].data;
     const int count = decoder->match.n_classes;
-    g_autofree float *odds = nn_decoder_alloc(decoder, count, sizeof *odds);
-    g_autofree NnClass *classes = nn_decoder_alloc(decoder, count, sizeof *classes);
+    g_autofree float *odds = nn_decoder_alloc_raw(decoder, count, sizeof *odds);
+    g_autofree NnClass *classes = nn_decoder_alloc_raw(decoder, count, sizeof *classes);
     if (!odds || !classes)
         return;
 
-    const NnActivation activation = activation_for(decoder, values, count);
-    if (activation == NN_ACTIVATION_SOFTMAX)
+    const NnScoring activation = activation_for(decoder, values, count);
+    if (activation == NN_SCORING_SOFTMAX)
         nn_softmax_scores(values, odds, count);
-    for (int i = 0; activation == NN_ACTIVATION_SIGMOID && i < count; i++)
+    for (int i = 0; activation == NN_SCORING_SIGMOID && i < count; i++)
         odds[i] = nn_sigmoid(values[i]);
-    const float *scores = activation == NN_ACTIVATION_NONE ? values : odds;
+    const float *scores = activation == NN_SCORING_NONE ? values : odds;
 
-    int passed = 0;
-    for (int i = 0; i < count; i++) {
-        if (scores[i] >= decoder->threshold && isfinite(scores[i]))
-            classes[passed++] = (NnClass){i, scores[i]};
-    }
-    g_array_append_vals(decoder->results->classes, classes,
-                        choose_best(classes, passed, decoder->params->top_k));
+    for (int i = 0; i < count; i++)
+        classes[i] = (NnClass){i, scores[i]};
+    nn_keep_classes(decoder, classes, count);
 }
 
 const NnFamily nn_family_classifier = {

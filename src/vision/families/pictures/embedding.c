@@ -22,6 +22,7 @@ static void adapt(const NnSignature *signature, const NnMatch *match, NnSettings
     if (signature->width == 112 && signature->height == 112) {
         nn_settings_suggest(settings, NN_SETTING_MEAN, "127.5");
         nn_settings_suggest(settings, NN_SETTING_STD, "127.5");
+        nn_settings_suggest(settings, NN_SETTING_OBJECT_ALIGN, "face");
     } else {
         nn_suggest_normalisation(settings);
     }

@@ -14,7 +14,7 @@ static NnFit match_mask(const NnSignature *signature, NnMatch *match)
 
     /* A depth map or a restored picture has the same shape, but no sigmoid. */
     const bool named = nn_mentions(signature->outputs[0].name, "mask|seg|alpha|matte");
-    const bool scores = nn_ending(signature, 0) == NN_ACTIVATION_NONE;
+    const bool scores = nn_ending(signature, 0) == NN_SCORING_NONE;
     if (signature->settings->channels != 3 || map.width > signature->width || (!named && !scores))
         return NN_FIT_POSSIBLE;
     return named && scores ? NN_FIT_SURE : NN_FIT_LIKELY;
@@ -22,7 +22,7 @@ static NnFit match_mask(const NnSignature *signature, NnMatch *match)
 
 static void adapt_mask(const NnSignature *signature, const NnMatch *match, NnSettings *settings)
 {
-    if (nn_ending(signature, 0) == NN_ACTIVATION_NONE)
+    if (nn_ending(signature, 0) == NN_SCORING_NONE)
         nn_settings_suggest(settings, NN_SETTING_ACTIVATION, "none");
 }
 
@@ -48,16 +48,18 @@ static NnTensor *feed_ratio(const NnPort *input, int width, int height)
 static void decode(NnDecoder *decoder)
 {
     const NnRole *role = &decoder->roles[0];
-    const NnActivation activation = decoder->settings->activation;
-    const bool logits = activation == NN_ACTIVATION_AUTO
+    const NnScoring activation = decoder->settings->activation;
+    const bool logits = activation == NN_SCORING_AUTO
                             ? !nn_are_scores(role->data, role->count, false)
-                            : activation != NN_ACTIVATION_NONE;
+                            : activation != NN_SCORING_NONE;
     const NnMap map = nn_role_map(decoder, 0);
     NnCells cells;
     uint8_t *alpha =
         nn_add_mask(decoder, &decoder->results->mask, &map, decoder->params->picture, 0, &cells);
     for (int64_t y = cells.y; alpha && y < cells.y + cells.height; y++) {
         const float *row = role->data + y * map.width + cells.x;
+        if (nn_any_over(row, cells.width, INFINITY))
+            nn_doubt_number(decoder);
         for (int x = 0; x < cells.width; x++)
             *alpha++ = nn_alpha(logits ? nn_sigmoid(row[x]) : row[x]);
     }
@@ -72,6 +74,7 @@ const NnFamily nn_family_mask = {
     .adapt = adapt_mask,
     .decode = decode,
     .describes = true,
+    .locates = true,
 };
 
 const NnFamily nn_family_matting = {
@@ -82,4 +85,5 @@ const NnFamily nn_family_matting = {
     .feed = feed_ratio,
     .decode = decode,
     .describes = true,
+    .locates = true,
 };

@@ -1,11 +1,24 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "vision/families/pictures/pictures.h"
 
+#include <string.h>
+
+const char *nn_own_name(const NnSignature *signature, int output)
+{
+    const char *name = signature->outputs[output].name, *slash = strrchr(name, '/');
+    return slash && nn_ending(signature, output) != NN_SCORING_SOFTMAX ? slash + 1 : name;
+}
+
 NnFit nn_embedding_fit(const NnSignature *signature, int output)
 {
     const NnPort *port = &signature->outputs[output];
-    if (nn_ending(signature, output) == NN_ACTIVATION_NONE || signature->settings->n_labels ||
-        nn_mentions(port->name, "logit|prob|score|class"))
+    /* A folder's labels may be those of a head that this export lacks. */
+    const NnSettings *settings = signature->settings;
+    const bool labelled =
+        settings->n_labels && (settings->source[NN_SETTING_LABELS] != NN_SOURCE_FOLDER ||
+                               settings->n_labels == nn_vector(&port->shape));
+    if (nn_ending(signature, output) == NN_SCORING_NONE || labelled ||
+        nn_mentions(nn_own_name(signature, output), "logit|prob|score|class"))
         return NN_FIT_POSSIBLE;
     if (nn_mentions(port->name, "embed|feat|pooler"))
         return NN_FIT_SURE;

@@ -4,6 +4,10 @@
 
 #include "vision/families/decoder.h"
 
+/* An output's name. Converters put its scopes before it, as in "Logits/AvgPool", and those speak
+ * for it only if a linear layer gives it. */
+const char *nn_own_name(const NnSignature *signature, int output);
+
 /* Whether a bare vector is better taken for features than for logits. */
 NnFit nn_embedding_fit(const NnSignature *signature, int output);
 

@@ -3,6 +3,10 @@
 #include "vision/families/pictures/pictures.h"
 
 #define MOST_CLASSES 256
+#define LANES 4
+
+typedef float Scores __attribute__((vector_size(LANES * sizeof(float))));
+typedef int Bits __attribute__((vector_size(LANES * sizeof(int))));
 
 static NnFit match(const NnSignature *signature, NnMatch *match)
 {
@@ -29,11 +33,26 @@ static void adapt(const NnSignature *signature, const NnMatch *match, NnSettings
     nn_suggest_normalisation(settings);
 }
 
-static uint8_t class_at(const float *pixel, const NnMap *map)
+/* For up to four pixels side by side. Spare lanes repeat the last one. */
+static void find_classes(NnDecoder *decoder, const NnMap *map, const float *v, int count,
+                         uint8_t *classes)
 {
-    if (map->channels > 1)
-        return (uint8_t) nn_argmax(pixel, map->channels, map->channel_step);
-    return (uint8_t) CLAMP(nn_class_id(*pixel), 0, MOST_CLASSES - 1);
+    const int64_t step = map->pixel_step, last = (count - 1) * step;
+    Scores most = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
+    Bits best = {0}, numbers = ~best;
+    for (int class = 0; class < map->channels; class ++, v += map->channel_step) {
+        const Scores scores = {v[0], v[MIN(step, last)], v[MIN(2 * step, last)], v[last]};
+        const Bits better = scores > most;
+        best = (better & class) | (~better & best);
+        most = (Scores) ((better & (Bits) scores) | (~better & (Bits) most));
+        numbers &= scores <= most;
+    }
+    if (!(numbers[0] & numbers[1] & numbers[2] & numbers[3]))
+        nn_doubt_number(decoder);
+    for (int x = 0; x < count; x++)
+        classes[x] =
+            (uint8_t) (map->channels > 1 ? best[x]
+                                         : CLAMP(nn_class_id(most[x]), 0, MOST_CLASSES - 1));
 }
 
 static void decode(NnDecoder *decoder)
@@ -47,11 +66,12 @@ static void decode(NnDecoder *decoder)
 
     int64_t counts[MOST_CLASSES] = {0};
     for (int64_t y = cells.y; y < cells.y + cells.height; y++) {
-        for (int x = cells.x; x < cells.x + cells.width; x++) {
-            *classes =
-                class_at(decoder->roles[0].data + (y * map.width + x) * map.pixel_step, &map);
+        const float *row = decoder->roles[0].data + (y * map.width + cells.x) * map.pixel_step;
+        for (int x = 0; x < cells.width; x += LANES)
+            find_classes(decoder, &map, row + x * map.pixel_step, MIN(cells.width - x, LANES),
+                         classes + x);
+        for (int x = 0; x < cells.width; x++)
             counts[*classes++]++;
-        }
     }
     mask->classes = g_array_new(FALSE, FALSE, sizeof(NnClass));
     for (int id = 0; id < MOST_CLASSES; id++) {
@@ -70,4 +90,5 @@ const NnFamily nn_family_segmentation = {
     .labels = nn_voc_labels,
     .decode = decode,
     .describes = true,
+    .locates = true,
 };

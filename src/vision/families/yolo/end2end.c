@@ -9,8 +9,12 @@ static NnFit match(const NnSignature *signature, NnMatch *match)
     const int output = match->outputs[NN_YOLO_DETECTIONS];
     const NnTable table = nn_output_table(signature, output);
     const bool bare_pose = !extra && table.columns == 6 + NN_YOLO_BODY_VALUES;
-    if (extra < 0 || (table.columns != 6 + extra && !bare_pose))
+    if (extra < 0 ||
+        !nn_yolo_bind(signature, match,
+                      bare_pose ? "x1,y1,x2,y2,score,class,_:51" : "x1,y1,x2,y2,score,class") ||
+        match->columns.transposed[NN_YOLO_DETECTIONS])
         return NN_FIT_NO;
+    match->limited = true;
 
     const int levels = nn_pyramid_levels(signature, table.rows);
     if (nn_yolo_is_declared(signature) && !bare_pose &&
@@ -29,20 +33,10 @@ static void adapt(const NnSignature *signature, const NnMatch *match, NnSettings
     nn_yolo_adapt(settings, match->outputs[NN_YOLO_PROTOTYPES] < 0 ? spare : 0);
 }
 
-static void decode(NnDecoder *decoder)
-{
-    for (int i = 0; i < decoder->roles[NN_YOLO_DETECTIONS].table.rows; i++) {
-        const float *v = nn_row(decoder, NN_YOLO_DETECTIONS, i);
-        nn_propose(decoder,
-                   (NnCandidate){{v[0], v[1], v[2], v[3]}, v[4], nn_class_id(v[5]), .row = i});
-    }
-}
-
 const NnFamily nn_family_yolo_end2end = {
     .name = "yolo-end2end",
     .match = match,
     .settings = {NN_YOLO_INPUT, NN_THRESHOLD_ALONE("0.25")},
     .adapt = adapt,
-    .decode = decode,
-    .finish = nn_yolo_finish_row,
+    NN_BY_LAYOUT,
 };

@@ -29,10 +29,14 @@ static void decode(NnDecoder *decoder)
     const bool ranked = has_class_column(decoder);
     for (int i = 0; i < table.rows; i++) {
         const float *v = nn_row(decoder, 0, i);
-        const int best = ranked ? 0 : nn_argmax(v + 4, table.columns - 4, 1);
+        if (ranked ? !nn_may_pass(decoder, v[4])
+                   : !nn_any_over(v + 4, table.columns - 4, decoder->threshold))
+            continue;
+        const int best = ranked ? 0 : nn_best_class(decoder, v + 4, table.columns - 4, 1);
         const NnBox box = nn_in_pixels(decoder, nn_box_around(v[0], v[1], v[2], v[3]));
         nn_propose(decoder, (NnCandidate){box, v[4 + best], ranked ? nn_class_id(v[5]) : best});
     }
+    nn_check_room(decoder, table.rows);
 }
 
 const NnFamily nn_family_ultralytics_rt_detr = {

@@ -48,52 +48,16 @@ void nn_yolo_adapt(NnSettings *settings, int spare)
         nn_settings_suggest(settings, NN_SETTING_SKELETON, NN_BODY_SKELETON);
 }
 
-static void add_keypoints(NnDecoder *decoder, NnObject *object, const float *values, int64_t step)
+bool nn_yolo_bind(const NnSignature *signature, NnMatch *match, const char *start)
 {
-    const int count = decoder->settings->n_keypoints, each = decoder->settings->keypoint_values;
-    NnPoint *points = nn_add_points(decoder, object, count);
-    for (int i = 0; points && i < count; i++) {
-        const float *point = values + step * i * each;
-        points[i] = (NnPoint){point[0], point[step], 0, each == 3 ? point[2 * step] : 1};
-    }
-}
-
-static void add_mask(NnDecoder *decoder, NnObject *object, const NnMap *map,
-                     const float *coefficients, int64_t step)
-{
-    NnCells cells;
-    uint8_t *alpha = nn_add_mask(decoder, &object->mask, map, object->box, 1, &cells);
-    g_autofree float *sums = nn_decoder_alloc(decoder, cells.width, sizeof *sums);
-    for (int64_t y = 0; alpha && sums && y < cells.height; y++) {
-        const float *row =
-            decoder->roles[NN_YOLO_PROTOTYPES].data + (cells.y + y) * map->width + cells.x;
-        for (int k = 0; k < map->channels; k++) {
-            const float weight = coefficients[k * step];
-            for (int x = 0; x < cells.width; x++)
-                sums[x] += weight * row[k * map->channel_step + x];
-        }
-        for (int x = 0; x < cells.width; x++) {
-            *alpha++ = nn_alpha(nn_sigmoid(sums[x]));
-            sums[x] = 0;
-        }
-    }
-}
-
-void nn_yolo_finish(NnDecoder *decoder, NnObject *object, const float *values, int count,
-                    int64_t step)
-{
-    const NnSettings *settings = decoder->settings;
-    if (decoder->roles[NN_YOLO_PROTOTYPES].data) {
-        const NnMap map = nn_role_map(decoder, NN_YOLO_PROTOTYPES);
-        add_mask(decoder, object, &map, values + (count - map.channels) * step, step);
-    } else if (settings->n_keypoints) {
-        const int first = count - settings->n_keypoints * settings->keypoint_values;
-        add_keypoints(decoder, object, values + first * step, step);
-    }
-}
-
-void nn_yolo_finish_row(NnDecoder *decoder, const NnCandidate *candidate, NnObject *object)
-{
-    nn_yolo_finish(decoder, object, nn_row(decoder, NN_YOLO_DETECTIONS, candidate->row),
-                   decoder->roles[NN_YOLO_DETECTIONS].table.columns, 1);
+    const NnSettings *settings = signature->settings;
+    const int prototypes = match->outputs[NN_YOLO_PROTOTYPES];
+    char extra[32] = "", layout[128];
+    if (prototypes >= 0)
+        g_snprintf(extra, sizeof extra, "mask:%d", nn_output_map(signature, prototypes).channels);
+    else if (settings->n_keypoints)
+        g_snprintf(extra, sizeof extra, "%spoints:%d",
+                   settings->keypoint_values == 3 ? "scored-" : "", settings->n_keypoints);
+    g_snprintf(layout, sizeof layout, "%s,%s,pixels;prototypes", start, extra);
+    return nn_columns_bind(signature, match, layout);
 }

@@ -3,7 +3,7 @@
  * coefficients that mix a second output's prototypes into its mask. */
 #pragma once
 
-#include "vision/families/decoder.h"
+#include "vision/layout/rows.h"
 
 enum {
     NN_YOLO_DETECTIONS,
@@ -30,8 +30,5 @@ bool nn_yolo_is_rt_detr(const NnSignature *signature);
 /* `spare` is how many values follow the box and the first score, with no keypoint-shape. */
 void nn_yolo_adapt(NnSettings *settings, int spare);
 
-/* Adds the keypoints or the mask of a detection with `count` values that lie `step` apart. */
-void nn_yolo_finish(NnDecoder *decoder, NnObject *object, const float *values, int count,
-                    int64_t step);
-/* The same, for a detection that is a row. */
-void nn_yolo_finish_row(NnDecoder *decoder, const NnCandidate *candidate, NnObject *object);
+/* Lays `start` over the detections, followed by the keypoints or the mask. */
+bool nn_yolo_bind(const NnSignature *signature, NnMatch *match, const char *start);

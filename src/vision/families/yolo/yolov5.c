@@ -10,6 +10,8 @@ static NnFit match(const NnSignature *signature, NnMatch *match)
     if (extra < 0 || table.columns - extra <= 5)
         return NN_FIT_NO;
     match->n_classes = table.columns - extra - 5;
+    if (!nn_yolo_bind(signature, match, "cx,cy,w,h,objectness,classes"))
+        return NN_FIT_NO;
 
     if (table.rows % 3 || !nn_pyramid_levels(signature, table.rows / 3))
         return NN_FIT_POSSIBLE;
@@ -17,23 +19,10 @@ static NnFit match(const NnSignature *signature, NnMatch *match)
     return declared ? NN_FIT_SURE : NN_FIT_LIKELY;
 }
 
-static void decode(NnDecoder *decoder)
-{
-    for (int i = 0; i < decoder->roles[NN_YOLO_DETECTIONS].table.rows; i++) {
-        const float *v = nn_row(decoder, NN_YOLO_DETECTIONS, i);
-        if (v[4] > decoder->threshold) {
-            const int best = nn_argmax(v + 5, decoder->match.n_classes, 1);
-            nn_propose(decoder, (NnCandidate){nn_box_around(v[0], v[1], v[2], v[3]),
-                                              v[4] * v[5 + best], best, .row = i});
-        }
-    }
-}
-
 const NnFamily nn_family_yolov5 = {
     .name = "yolov5",
     .match = match,
     .settings = {NN_YOLO_INPUT, NN_THRESHOLDS("0.25", "0.45")},
     .labels = nn_coco_labels,
-    .decode = decode,
-    .finish = nn_yolo_finish_row,
+    NN_BY_LAYOUT,
 };

@@ -14,11 +14,17 @@ static NnFit match(const NnSignature *signature, NnMatch *match)
         return NN_FIT_NO;
     match->outputs[0] = 0;
     match->n_classes = table.columns - 5;
+    if (!signature->model)
+        return NN_FIT_POSSIBLE;
+    /* As it is when decoded. */
+    nn_columns_bind(signature, match, "cx,cy,w,h,objectness,classes,pixels");
 
-    /* NanoDet-Plus has four levels, and YOLOv6 and a transposed YOLOv8 have other names or
+    /* NanoDet has the same rows, and YOLOv6 and a transposed YOLOv8 have other names or
      * no objectness. */
     const char *name = signature->outputs[0].name;
-    if (match->variant == 4 || table.columns == NN_YOLO_COCO_VALUES ||
+    NnMatch nanodet;
+    if (nn_family_match(&nn_family_nanodet, signature, &nanodet) == NN_FIT_LIKELY ||
+        match->variant == 4 || table.columns == NN_YOLO_COCO_VALUES ||
         nn_metadata(signature, "task") || g_str_equal(name, "output0") ||
         g_str_equal(name, "outputs"))
         return NN_FIT_POSSIBLE;
@@ -37,19 +43,19 @@ static bool is_decoded(const NnDecoder *decoder)
 static void decode(NnDecoder *decoder)
 {
     const bool decoded = is_decoded(decoder);
-    const float *v = nn_row(decoder, 0, 0);
-    for (int level = 0; level < decoder->match.variant; level++) {
-        const int stride = 8 << level;
-        for (int y = 0; y * stride < decoder->height; y++) {
-            for (int x = 0; x * stride < decoder->width; x++, v += 5 + decoder->match.n_classes) {
-                if (v[4] <= decoder->threshold)
-                    continue;
-                const int best = nn_argmax(v + 5, decoder->match.n_classes, 1);
-                const NnBox box = decoded ? nn_box_around(v[0], v[1], v[2], v[3])
-                                          : nn_box_in_cell(v, x, y, stride);
-                nn_propose(decoder, (NnCandidate){box, v[4] * v[5 + best], best});
-            }
+    const int classes = decoder->match.n_classes;
+    for (int level = 0, first = 0; level < decoder->match.variant; level++) {
+        const int stride = 8 << level, columns = (int) nn_div_up(decoder->width, stride);
+        const int cells = columns * (int) nn_div_up(decoder->height, stride);
+        const float *gate = nn_row(decoder, 0, first) + 4;
+        for (int i = 0; (i = nn_next_passing(decoder, gate, 5 + classes, i, cells)) < cells; i++) {
+            const float *v = nn_row(decoder, 0, first + i);
+            const int best = nn_best_class(decoder, v + 5, classes, 1);
+            const NnBox box = decoded ? nn_box_around(v[0], v[1], v[2], v[3])
+                                      : nn_box_in_cell(v, i % columns, i / columns, stride);
+            nn_propose(decoder, (NnCandidate){box, v[4] * v[5 + best], best});
         }
+        first += cells;
     }
 }
 

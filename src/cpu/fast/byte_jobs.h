@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Jobs that sum quantised values: bytes, less their zero point. */
+#pragma once
+
+#include "cpu/fast/jobs.h"
+
+/* Turns a sum into clamp((sum + before) * scale * factor + after). If `out` has bytes, that is
+ * rounded to even and added to `zero`. If it has floats, a formula may follow. */
+typedef struct NnFinish {
+    NnPlace before, scale, after; /* for each column */
+    NnPlace factor;               /* has no buffer for 1 */
+    int64_t factor_stride;        /* 1 or 0 */
+    float low, high;
+    int32_t zero;
+    NnPlace out;
+    int64_t out_stride; /* from row to row */
+    const NnFormula *formula;
+} NnFinish;
+
+/* A convolution or a matrix product, exact in 32 bits.
+ *
+ * A word is the NnKernels.dot operands that share a lane. Weights that do not fit a signed byte
+ * are stored less an offset for their column, which is made up for with the sum of the row. */
+typedef struct NnByteProductJob {
+    NnJob job;
+    NnPartition partition; /* of one group's result */
+    NnPlace in, zero;      /* bytes, and one float */
+    int64_t in_stride;     /* from row to row, if there are no patches */
+    const NnScan *patches;
+    int64_t depth, words;
+    NnPlace weights; /* [groups, panels, words, `width` columns] */
+    int64_t width;
+    NnPlace totals;        /* int32: the sum of each column's weights */
+    NnPlace offsets, ones; /* int32 for each column, and a vector's weights of 1; or no buffers */
+    NnFinish finish;
+} NnByteProductJob;
+
+/* For each row, scratch memory holds its words, a panel of sums, and a vector with its own sum.
+ * One more row of words is for padding. */
+static inline int64_t nn_byte_product_scratch(const NnByteProductJob *job, int panel)
+{
+    return (job->partition.slab_rows + 1) * (job->words + panel + NN_SLACK) + 4 * NN_SLACK;
+}
+
+/* Depthwise convolution and pooling have too few terms for dot products. A task widens the lines
+ * under its slab, and slides the floats' kernel over them. */
+typedef struct NnByteWindowJob {
+    NnWindowJob window; /* its input has bytes, and `finish` stands for its output and epilogue */
+    NnPlace zero;
+    NnFinish finish;
+} NnByteWindowJob;
+
+/* The most input lines under `lines` of the output. */
+static inline int64_t nn_lines_under(const NnScan *scan, int64_t lines)
+{
+    const NnWindow *w = &scan->window;
+    return MIN((lines - 1) * w->stride[0] + (int64_t) (w->size[0] - 1) * w->dilation[0] + 1,
+               scan->in.height);
+}
+
+#define NN_BYTE_VALUES 256
+
+/* Replaces each byte of array 1 by its entry in `table`, and writes that to array 0. */
+typedef struct NnLookupJob {
+    NnJob job;
+    NnWalk walk;
+    NnPartition partition;
+    const uint8_t *table;
+} NnLookupJob;

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Quantised layers. The graph spells them out in floats, as every back end can run them:
+ *
+ *     bytes -> cast, subtract the zero point, scale -> sum -> scale, round, add, clamp, cast ->
+ * bytes
+ *
+ * Here they are recognised, so that one kernel goes from bytes to bytes.
+ */
+#pragma once
+
+#include "cpu/fast/byte_jobs.h"
+#include "cpu/fast/lower/lowering.h"
+#include "engine/rewrites/rewriter.h"
+
+/* A byte less its zero point is at most this large, and 32 bits hold a sum of so many products. */
+#define NN_MAX_CENTRED 255
+#define NN_MAX_BYTE_DEPTH 32000
+
+/* --- forms.c --- */
+
+/* (bytes - zero) * scale */
+typedef struct NnDequantized {
+    NnValue bytes; /* NN_NONE if the value has no such form */
+    NnType type;
+    NnValue zero; /* one float, which is a number of that type; or NN_NONE */
+    float scale;  /* positive */
+} NnDequantized;
+
+/* The form of a value, given those of the earlier ones. */
+NnDequantized nn_find_dequantized(const NnGraph *graph, NnValue value, const NnDequantized *forms);
+
+/* clamp(round(steps) + zero, low, high), as bytes */
+typedef struct NnRounded {
+    NnValue steps;
+    float zero, low, high;
+} NnRounded;
+
+bool nn_find_rounded(const NnGraph *graph, NnValue value, NnRounded *form);
+
+/* --- rewrite.c, sums.c and lookup.c --- */
+
+/* A value that follows from bytes by elementwise nodes and scalar constants alone. */
+typedef struct NnTabulated {
+    NnValue bytes; /* an old value, or NN_NONE */
+    NnValue table; /* a new constant: the result for each byte, in the order of its bits */
+} NnTabulated;
+
+typedef struct NnQuantizedRewrite {
+    NnTabulated *tables;  /* of old values */
+    NnDequantized *forms; /* of old values, with new ones for `bytes` */
+    GHashTable *weights;  /* from a list of digits to the new value that they add up to */
+} NnQuantizedRewrite;
+
+/* An old value for one use. If it is dequantised, that use gets nodes of its own. */
+NnValue nn_rewrite_operand(NnRewriter *rw, NnValue value);
+
+/* An old int32 sum of quantised products as floats, or NN_NONE if it is something else. */
+NnValue nn_rewrite_sum(NnRewriter *rw, NnValue value);
+
+/* The table of an old value, given those of the earlier ones. */
+NnTabulated nn_tabulate(NnRewriter *rw, NnValue value);
+
+/* Whether a node gathers from a table of bytes, by bytes. */
+bool nn_is_lookup(const NnGraph *graph, const NnNode *node);
+NnLowerFunc nn_lower_lookup;
+
+/* --- grid.c --- */
+
+/* Weights as whole numbers of a unit for each column. Within a column they span at most a byte. */
+typedef struct NnGrid {
+    int64_t columns, depth, groups;
+    double *units;
+    int16_t *steps;          /* [columns, depth] in the order of a patch */
+    NnByteProductJob packed; /* the fields for weights, once a layer has needed them */
+} NnGrid;
+
+/* For a convolution or a matrix product. NULL if its weights are on no such grid. */
+NnGrid *nn_find_grid(NnLowering *l, const NnNode *node);
+
+/* --- layers.c, product.c and finish.c --- */
+
+struct NnQuantizedLayer {
+    NnDequantized in;
+    NnGrid *grid; /* NULL for a depthwise convolution or a pool */
+};
+
+/* Sets the values' `quantized` and `absorbed`. */
+void nn_find_quantized_layers(NnLowering *l);
+
+/* These give how many of the elementwise `nodes` after the layer they have taken. */
+int nn_lower_quantized(NnLowering *l, NnValue value, const NnValue *nodes, int count);
+int nn_lower_byte_product(NnLowering *l, NnValue value, const NnValue *nodes, int count);
+int nn_lower_finish(NnLowering *l, NnValue value, const NnValue *nodes, int count, NnFinish *finish,
+                    NnArray *out);
+
+NnPlace nn_zero_point_of(NnLowering *l, const NnDequantized *form);
+
+/* The axis of a layer's filters. */
+static inline int nn_columns_of(const NnNode *layer)
+{
+    return layer->op == NN_OP_MATMUL ? layer->shape.rank - 1 : 1;
+}

@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "engine/rewrites/rewrites.h"
+
+NnGraph *nn_graph_optimise(const NnGraph *graph, GError **error)
+{
+    return nn_rewrite_fold_into_convs(graph, error);
+}

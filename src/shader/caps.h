@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What a device can do, and how it likes its work. Everything is planned against these. */
+#pragma once
+
+#include "engine/error.h"
+
+/* X(name). All are ints, so that GST_NN_GL_CAPS="name=value,..." can change any of them. */
+#define NN_SHADER_CAPS(X)                                                                         \
+    /* Reported by the driver. */                                                                 \
+    X(es)                                                                                         \
+    X(compute) /* else fragment shaders do the work */                                            \
+    X(max_texture_size)                                                                           \
+    X(max_invocations)                                                                            \
+    X(max_shared_bytes)                                                                           \
+    X(max_samplers)                                                                               \
+    X(max_images)                                                                                 \
+    X(max_buffers)                                                                                \
+    X(max_resources) /* images and buffers together */                                            \
+    X(max_buffer_bytes)                                                                           \
+    X(program_binaries)                                                                           \
+    X(parallel_compile)                                                                           \
+    X(persistent_maps)                                                                            \
+    X(timer_queries)                                                                              \
+    X(float_targets)   /* whether a draw can fill RGBA32F, */                                     \
+    X(half_targets)    /* RGBA16F, */                                                             \
+    X(integer_targets) /* and RGBA32I and RGBA32UI */                                             \
+    /* From the table of vendors. */                                                              \
+    X(software)                                                                                   \
+    X(max_loops)       /* iterations of an invocation's loops, in all */                          \
+    X(max_work)        /* statements that one submission runs, over all invocations; 0 for any */ \
+    X(cores)           /* groups that run side by side without sharing arithmetic */              \
+    X(group_size)      /* invocations; a power of two */                                          \
+    X(max_tile)        /* texels of a convolution that one invocation sums */                     \
+    X(max_split)       /* invocations that may share one sum */                                   \
+    X(max_merged)      /* independent tasks in one dispatch */                                    \
+    X(fused_depthwise) /* most filters of a 1x1 convolution that takes in a 3x3 depthwise one */  \
+    X(batch_mflops)    /* the most work that a batch is made up to, in millions of operations */  \
+    X(buffer_weights)  /* else textures */                                                        \
+    X(buffer_activations)                                                                         \
+    /* For tests: memory is filled with NaN before each run. */                                   \
+    X(poison)                                                                                     \
+    /* For tests: the fragment path takes all tensors from the host in blocks. */                 \
+    X(inputs_in_blocks)
+
+typedef struct NnShaderCaps {
+#define X(name) int name;
+    NN_SHADER_CAPS(X)
+#undef X
+} NnShaderCaps;
+
+/* The preferences of the device whose vendor or renderer is in `name`, as changes. */
+char *nn_shader_vendor_caps(const char *name);
+
+/* Whether floats can be stored in nothing wider than halves. */
+static inline bool nn_shader_has_only_halves(const NnShaderCaps *caps)
+{
+    return !caps->compute && !caps->float_targets && !caps->integer_targets;
+}
+
+/* Applies "name=value,...", then cuts preferences down to the limits. */
+bool nn_shader_caps_change(NnShaderCaps *caps, const char *changes, GError **error);

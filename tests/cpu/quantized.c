@@ -1,0 +1,295 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Quantised layers, in each form that importers write. Where scales are powers of two, floats make
+ * no error either, so results must equal the reference's. */
+#include <math.h>
+
+#include "compare.h"
+#include "engine/ops/layers/quantize.h"
+
+#define ON_BYTES "int8: "
+
+typedef struct Case {
+    const char *name;
+    void (*check)(Scene *s);
+    int rounds;
+} Case;
+
+static NnType byte_type(Scene *s)
+{
+    return pick(s, 0, 1) ? NN_UINT8 : NN_INT8;
+}
+
+static NnValue integers(Scene *s, NnType type, NnShape shape, double low, double high)
+{
+    g_autoptr(NnTensor) tensor = random_tensor(s->rand, type, &shape, low, high);
+    return nn_constant(s->b, tensor);
+}
+
+static NnValue bytes(Scene *s, NnType type, NnShape shape)
+{
+    return integers(s, type, shape, (double) nn_types[type].min - 1,
+                    (double) nn_types[type].max + 1);
+}
+
+static NnValue byte_input(Scene *s, NnType type, NnShape shape)
+{
+    return typed_input(s, type, shape, (double) nn_types[type].min - 1,
+                       (double) nn_types[type].max + 1);
+}
+
+static NnValue zero_point(Scene *s, NnType type)
+{
+    return pick(s, 0, 3) ? bytes(s, type, (NnShape){0}) : NN_NONE;
+}
+
+static NnValue real(Scene *s, double value)
+{
+    return nn_scalar(s->b, NN_FLOAT32, value);
+}
+
+static NnSliding sliding(Scene *s, int size)
+{
+    NnSliding w = {2};
+    for (int i = 0; i < 2; i++) {
+        const int dilation = pick(s, 0, 3) ? 1 : 2, span = (size - 1) * dilation;
+        w.axes[i] = (NnSlide){.size = size,
+                              .stride = pick(s, 0, 2) ? 1 : 2,
+                              .dilation = dilation,
+                              .before = pick(s, 0, span)};
+        w.axes[i].after = span - w.axes[i].before;
+    }
+    return w;
+}
+
+/* QLinearConv: its scales may be any, since the kernel rounds as the graph does. */
+static void check_linear_conv(Scene *s)
+{
+    NnBuilder *b = s->b;
+    const NnType in = byte_type(s), kind = byte_type(s), out = byte_type(s);
+    const bool depthwise = s->round % 4 == 3;
+    const int groups = depthwise ? pick(s, 2, 90) : s->round % 4 == 2 ? pick(s, 2, 3) : 1;
+    const int channels = depthwise ? 1 : pick(s, 1, 40), size = pick(s, 0, 2) ? pick(s, 2, 3) : 1;
+    const int filters = groups * (depthwise ? 1 : pick(s, 1, 140 / groups));
+    const NnSliding w = sliding(s, size);
+    const NnValue x = byte_input(
+        s, in, NN_SHAPE(pick(s, 1, 3), groups * channels, pick(s, 1, 11), pick(s, 1, 13)));
+    const NnValue weights = bytes(s, kind, NN_SHAPE(filters, channels, size, size));
+    const NnValue zeros = pick(s, 0, 1) ? bytes(s, kind, NN_SHAPE(filters, 1, 1, 1)) : NN_NONE;
+    NnValue sums = nn_integer_convolve(b, x, zero_point(s, in), weights, zeros, &w, groups);
+    sums = nn_add(b, sums, integers(s, NN_INT32, NN_SHAPE(filters, 1, 1), -9000, 9000));
+    const NnValue scales = float_constant(s, NN_SHAPE(filters, 1, 1), 0.02 / size / sqrt(channels));
+    output(s,
+           nn_requantize(b, nn_dequantize(b, sums, scales, NN_NONE), zero_point(s, out), out, 0));
+    assert_steps_like_reference(s, ON_BYTES, 1, 0, 0);
+}
+
+/* The largest products, in sums that are too long for floats, and so come as digits. */
+static void check_extremes(Scene *s)
+{
+    NnBuilder *b = s->b;
+    const NnType in = s->round & 1 ? NN_INT8 : NN_UINT8, kind = s->round & 2 ? NN_INT8 : NN_UINT8;
+    const double low = (double) nn_types[kind].min, high = (double) nn_types[kind].max;
+    const double top = (double) nn_types[in].max, bottom = (double) nn_types[in].min;
+    const int depth = s->round & 4 ? 9001 : 64;
+    const NnValue columns[] = {nn_full(b, kind, &NN_SHAPE(depth, 2), low),
+                               nn_full(b, kind, &NN_SHAPE(depth, 2), high),
+                               bytes(s, kind, NN_SHAPE(depth, 3))};
+    const NnValue rows[] = {typed_input(s, in, NN_SHAPE(1, depth), top, top + 1),
+                            typed_input(s, in, NN_SHAPE(1, depth), bottom - 1, bottom)};
+    const NnValue sums =
+        nn_integer_matmul(b, nn_concat(b, rows, 2, 0), nn_scalar(b, in, bottom),
+                          nn_concat(b, columns, 3, 1), nn_scalar(b, kind, s->round & 8 ? high : 0));
+    output(s, nn_cast(b, sums, NN_FLOAT32));
+    assert_steps_like_reference(s, ON_BYTES, 1, 0, 0);
+}
+
+/* Quantises and dequantises. Half of the time, all values share the parameters. */
+static NnValue pass_through_bytes(Scene *s, NnValue x)
+{
+    const bool usual = pick(s, 0, 1);
+    const NnType type = usual ? NN_UINT8 : byte_type(s);
+    const NnValue scale = real(s, usual ? 1.0 / 32 : 1.0 / (16 << pick(s, 0, 2)));
+    const NnValue zero =
+        nn_scalar(s->b, type, (double) nn_types[type].min + (usual ? 121 : pick(s, 90, 160)));
+    return nn_dequantize(s->b, nn_requantize(s->b, nn_div(s->b, x, scale), zero, type, 0), scale,
+                         zero);
+}
+
+static NnValue dequantized_weights(Scene *s, NnShape shape, NnShape scales)
+{
+    const NnType type = byte_type(s);
+    const NnValue units = nn_binary(
+        s->b, NN_POW, real(s, 2), nn_cast(s->b, integers(s, NN_INT8, scales, -11, -8), NN_FLOAT32));
+    return nn_dequantize(s->b, bytes(s, type, shape), units,
+                         type == NN_UINT8 ? integers(s, type, scales, 100, 156) : NN_NONE);
+}
+
+static NnValue summing_layer(Scene *s, NnValue x)
+{
+    NnBuilder *b = s->b;
+    const int kind = pick(s, 0, 4), size = pick(s, 1, 3), filters = pick(s, 1, 36);
+    const int64_t channels = nn_dim_of(b, x, 1), width = nn_dim_of(b, x, 3);
+    const NnSliding w = sliding(s, size);
+    if (kind == 0)
+        return nn_pool(b, x,
+                       &(NnPool){{{2, 3}, {1, 1}, {1, 1}, {1, 1}, {0, 1}},
+                                 pick(s, 0, 1) ? NN_REDUCE_MAX : NN_REDUCE_SUM});
+    if (kind == 1)
+        return nn_matmul(b, x,
+                         dequantized_weights(s, NN_SHAPE(1, 1, width, filters), NN_SHAPE(filters)));
+    const int64_t groups = kind == 2 ? channels : 1, outputs = kind == 2 ? channels : filters;
+    const NnValue weights = dequantized_weights(s, NN_SHAPE(outputs, channels / groups, size, size),
+                                                NN_SHAPE(outputs, 1, 1, 1));
+    const NnValue bias = nn_dequantize(b, integers(s, NN_INT32, NN_SHAPE(outputs), -900, 900),
+                                       real(s, 1.0 / 1024), NN_NONE);
+    return nn_convolve(b, x, weights, pick(s, 0, 3) ? bias : NN_NONE, &w, groups);
+}
+
+static NnValue other_layer(Scene *s, NnValue x)
+{
+    NnBuilder *b = s->b;
+    const NnValue sibling = pass_through_bytes(s, nn_unary(b, NN_NEG, x));
+    switch (pick(s, 0, 4)) {
+    case 0:
+        return nn_add(b, x, nn_mul(b, sibling, x));
+    case 1:
+        return nn_concat(b, (NnValue[]){x, sibling}, 2, nn_dim_of(b, x, 1) < 30 ? 1 : 2);
+    case 2:
+        return nn_transpose(b, x, (int[]){0, 3, 1, 2});
+    case 3:
+        return nn_pad(
+            b, x, &(NnPad){pick(s, 0, 3) ? NN_PAD_CONSTANT : NN_PAD_EDGE, {0, 1, 0, 2}, {0, 0, 1}},
+            NN_NONE);
+    default:
+        return nn_slice(b, x, 1, nn_dim_of(b, x, 1) / 3, nn_div_up(nn_dim_of(b, x, 1), 2), 1);
+    }
+}
+
+static NnValue activate(Scene *s, NnValue x)
+{
+    switch (pick(s, 0, 5)) {
+    case 0:
+        return nn_unary(s->b, NN_RELU, x);
+    case 1:
+        return nn_clamp(s->b, x, -0.7, 1.3);
+    case 2:
+        return nn_binary_scalar(s->b, NN_PRELU, x, 0.25);
+    default:
+        return x;
+    }
+}
+
+static void check_qdq(Scene *s)
+{
+    const int layers = 4;
+    NnValue x =
+        float_input(s, NN_SHAPE(pick(s, 1, 2), pick(s, 1, 20), pick(s, 1, 14), pick(s, 1, 14)));
+    x = pass_through_bytes(s, x);
+    for (int i = 0; i < layers; i++) {
+        x = activate(s, summing_layer(s, x));
+        if (!pick(s, 0, 5))
+            output(s, x);
+        x = pass_through_bytes(s, x);
+        if (pick(s, 0, 1))
+            x = pass_through_bytes(s, other_layer(s, x));
+    }
+    output(s, x);
+    assert_steps_like_reference(s, ON_BYTES, layers, 0, 0);
+}
+
+/* Scales of any value are found again in the weights, and weights that have none stay floats. A
+ * picture this large is cut into several slabs. */
+static void check_grids(Scene *s)
+{
+    NnBuilder *b = s->b;
+    const NnShape shape = NN_SHAPE(70, 5, 3, 3);
+    const NnSliding w = sliding(s, 3);
+    const NnValue x = nn_dequantize(b, byte_input(s, NN_UINT8, NN_SHAPE(2, 5, 40, 60)),
+                                    real(s, 0.0123), zero_point(s, NN_UINT8));
+    const NnValue weights =
+        nn_dequantize(b, bytes(s, NN_UINT8, shape), float_constant(s, NN_SHAPE(70, 1, 1, 1), 1e-3),
+                      zero_point(s, NN_UINT8));
+    const NnValue y = nn_convolve(b, x, weights, NN_NONE, &w, 1);
+    output(s, nn_binary_scalar(b, NN_DIV, y, 0.77));
+    output(s, nn_convolve(b, x, float_constant(s, NN_SHAPE(3, 5, 3, 3), 0.1), NN_NONE, &w, 1));
+    const NnValue wide = nn_cast(b, byte_input(s, NN_INT8, NN_SHAPE(2, 70, 30, 70)), NN_FLOAT32);
+    output(s,
+           nn_convolve(b, wide, float_constant(s, NN_SHAPE(70, 1, 3, 3), 0.01), NN_NONE, &w, 70));
+    assert_steps_like_reference(s, ON_BYTES, 2, 1e-5, 1e-5);
+}
+
+/* Two products share their weights, as the steps of a recurrent layer do. */
+static void check_dynamic(Scene *s)
+{
+    NnBuilder *b = s->b;
+    const NnType type = byte_type(s);
+    const int depth = pick(s, 1, 90), columns = pick(s, 1, 150);
+    const NnShape terms = pick(s, 0, 1) ? NN_SHAPE(columns) : (NnShape){0};
+    const NnQuantized weights = {bytes(s, type, NN_SHAPE(depth, columns)),
+                                 float_constant(s, terms, 0.01), bytes(s, type, terms)};
+    for (int i = 0; i < 2; i++) {
+        const NnValue x = float_input(s, NN_SHAPE(pick(s, 1, 3), i ? 1 : pick(s, 1, 70), depth));
+        const NnValue y =
+            nn_add(b, nn_dynamic_matmul(b, x, &weights), float_constant(s, NN_SHAPE(columns), 1));
+        output(s, i ? y : nn_unary(b, NN_TANH, y));
+    }
+    assert_steps_like_reference(s, ON_BYTES, 2, 1e-5, 1e-5);
+}
+
+/* SiLU as quantisers write it, with a quantised sigmoid. Its table is the reference's own work. */
+static void check_lookup(Scene *s)
+{
+    NnBuilder *b = s->b;
+    const NnType type = s->round % 2 ? NN_INT8 : NN_UINT8, out = byte_type(s);
+    NnValue x = byte_input(s, type, NN_SHAPE(2, pick(s, 9, 50), pick(s, 30, 400)));
+    if (s->round / 2 % 2)
+        x = nn_slice(b, x, 2, 1, 15, pick(s, 1, 2));
+    x = nn_dequantize(b, x, real(s, 0.037), zero_point(s, type));
+    const NnValue y = nn_mul(b, x, pass_through_bytes(s, nn_unary(b, NN_SIGMOID, x)));
+    output(s, nn_requantize(b, nn_div(b, y, real(s, 0.021)), zero_point(s, out), out, 0));
+    assert_steps_like_reference(s, "gather", 1, 0, 0);
+}
+
+static void check_range(Scene *s)
+{
+    NnBuilder *b = s->b;
+    const NnShape shape = NN_SHAPE(pick(s, 2, s->round % 2 ? 900 : 9), pick(s, 4, 90));
+    NnTensor *tensor = random_tensor(s->rand, NN_FLOAT32, &shape, 3, 4);
+    const double odd[] = {-5, 9, NAN, INFINITY};
+    nn_store_real(NN_FLOAT32, tensor->data, nn_shape_count(&shape) - 1, odd[s->round / 2 % 4]);
+    const NnValue x = given_input(s, tensor);
+    const NnValue parts[] = {x, nn_slice(b, x, 1, 0, shape.dims[1] - 1, 1),
+                             nn_slice(b, x, 1, shape.dims[1] - 1, 2, -2)};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        output(s, nn_reduce(b, parts[i], NN_REDUCE_MIN, 3));
+        output(s, nn_reduce(b, parts[i], NN_REDUCE_MAX, 3));
+    }
+    output(s, nn_quantize_dynamically(b, x).values);
+    assert_steps_like_reference(s, ON_BYTES, 0, 0, 0);
+}
+
+static void run_case(const void *data)
+{
+    const Case *c = data;
+    for (int round = 0; round < c->rounds * (g_test_thorough() ? 20 : 1); round++) {
+        g_auto(Scene) s = scene_new(g_str_hash(c->name) + round, round);
+        c->check(&s);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const Case cases[] = {
+        {"/cpu/quantized/linear-conv", check_linear_conv, 40},
+        {"/cpu/quantized/extremes", check_extremes, 16},
+        {"/cpu/quantized/qdq", check_qdq, 40},
+        {"/cpu/quantized/grids", check_grids, 2},
+        {"/cpu/quantized/dynamic", check_dynamic, 12},
+        {"/cpu/quantized/lookup", check_lookup, 8},
+        {"/cpu/quantized/range", check_range, 8},
+    };
+    g_test_init(&argc, &argv, NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        g_test_add_data_func(cases[i].name, &cases[i], run_case);
+    return g_test_run();
+}
