@@ -39,10 +39,17 @@
 #define PANEL_VECTORS 2
 #endif
 
+/* GCC and Clang each have their own way to tell of a sanitizer. */
+#ifdef __has_feature
+#define HAS_FEATURE(name) __has_feature(name)
+#else
+#define HAS_FEATURE(name) 0
+#endif
+
 /* For functions whose constant arguments must shape the code. */
 #define INLINE static inline __attribute__((always_inline))
-#ifdef __SANITIZE_ADDRESS__
-#define UNROLL /* GCC would take minutes to instrument the unrolled loops. */
+#if defined(__SANITIZE_ADDRESS__) || HAS_FEATURE(address_sanitizer)
+#define UNROLL /* It would take minutes to instrument the unrolled loops. */
 #else
 #define UNROLL _Pragma("GCC unroll 64")
 #endif
@@ -64,10 +71,12 @@ INLINE Vec load_splat(const float *from)
     return (Vec) (bits + (Bits){0});
 }
 
-#ifdef __SANITIZE_THREAD__
+#if defined(__SANITIZE_THREAD__) || HAS_FEATURE(thread_sanitizer)
 /* Lanes past the end of a task's data may be another task's, and are never used. So only the first
  * counts as read. */
-static __attribute__((no_sanitize_thread, noinline, unused)) Vec load_unseen(const float *from)
+#define READS_AHEAD static __attribute__((no_sanitize_thread, noinline, unused))
+
+READS_AHEAD Vec load_unseen(const float *from)
 {
     typedef Vec Unaligned __attribute__((aligned(sizeof(float)), may_alias));
     return *(const Unaligned *) from;
@@ -79,6 +88,8 @@ INLINE Vec load(const float *from)
     return load_unseen(from);
 }
 #else
+#define READS_AHEAD INLINE
+
 INLINE Vec load(const float *from)
 {
     Vec v;

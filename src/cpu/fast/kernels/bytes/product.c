@@ -9,12 +9,6 @@
 typedef uint8_t ByteChunk __attribute__((vector_size(CHUNK), aligned(1), may_alias));
 typedef Operand Chunk __attribute__((vector_size(CHUNK * sizeof(Operand)), aligned(1), may_alias));
 
-#ifdef __SANITIZE_THREAD__ /* as for load() */
-#define READS_AHEAD static __attribute__((no_sanitize_thread, noinline))
-#else
-#define READS_AHEAD INLINE
-#endif
-
 /* Flipping the top bit moves a byte by 128, between the signed and the unsigned range. */
 static uint8_t flip_for(NnType type)
 {
