@@ -17,7 +17,7 @@ Ports = dict[str, list[int | str]]
 def fetch(repository: str, name: str, sha256: str) -> Path:
     path = Path(hf_hub_download(repository, name))
     if hashlib.sha256(path.read_bytes()).hexdigest() != sha256:
-        raise SystemExit(f"{repository}/{name} is not the file that this script was made for")
+        raise SystemExit(f"{repository}/{name} has the wrong checksum; to fetch it again, delete {path.resolve()}")
     return path
 
 

@@ -6,8 +6,10 @@ Usage: scripts.py BUILD-FOLDER [TEST...]
 
 import base64
 import contextlib
+import hashlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -15,9 +17,11 @@ import sys
 import tempfile
 import threading
 import unittest
+import zipfile
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from unittest.mock import patch
 
 import gi
 import numpy as np
@@ -169,6 +173,27 @@ class Demo(unittest.TestCase):
             printed = result.stdout + result.stderr + (self.folder / "messages.log").read_text()
             self.assertIn(words, printed)
             self.assertNotRegex(printed, SECRETS)
+
+    def test_one_download_gives_all_of_mediapipe(self):
+        """With a wheel of our own, whose checksum a copy of the script is told."""
+        support = Path(shutil.copytree(SCRIPTS / "support", self.folder / "support"))
+        wheel = self.folder / "mediapipe-0.10.14-py3-none-any.whl"
+        with zipfile.ZipFile(wheel, "w") as archive:
+            archive.writestr("mediapipe-0.10.14.dist-info/WHEEL", "Wheel-Version: 1.0\n")
+            archive.writestr("mediapipe-0.10.14.dist-info/METADATA", "Name: mediapipe\nVersion: 0.10.14\n")
+            for name in re.findall(r"\w+/\w+\.tflite", (support / "fetch-model").read_text()):
+                archive.writestr(f"mediapipe/modules/{name}", name)
+        offline = {"XDG_CACHE_HOME": str(self.folder), "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(self.folder)}
+        self.enterContext(patch.dict(os.environ, offline))
+        self.assertIn("DO NOT MATCH THE HASHES", call(support / "fetch-model", "faces", status=1).stderr)
+
+        digest = hashlib.sha256(wheel.read_bytes()).hexdigest()
+        (support / "mediapipe.txt").write_text(f"mediapipe==0.10.14 --hash=sha256:{digest}")
+        for name, family in [("pose", "blazepose"), ("bodies", "blazepose-detector"), ("selfie", "mask")]:
+            model = Path(call(support / "fetch-model", name).stdout.strip())
+            self.assertIn(model.name, model.read_text())
+            self.assertIn(f"family={family}\n", Path(f"{model}.modelinfo").read_text())
+            wheel.unlink(missing_ok=True)
 
     def test_wrong_calls(self):
         self.assertIn("Usage: pipelines/demo", call("demo", "--help").stdout)
