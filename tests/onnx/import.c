@@ -121,7 +121,8 @@ static void test_wrong_files(void)
         {"PK\x03\x04 archive/data.pkl", "!zip archive or a PyTorch checkpoint"},
         {"\x1c\1\1\1TFL3\1\1", "!damaged TFLite"},
         {"\x1c\1\1\1ORTM\1\1", "!damaged .ort"},
-        {"hello", "!not an ONNX model"},
+        {"\1\1PK\x03\x04 face_detector.tflite", "!MediaPipe task"},
+        {"hello", "!not an ONNX or TFLite model"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(files); i++)
         expect_of_bytes(g_bytes_new_static(files[i][0], strlen(files[i][0])), files[i][1]);

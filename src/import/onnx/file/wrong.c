@@ -25,6 +25,11 @@ const char *onnx_describe_wrong_file(GBytes *head)
         if (nn_has_magic(head, kinds[i].offset, kinds[i].magic))
             return kinds[i].description;
     }
+    /* Its archive is padded, so that the models in it are aligned. */
+    for (size_t offset = 1; offset < 4; offset++) {
+        if (nn_has_magic(head, offset, "PK\x03\x04"))
+            return "a MediaPipe task; unzip its .tflite files";
+    }
 
     g_autofree char *text = g_ascii_strdown(data, (gssize) size);
     if (strstr(text, "<html") || strstr(text, "<!doctype"))
@@ -32,5 +37,5 @@ const char *onnx_describe_wrong_file(GBytes *head)
     /* Writers put field 1, the IR version, first. */
     if (data[0] == 0x08)
         return "a truncated or damaged ONNX model; download or export it again";
-    return "not an ONNX model; export the model to ONNX";
+    return "not an ONNX or TFLite model; export it as one";
 }
