@@ -3,7 +3,8 @@
 
 A float model's outputs must be within 1e-4 of their norm. In a quantised model, each operator is given the
 operands that it has in LiteRT, and must be within one step. A whole network magnifies such steps, so its error is
-only shown, beside that of LiteRT's own faster kernels. Needs PyPI's ai-edge-litert.
+only shown, beside that of LiteRT's own faster kernels. LiteRT gets dynamic-range weights as floats, since it would
+quantise their layers' inputs too. Needs PyPI's ai-edge-litert.
 """
 
 import argparse
@@ -28,9 +29,37 @@ def feed(port, picture):
     return (pixels / 255 if dtype == np.float32 else pixels - 128 * (dtype == np.int8)).astype(dtype)
 
 
+def pack(parsed):
+    builder = flatbuffers.Builder()
+    builder.Finish(parsed.Pack(builder), b"TFL3")
+    return bytes(builder.Output())
+
+
+def widen_weights(content):
+    """Makes floats of the 8-bit weights of layers that take and give floats."""
+    parsed = schema.ModelT.InitFromPackedBuf(content)
+    graph, types, changed = parsed.subgraphs[0], schema.TensorType, False
+    for step in graph.operators:
+        tensors = [graph.tensors[tensor] for tensor in [*step.inputs, *step.outputs] if tensor >= 0]
+        if len(tensors) < 3 or tensors[-1].type != types.FLOAT32 or step.customOptions is not None:
+            continue
+        weights, rule = tensors[1], tensors[1].quantization
+        if weights.type in (types.INT8, types.UINT8) and parsed.buffers[weights.buffer].data is not None:
+            integers = np.frombuffer(parsed.buffers[weights.buffer].data, np.int8).reshape(weights.shape)
+            scales = np.reshape(rule.scale, [-1] + [1] * (integers.ndim - 1 - rule.quantizedDimension))
+            parsed.buffers.append(schema.BufferT())
+            parsed.buffers[-1].data = np.frombuffer((integers * scales).tobytes(), np.uint8)
+            weights.type, weights.buffer, weights.quantization = types.FLOAT32, len(parsed.buffers) - 1, None
+            changed = True
+    return pack(parsed) if changed else content
+
+
 def ask_litert(model, picture, kernels):
     every = kernels == OpResolverType.BUILTIN_REF
-    litert = Interpreter(str(model), experimental_op_resolver_type=kernels, experimental_preserve_all_tensors=every)
+    content = widen_weights(model.read_bytes()) if every else model.read_bytes()
+    litert = Interpreter(
+        model_content=content, experimental_op_resolver_type=kernels, experimental_preserve_all_tensors=every
+    )
     litert.allocate_tensors()
     for port in litert.get_input_details():
         litert.set_tensor(port["index"], feed(port, picture))
@@ -57,11 +86,9 @@ def take_apart(model, litert):
                 graph.tensors[-1].name = name = f"operand{len(inputs)}"
                 inputs[name] = litert.get_tensor(tensor)
     graph.inputs, graph.outputs = list(range(first, len(graph.tensors))), computed
-    builder = flatbuffers.Builder()
-    builder.Finish(parsed.Pack(builder), b"TFL3")
     # A branch that training left dead has steps so small that LiteRT's multiplier overflows.
     dead = {tensor["index"] for tensor in litert.get_tensor_details() if 0 < tensor["quantization"][0] < 1e-20}
-    return builder.Output(), inputs, [None if tensor in dead else litert.get_tensor(tensor) for tensor in computed]
+    return pack(parsed), inputs, [None if tensor in dead else litert.get_tensor(tensor) for tensor in computed]
 
 
 def ask_ours(gst_nn, model, backend, inputs):
