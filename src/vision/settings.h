@@ -80,7 +80,7 @@ typedef enum NnScoring {
 } NnScoring;
 
 #define NN_MAX_INPUT_SIZE 32768
-#define NN_MAX_ANCHORS 24
+#define NN_MAX_ANCHORS 45
 
 typedef struct NnFamily NnFamily;
 

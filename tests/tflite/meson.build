@@ -20,7 +20,7 @@ foreach path, env : {'*-compute': {}, 'es-fragment': gl_versions['es30']}
 endforeach
 
 test('tflite-pipelines', python,
-  args: ['-B', files('pipelines.py')],
+  args: ['-B', files('pipelines.py'), gst_nn],
   env: plugin_env,
   depends: plugin,
   suite: 'nosan',

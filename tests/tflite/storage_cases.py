@@ -81,3 +81,8 @@ CASES.append(Case("late", LATE, [ints(3, 1), np.array(2, f32)], [np.full((3, 1),
 product("described", lambda model: model.constant(W), W)
 CASES[-1].model.describe([1], [2], {"": "a\nb\n"})
 CASES[-1].model.files["metadata.json"] = '{"imgsz": [1, 2]}'
+
+product("anchored", lambda model: model.constant(W), W)
+ANCHORS = [dict(enumerate(np.float32([0.5, 0.5, size, size]))) for size in np.repeat(range(1, 6), 9)]
+DECODING = dict.fromkeys(range(6, 10), np.float32(1)) | {10: np.uint8(1)}
+CASES[-1].model.describe(detector={1: {0: {0: ANCHORS}}, 2: DECODING})

@@ -139,13 +139,14 @@ class Model:
         self.steps.append(table | ({3: u8(kind), 4: options or {}} if kind else {5: options or b""}))
         return outputs[0]
 
-    def describe(self, mean=None, std=None, labels=None, output=0):
-        """Adds TFLite's metadata. `labels` is the text of a file for each locale."""
+    def describe(self, mean=None, std=None, labels=None, output=0, detector=None):
+        """Adds TFLite's metadata. `labels` is the text of a file for each locale, and `detector` MediaPipe's table."""
         units = [{0: u8(1), 1: {0: np.array(mean, f32), 1: np.array(std, f32)}}] if mean else []
         files = [{0: f"labels{locale}.txt", 2: u8(2), 3: locale} for locale in labels or {}]
         self.files |= {f"labels{locale}.txt": text for locale, text in (labels or {}).items()}
         outputs = [{6: files} if index == output else {} for index in range(len(self.outputs))]
-        self.metadata = flatbuffer({3: [{2: [{4: units}], 3: outputs}]}, b"M001")
+        custom = [{0: "DETECTOR_METADATA", 1: flatbuffer(detector, b"V001")}] if detector else []
+        self.metadata = flatbuffer({3: [{2: [{4: units}], 3: outputs, 9: custom}]}, b"M001")
 
     def _flatbuffer(self, buffers):
         subgraph = {0: self.tensors, 1: ints(*self.inputs), 2: ints(*self.outputs), 3: self.steps}

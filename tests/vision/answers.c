@@ -285,6 +285,35 @@ static void test_faces(void)
     expect_point(expect_one(blaze, (NnBox){8, 17, 24, 49}, 0, 1), 0, 26, 26, 1);
 }
 
+static void test_ssd_heads(void)
+{
+    /* The usual anchors: row, centre and size. The second level starts at row 1,083. */
+    static const double anchors[][5] = {
+        {3 * (9 * 19 + 9), 150, 150, 30, 30},
+        {3 * (9 * 19 + 9) + 2, 150, 150, 42.4264, 84.8528},
+        {1083 + 6 * (4 * 10 + 5) + 1, 165, 135, 148.4924, 74.2462},
+        {1916, 150, 150, 292.4038, 292.4038},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(anchors); i++) {
+        const double *a = anchors[i];
+        const int64_t row = (int64_t) a[0];
+        g_autoptr(Fake) fake = fake_new("x:1,300,300,3 > a:1,1917,1,4 b:1,1917,91", NULL, NULL);
+        FAKE_WRITE(fake, 0, row * 4, 1, -2, 5 * log(0.5), 5 * log(0.25));
+        const NnBox box = nn_box_around(a[1] - a[3] / 5, a[2] + a[4] / 10, a[3] / 4, a[4] / 2);
+        FAKE_WRITE(fake, 1, row * 91, 0.9, 0.1, 0.2, 0.8);
+        g_assert_cmpstr(expect_one(fake, box, 3, 0.8)->class.label, ==, "car");
+
+        fake_fill(fake, 1, -5);
+        FAKE_WRITE(fake, 1, row * 91, 9, log(4));
+        expect_one(fake, box, 1, 0.8);
+    }
+
+    g_autoptr(Fake) bare =
+        fake_new("x:1,320,320,3 > a:1,19206,90 b:1,19206,4", "nnfilter.family=efficientdet", NULL);
+    g_assert_null(fake_decode(bare));
+    assert_mentions(bare->error->message, "set anchors");
+}
+
 static void test_faces_with_points(void)
 {
     /* The second anchor of cell (1, 2) at stride 16. */
@@ -637,6 +666,7 @@ int main(int argc, char **argv)
     g_test_add_func("/answers/detr", test_detr);
     g_test_add_func("/answers/ultralytics-rt-detr", test_ultralytics_rt_detr);
     g_test_add_func("/answers/final-boxes", test_final_boxes);
+    g_test_add_func("/answers/ssd-heads", test_ssd_heads);
     g_test_add_func("/answers/faces", test_faces);
     g_test_add_func("/answers/faces-with-points", test_faces_with_points);
     g_test_add_func("/answers/hands-and-bodies", test_hands_and_bodies);

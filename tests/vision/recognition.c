@@ -7,6 +7,7 @@
 
 #define ULTRALYTICS "imgsz=[320, 320]|stride=32|names={0: 'a', 1: 'b'}|task="
 #define IMAGES "images:1,3,320,320 > "
+#define CELL "[1,1,2,2,3,3,4,4,5,5,6,6,7,7,8,8,9,9]"
 #define YUNET_LEVEL(s, n) \
     " cls_" #s ":1," #n ",1 obj_" #s ":1," #n ",1 bbox_" #s ":1," #n ",4 kps_" #s ":1," #n ",10"
 
@@ -72,6 +73,10 @@ static const struct Layout {
      "num_detections:1"},
     {"ssd", "mean and std",
      "x:1,300,300,3 > TFLite_Detection_PostProcess:1,10,4 b:1,10 c:1,10 d:1"},
+    {"ssd-heads", "family=", "x:1,300,300,3 > concat:1,1917,1,4 concat_1:1,1917,91"},
+    {"ssd-heads", "family=", "x:1,320,320,3 > scores:1,2034,2 encodings:1,2034,4"},
+    {"efficientdet", "mean and std", "x:1,320,320,3 > a:1,19206,90 b:1,19206,4",
+     "nnfilter.family=efficientdet|nnfilter.anchors=" CELL "," CELL "," CELL "," CELL "," CELL},
     {"boxes", "family=", IMAGES "boxes:-1,4 labels:-1:int64 scores:-1"},
     {"boxes", "family=", IMAGES "dets:1,100,5 labels:1,100:int64"},
     {"paddle-boxes", "mean and std", "image:1,3,320,320 scale_factor:1,2 > nms:-1,6 count:1:int32"},
@@ -124,6 +129,7 @@ static const struct Layout {
     {NULL, "no known family", IMAGES "features:1,256,20,20:linear"},
     {NULL, "no known family", IMAGES "outputs:1,2100,85"},
     {NULL, "no known family", IMAGES "boxes:1,500,4 scores:1,500,21"},
+    {NULL, "no known family", IMAGES "a:1,19206,4 b:1,19206,90"},
     {NULL, "no known family", IMAGES "output0:1,84,2100:int8"},
     {NULL, "no known family", "x:1,128,128,3 > a:1,896,16:uint8 b:1,896,1:uint8"},
     {NULL, "fit both", IMAGES "y:1,2100,2100"},

@@ -8,6 +8,7 @@ import_sources += files(
   'lower/quantize.c',
   'lower/table.c',
   'lower/tail.c',
+  'metadata/anchors.c',
   'metadata/archive.c',
   'metadata/metadata.c',
   'metadata/ports.c',

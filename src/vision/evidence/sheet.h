@@ -2,6 +2,8 @@
 /* The outputs of one run, side by side as one table, and what its columns' values are like. */
 #pragma once
 
+#include <math.h>
+
 #include "vision/evidence/head.h"
 #include "vision/layout/columns.h"
 
@@ -55,8 +57,8 @@ static inline bool nn_column_is_share(const NnColumn *column)
 /* Whether it holds a layer's made-up values as they were. */
 static inline bool nn_column_is_raw(const NnColumn *column)
 {
-    return column->least > NN_RAW_LOW - 0.02f && column->least < NN_RAW_LOW + 0.1f &&
-           column->most < NN_RAW_HIGH + 0.02f && column->most > NN_RAW_HIGH - 0.1f;
+    const float slack = 0.1f; /* quantisation rounds them either way */
+    return fabsf(column->least - NN_RAW_LOW) < slack && fabsf(column->most - NN_RAW_HIGH) < slack;
 }
 
 double nn_sheet_correlation(const NnSheet *sheet, const NnColumn *a, const NnColumn *b);

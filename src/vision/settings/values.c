@@ -47,7 +47,7 @@ static const struct {
     [NN_SETTING_ACTIVATION] = {"activation", "auto", "auto, none, sigmoid, softmax"},
     [NN_SETTING_LAYOUT] = {"layout"},
     [NN_SETTING_ANCHORS] = {"anchors", NULL,
-                            "up to 24 widths and heights in pixels, as 10,13,16,30"},
+                            "up to 45 widths and heights in pixels, as 10,13,16,30"},
 };
 
 const char *nn_setting_name(NnSetting setting)

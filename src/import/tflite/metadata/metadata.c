@@ -10,7 +10,12 @@ enum {
 };
 enum {
     SUBGRAPH_INPUTS = 2,
-    SUBGRAPH_OUTPUTS
+    SUBGRAPH_OUTPUTS,
+    SUBGRAPH_CUSTOM = 9
+};
+enum {
+    CUSTOM_NAME,
+    CUSTOM_DATA
 };
 enum {
     TENSOR_UNITS = 4,
@@ -88,6 +93,16 @@ static FlatVector find_labels(FlatBuffer *fb, FlatVector outputs, bool detects)
     return name;
 }
 
+static FlatVector find_custom(FlatBuffer *fb, FlatVector entries, const char *name)
+{
+    for (size_t i = 0; i < entries.count; i++) {
+        const FlatTable entry = flat_table_at(fb, entries, i);
+        if (tfl_text_is(fb, flat_vector(fb, entry, CUSTOM_NAME, 1), name))
+            return flat_vector(fb, entry, CUSTOM_DATA, 1);
+    }
+    return (FlatVector){0};
+}
+
 static bool copy_member(const TflFile *file, const char *name, GHashTable *metadata,
                         const char *key, GError **error)
 {
@@ -117,9 +132,15 @@ bool tfl_read_metadata(const TflFile *file, GHashTable *metadata, GError **error
                      list_channels(&fb, normalisation, NORMALISATION_STD));
 
     const bool detects = g_hash_table_contains(metadata, "nnfilter.layout");
+    const FlatVector detector =
+        find_custom(&fb, tables(&fb, subgraph, SUBGRAPH_CUSTOM), "DETECTOR_METADATA");
+    FlatBuffer options = {fb.data + detector.start, detector.count};
+    if (detector.count && !detects && file->inputs.tensors.count)
+        tfl_read_anchors(file, &options, metadata);
+
     g_autofree char *labels =
         tfl_text(&fb, find_labels(&fb, tables(&fb, subgraph, SUBGRAPH_OUTPUTS), detects));
-    if (fb.damaged)
+    if (fb.damaged || options.damaged)
         return nn_fail(error, NN_ERROR_INVALID,
                        "its metadata cannot be read, so it is " TFL_DAMAGED);
     return !*labels || copy_member(file, labels, metadata, "nnfilter.labels", error);

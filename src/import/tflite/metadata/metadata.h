@@ -10,6 +10,10 @@ void tfl_describe_ports(const TflFile *file, GHashTable *metadata);
 /* From TFLite's metadata and the appended archive: the normalisation and the labels. */
 bool tfl_read_metadata(const TflFile *file, GHashTable *metadata, GError **error);
 
+/* From the FlatBuffer that describes a MediaPipe detector, which has an input: its family and
+ * anchors. */
+void tfl_read_anchors(const TflFile *file, FlatBuffer *fb, GHashTable *metadata);
+
 /* From the archive: the keys that Ultralytics gives its ONNX files too. */
 bool tfl_read_ultralytics(const TflFile *file, GHashTable *metadata, GError **error);
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "import/tflite/file/flexbuffer.h"
 #include "import/tflite/metadata/metadata.h"
 
 /* Of a state's two names, as the "lstm_c" of "init_lstm_c" and "raw_outputs/lstm_c". */
@@ -79,6 +80,20 @@ static GString *detection_layout(const TflFile *file)
     return seen == 15 ? layout : g_string_truncate(layout, 0);
 }
 
+/* The post-processing's results do not show it. */
+static GString *count_classes(const TflFile *file)
+{
+    GString *count = g_string_new(NULL);
+    for (int s = 0; s < file->n_steps && !count->len; s++) {
+        const TflStep *step = &file->steps[s];
+        FlatBuffer options = {file->fb.data + step->custom_options.start,
+                              step->custom_options.count};
+        if (tfl_text_is(&file->fb, step->custom_name, TFL_DETECTION))
+            tfl_append_real(count, (float) flex_number(&options, "num_classes", 0));
+    }
+    return count;
+}
+
 static size_t shared_ending(const char *a, const char *b)
 {
     size_t count = 0;
@@ -133,6 +148,7 @@ void tfl_describe_ports(const TflFile *file, GHashTable *metadata)
     if (g_hash_table_contains(metadata, "nnfilter.layout")) {
         tfl_set_metadata(metadata, "nnfilter.family", g_string_new("ssd"));
         tfl_set_metadata(metadata, "nnfilter.threshold", g_string_new(DETECTION_THRESHOLD));
+        tfl_set_metadata(metadata, "num_classes", count_classes(file));
     }
     tfl_set_metadata(metadata, "nnfilter.state", list_states(file));
 }

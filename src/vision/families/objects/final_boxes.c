@@ -94,6 +94,17 @@ static void adapt(const NnSignature *signature, const NnMatch *match, NnSettings
     }
 }
 
+/* TensorFlow's COCO models count 90 classes, from the first category. */
+static void adapt_ssd(const NnSignature *signature, const NnMatch *match, NnSettings *settings)
+{
+    adapt(signature, match, settings);
+    if (g_strcmp0(nn_metadata(signature, "num_classes"), "90") || settings->text[NN_SETTING_LABELS])
+        return;
+    g_autofree char *labels = nn_coco_labels(91);
+    nn_settings_suggest(settings, NN_SETTING_LABELS, labels + 1);
+    settings->labels_assumed = true;
+}
+
 /* With the input's size for the frame's, boxes come in input pixels like any other's. */
 static NnTensor *feed_size(const NnPort *input, int width, int height)
 {
@@ -141,7 +152,7 @@ const NnFamily nn_family_ssd = {
     .match = match_ssd,
     .settings = {NN_PIXELS_SIGNED, NN_THRESHOLD_ALONE("0.5")},
     .guesses_normalisation = true,
-    .adapt = adapt,
+    .adapt = adapt_ssd,
     NN_BY_LAYOUT,
 };
 
