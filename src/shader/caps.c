@@ -6,16 +6,21 @@
 #include "engine/list.h"
 
 /* Mali and V3D kill a submission after 500 ms. This is about a fifth of that on the slowest. */
-#define ANY_GPU                                                                          \
-    "max_work=50000000,max_loops=1000000,cores=8,group_size=128,max_tile=4,max_split=8," \
-    "max_merged=4,batch_mflops=500"
+#define ANY_GPU                                                                             \
+    "max_work=50000000,max_loops=1000000,cores=8,group_size=128,max_tile=4,product_taps=7," \
+    "window_taps=25,max_split=8,max_merged=4,batch_mflops=500"
 
 #define SOFTWARE "software=1,max_work=0,max_split=1,max_merged=1,batch_mflops=0,"
 
-/* Its texture cache is the fast way to memory. */
-#define ADRENO "max_work=100000000,cores=2,max_tile=8,max_split=4"
+/* Its texture cache is the fast way to memory. Unrolled taps take twice the registers, which halves
+ * the waves that a core holds. */
+#define ADRENO "max_work=100000000,cores=2,max_tile=8,product_taps=1,max_split=4"
 
-/* Matched in turn against the names of the vendor and the device, on top of ANY_GPU. */
+/* Matched in turn against the names of the vendor and the device, on top of ANY_GPU.
+ *
+ * A compiler starts the loads of unrolled code early, and each then holds four registers. Mali's
+ * and V3D's unroll short loops even if they must then spill. Tiles, taps and loops are set by the
+ * spills that Mesa's compilers report; .ci/steps/66-vendors counts them. */
 static const struct {
     const char *name, *caps;
 } vendors[] = {
@@ -24,14 +29,15 @@ static const struct {
     {"softpipe", SOFTWARE "cores=1"},
     {"SwiftShader", SOFTWARE "cores=2"},
     /* Its shared memory is ordinary memory, and each dispatch is a job for the kernel. */
-    {"Mali", "cores=4,group_size=64,max_split=1,max_merged=8,buffer_weights=1"},
-    /* More sums than these spill its registers. */
-    {"V3D", "cores=2,group_size=64,max_tile=2,max_split=4,max_merged=8"},
+    {"Mali", "cores=4,group_size=64,max_tile=2,product_taps=3,rolled_loops=1,max_split=1,"
+             "max_merged=8,buffer_weights=1"},
+    {"V3D", "cores=2,group_size=64,max_tile=2,product_taps=1,window_taps=5,rolled_loops=1,"
+            "max_split=4,max_merged=8"},
     {"Vivante", "max_work=10000000,cores=1,group_size=64,max_tile=2,max_split=1"},
     {"Adreno", ADRENO},
     {"freedreno", ADRENO},
-    {"Intel", "max_work=500000000,cores=6,max_tile=8,max_split=16,max_merged=8,buffer_weights=1,"
-              "batch_mflops=4000"},
+    {"Intel", "max_work=500000000,cores=6,max_tile=4,product_taps=3,max_split=16,max_merged=8,"
+              "buffer_weights=1,batch_mflops=4000"},
     {"AMD", "max_work=1000000000,cores=32,max_tile=16,max_split=16,max_merged=12,buffer_weights=1,"
             "buffer_activations=1,batch_mflops=16000"},
     {"Tegra", "max_work=200000000,cores=4,max_tile=8,buffer_weights=1,buffer_activations=1"},
@@ -79,7 +85,7 @@ bool nn_shader_caps_change(NnShaderCaps *caps, const char *changes, GError **err
     if (!caps->compute) {
         /* A fragment is a group of one, and a draw fills one texture. */
         caps->group_size = caps->max_merged = 1;
-        caps->buffer_weights = caps->buffer_activations = false;
+        caps->buffer_weights = caps->buffer_activations = caps->rolled_loops = false;
     }
     caps->cores = MAX(caps->cores, 1);
     caps->max_tile = MAX(caps->max_tile, 1);

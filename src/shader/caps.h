@@ -31,6 +31,9 @@
     X(cores)           /* groups that run side by side without sharing arithmetic */              \
     X(group_size)      /* invocations; a power of two */                                          \
     X(max_tile)        /* texels of a convolution that one invocation sums */                     \
+    X(product_taps)    /* the longest row of a convolution's window that is unrolled */           \
+    X(window_taps)     /* the most taps that a depthwise convolution or a pool unrolls */         \
+    X(rolled_loops)    /* hide each loop's count, so that the compiler unrolls none */            \
     X(max_split)       /* invocations that may share one sum */                                   \
     X(max_merged)      /* independent tasks in one dispatch */                                    \
     X(fused_depthwise) /* most filters of a 1x1 convolution that takes in a 3x3 depthwise one */  \

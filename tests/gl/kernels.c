@@ -55,6 +55,8 @@ int main(int argc, char **argv)
         {"fragment-batch", open_by_rule, "compute=0", {.members = 2}, 11},
         {"v3d", open_as_vendor, "V3D:" V3D_LIMITS, .share = 11},
         {"mali", open_as_vendor, "Mali:" MALI_LIMITS, .share = 11},
+        {"adreno", open_as_vendor, "Adreno:max_samplers=16", .share = 23},
+        {"intel", open_as_vendor, "Intel:max_buffers=16", .share = 23},
     };
     fixture_init(&argc, &argv);
     for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++)

@@ -242,7 +242,9 @@ void nn_shader_expect_repeats(NnShader *sh, int64_t count)
 NnShaderExpr nn_shader_for(NnShader *sh, int64_t count)
 {
     NnShaderExpr i = nn_shader_text(sh, "i%d", sh->n_names++);
-    nn_shader_open(sh, "for (int %s = 0; %s < %" PRId64 "; %s++)", i, i, count, i);
+    /* No dispatch has a third dimension, but the compiler cannot know that. */
+    const char *zero = sh->caps->rolled_loops && count > 1 ? " + int(gl_WorkGroupID.z)" : "";
+    nn_shader_open(sh, "for (int %s = 0; %s < %" PRId64 "%s; %s++)", i, i, count, zero, i);
     /* The test that ends a loop counts as an iteration too. */
     sh->iterations += innermost(sh)->repeats * (double) (count + 1);
     nn_shader_expect_repeats(sh, count);

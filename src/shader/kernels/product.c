@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#define MAX_UNROLLED_TAPS 7
 #define MAX_TILE_SIDE 8
 
 typedef struct Kernel {
@@ -56,7 +55,8 @@ bool nn_shader_is_product(const NnGraph *graph, const NnNode *node)
                            node->shape.dims[1] / groups % 4 == 0);
 }
 
-bool nn_shader_product_of(const NnShaderCode *code, const NnNode *node, NnShaderProduct *p)
+bool nn_shader_product_of(const NnShaderCaps *caps, const NnShaderCode *code, const NnNode *node,
+                          NnShaderProduct *p)
 {
     const NnGraph *graph = code->graph;
     if (!nn_shader_is_product(graph, node))
@@ -72,7 +72,7 @@ bool nn_shader_product_of(const NnShaderCode *code, const NnNode *node, NnShader
         .slices = nn_div_up(filters, 4),
         .group_slices = nn_div_up(filters / groups, 4),
         .depth = weights->dims[conv ? 1 : weights->rank - 2],
-        .taps = window.size[1] <= MAX_UNROLLED_TAPS ? window.size[1] : 1,
+        .taps = window.size[1] <= caps->product_taps ? window.size[1] : 1,
         .loads = count_loads(code, node->inputs[0]),
     };
     p->batches = nn_shape_count(&node->shape) / filters / p->pixels;

@@ -6,7 +6,8 @@
 
 /* False if the node needs another kernel. */
 bool nn_shader_is_product(const NnGraph *graph, const NnNode *node);
-bool nn_shader_product_of(const NnShaderCode *code, const NnNode *node, NnShaderProduct *product);
+bool nn_shader_product_of(const NnShaderCaps *caps, const NnShaderCode *code, const NnNode *node,
+                          NnShaderProduct *product);
 
 int64_t nn_shader_product_groups(const NnShaderCaps *caps, const NnShaderProduct *product,
                                  const NnShaderTiling *tiling);

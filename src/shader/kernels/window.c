@@ -4,8 +4,6 @@
 
 #include "shader/kernels/value.h"
 
-#define MAX_UNROLLED_TAPS 25
-
 static const NnWindow *window_of(const NnNode *node)
 {
     return node->op == NN_OP_CONV ? &node->conv.window : &node->pool.window;
@@ -15,7 +13,7 @@ static NnShaderLoop loop_over_taps(NnShader *sh, const NnNode *node, int axis)
 {
     const int *size = window_of(node)->size;
     return nn_shader_loop(sh, size[axis],
-                          (int64_t) size[1] * (axis ? 1 : size[0]) <= MAX_UNROLLED_TAPS);
+                          (int64_t) size[1] * (axis ? 1 : size[0]) <= sh->caps->window_taps);
 }
 
 NnShaderExpr nn_shader_window_tap(NnShaderCode *code, const NnNode *node,

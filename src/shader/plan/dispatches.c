@@ -44,7 +44,7 @@ bool nn_shader_task_product(const NnShaderPlan *plan, int index, NnShaderProduct
     const NnTask *task = &plan->schedule->tasks[index];
     const NnShaderCode code = code_for(plan, task, NULL);
     return task->anchor != NN_NONE &&
-           nn_shader_product_of(&code, plan->graph->nodes[task->anchor], product);
+           nn_shader_product_of(&plan->caps, &code, plan->graph->nodes[task->anchor], product);
 }
 
 static void write_output(NnShaderPlan *plan, NnShaderCode *code, const NnTask *task)
