@@ -15,6 +15,7 @@ subdir('fast')
 # Lowering runs once, and most of it is small functions that gain nothing from being inlined.
 lowering = static_library('nn-lowering', lowering_sources,
   dependencies: reference_dep,
+  gnu_symbol_visibility: 'hidden',
   override_options: ['optimization=s'],
 )
 

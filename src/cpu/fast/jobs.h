@@ -134,9 +134,12 @@ typedef struct NnInstruction {
     bool on_integers;   /* floats' arithmetic would not do */
 } NnInstruction;
 
+typedef struct NnBlockKernels NnBlockKernels;
+
 /* The last result goes to array 0. With no instructions, array 1 is copied there, and nothing
  * beyond its elements is read. Any array may have bytes, which are floats within the formula. */
 typedef struct NnFormula {
+    const NnBlockKernels *kernels;
     int length;
     NnInstruction code[NN_MAX_INSTRUCTIONS];
     NnWalk walk;
@@ -169,6 +172,8 @@ typedef struct NnMapJob {
     NnPartition partition;
     NnFormula formula;
 } NnMapJob;
+
+NnKernel nn_map_kernel;
 
 /* What follows a sum: a clamp in registers, and then a formula on each slab while it is hot. */
 typedef struct NnEpilogue {
@@ -377,7 +382,8 @@ typedef struct NnKernels {
     int lanes; /* floats in a vector */
     int panel; /* the columns that a product holds in registers */
     int dot;   /* the pairs of integers that one lane multiplies at a time: 4 bytes, or 2 shorts */
-    NnKernel *map, *product, *attention, *winograd, *window, *resample, *rows, *range, *pack;
+    const NnBlockKernels *blocks;
+    NnKernel *product, *attention, *winograd, *window, *resample, *rows, *range, *pack;
     NnKernel *byte_product, *byte_window, *lookup;
 } NnKernels;
 

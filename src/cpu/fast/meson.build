@@ -1,6 +1,7 @@
 fast_sources = files(
   'backend.c',
   'evaluate.c',
+  'formula.c',
   'frame.c',
   'pool.c',
   'run.c',
@@ -37,13 +38,13 @@ kernel_sources = files(
   'kernels/bytes/lookup.c',
   'kernels/bytes/window.c',
   'kernels/copy.c',
-  'kernels/formula.c',
   'kernels/integers.c',
   'kernels/pack.c',
   'kernels/product.c',
   'kernels/range.c',
   'kernels/resample.c',
   'kernels/rows.c',
+  'kernels/sweeps.c',
   'kernels/window.c',
   'kernels/winograd.c',
 )
@@ -73,6 +74,7 @@ foreach name, set : instruction_sets
   kernels = static_library('nn-kernels-' + name, dot_sources, name == set[0] ? kernel_sources : [],
     c_args: [kernel_args, set[1], '-DNN_ISA=' + set[0], '-DNN_DOT_ISA=' + name],
     dependencies: engine_dep,
+    gnu_symbol_visibility: 'hidden',
     override_options: ['optimization=2'],
   )
   kernel_objects += kernels.extract_all_objects(recursive: false)

@@ -2,35 +2,20 @@
 /* What the kernels share. Each build gives these functions its own suffix, NN_ISA. */
 #pragma once
 
-#include "cpu/fast/jobs.h"
+#include "cpu/fast/blocks.h"
 #include "cpu/fast/kernels/vector.h"
 
 #define ISA(name) G_PASTE(nn_##name##_, NN_ISA)
 #define nn_copy_block ISA(copy_block)
 #define nn_multiply_panel ISA(multiply_panel)
-#define nn_run_formula ISA(run_formula)
 #define nn_sweep_integers ISA(sweep_integers)
 #define nn_slide_line ISA(slide_line)
 
-NnKernel ISA(map), ISA(product), ISA(attention), ISA(winograd), ISA(window), ISA(resample),
-    ISA(rows), ISA(range), ISA(pack);
+NnKernel ISA(product), ISA(attention), ISA(winograd), ISA(window), ISA(resample), ISA(rows),
+    ISA(range), ISA(pack);
 
-/* A matrix in memory, with its strides. */
-typedef struct Block {
-    float *data;
-    int64_t row, column;
-} Block;
-
-/* Reads nothing but the elements. The blocks do not overlap. */
-void nn_copy_block(const Block *to, const Block *from, int64_t rows, int64_t columns);
-
-/* `scratch` holds NN_FORMULA_SCRATCH. */
-void nn_run_formula(const NnFormula *formula, NnSlab slab, float *scratch);
-
-/* `blocks` are the result and the operands. Their column stride is 1, or 0 for a vector of one
- * value. */
-typedef void Sweep(const NnInstruction *instruction, const Block *const *blocks, int64_t rows,
-                   int64_t columns);
+extern const NnBlockKernels ISA(block_kernels);
+Copy nn_copy_block;
 Sweep nn_sweep_integers;
 
 #define PANEL (PANEL_VECTORS * LANES)

@@ -45,12 +45,14 @@ static void transform_input(const NnWinogradJob *job, Square square, float *term
     const NnPixels *in = &job->scan.in;
     const float *picture = nn_place_data(job->in) + square.picture * in->batch_stride;
     const float *pixels[TERMS], *zeros = nn_place_data(job->zeros);
-    UNROLL
-    for (int i = 0; i < TERMS; i++) {
-        const int64_t y = square.y + i / 4 - job->scan.window.before[0];
-        const int64_t x = square.x + i % 4 - job->scan.window.before[1];
-        const bool inside = y >= 0 && y < in->height && x >= 0 && x < in->width;
-        pixels[i] = inside ? picture + y * in->y_stride + x * in->x_stride : zeros;
+    for (int64_t i = 0, y = square.y - job->scan.window.before[0]; i < TERMS; i += 4, y++) {
+        const int64_t width = y >= 0 && y < in->height ? in->width : 0;
+        UNROLL
+        for (int k = 0; k < 4; k++) {
+            const int64_t x = square.x + k - job->scan.window.before[1];
+            pixels[i + k] =
+                x >= 0 && x < width ? picture + y * in->y_stride + x * in->x_stride : zeros;
+        }
     }
     for (int64_t c = 0, channels = in->channels; c < channels; c += LANES) {
         Vec v[TERMS];

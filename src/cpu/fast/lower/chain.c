@@ -27,7 +27,8 @@ static void finish_map(NnLowering *l, NnMapJob *job, const NnArray *arrays, int 
     width = MIN(width, columns);
     job->partition = (NnPartition){nn_shape_count(&arrays[0].shape) / columns, columns,
                                    NN_TASK_ELEMENTS / width, width};
-    job->job = (NnJob){l->code->kernels->map, nn_partition_count(&job->partition)};
+    job->formula.kernels = l->code->kernels->blocks;
+    job->job = (NnJob){nn_map_kernel, nn_partition_count(&job->partition)};
 }
 
 const NnJob *nn_copy_job(NnLowering *l, const NnArray *to, const NnArray *from)
@@ -252,6 +253,7 @@ const NnFormula *nn_formula_in_place(NnLowering *l, NnValue head, NnChain chain,
     arrays[0] = l->values[head].array = *array;
     const int count = write_formula(l, head, chain, formula, arrays);
     broadcast_to_first(arrays, count);
+    formula->kernels = l->code->kernels->blocks;
     nn_walk_rows(&formula->walk, arrays, count, columns);
     return formula;
 }

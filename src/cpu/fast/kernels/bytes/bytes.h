@@ -7,7 +7,6 @@
 #include "cpu/fast/kernels/kernels.h"
 
 #define DOT_ISA(name) G_PASTE(nn_##name##_, NN_DOT_ISA)
-#define nn_copy_bytes ISA(copy_bytes)
 #define nn_finish ISA(finish)
 #define nn_narrow_block ISA(narrow_block)
 #define nn_widen_block ISA(widen_block)
@@ -164,17 +163,9 @@ INLINE void look_up(uint8_t *to, const uint8_t *from, const uint8_t *table)
 }
 #endif
 
-typedef struct ByteBlock {
-    uint8_t *data;
-    int64_t row, column;
-    NnType type;
-} ByteBlock;
+Widen nn_widen_block;
+Narrow nn_narrow_block;
 
-/* Like nn_copy_block(). Floats are the bytes' values, less `zero` if there is one. */
-void nn_widen_block(const Block *to, const ByteBlock *from, int64_t rows, int64_t columns,
-                    float zero);
-void nn_narrow_block(const ByteBlock *to, const Block *from, int64_t rows, int64_t columns);
-void nn_copy_bytes(const ByteBlock *to, const ByteBlock *from, int64_t rows, int64_t columns);
-
-/* Writes a slab of the result, but does not run the formula. `type` is float32 or int32. */
+/* Writes a slab of the result, but does not run the formula. `type` is float32 or int32. The
+ * sums may be overwritten. */
 void nn_finish(const NnFinish *finish, const Block *sums, NnType type, NnSlab slab);

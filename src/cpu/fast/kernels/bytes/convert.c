@@ -57,16 +57,3 @@ void nn_narrow_block(const ByteBlock *to, const Block *from, int64_t rows, int64
         }
     }
 }
-
-void nn_copy_bytes(const ByteBlock *to, const ByteBlock *from, int64_t rows, int64_t columns)
-{
-    const ByteBlock out = *to, in = *from;
-    for (int64_t r = 0; r < rows; r++) {
-        if (out.column == 1 && in.column == 1) {
-            memcpy(out.data + r * out.row, in.data + r * in.row, columns);
-            continue;
-        }
-        for (int64_t c = 0; c < columns; c++)
-            out.data[r * out.row + c * out.column] = in.data[r * in.row + c * in.column];
-    }
-}
