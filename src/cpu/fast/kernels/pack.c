@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Frames into tensors. For each line of the tensor, the source's lines become RGB and are summed;
  * that sum is then scaled across. Lines in the scratch memory hold three planes. */
+#include "cpu/fast/kernels/bytes/bytes.h"
 #include "cpu/fast/kernels/functions.h"
-#include "cpu/fast/kernels/kernels.h"
 
 typedef struct Planes {
     float *data[3];
@@ -16,42 +16,62 @@ static Planes take_planes(float **scratch, int64_t width)
     return planes;
 }
 
-/* With a constant size, step and shift, the compiler makes this a vector loop. */
-INLINE void widen(float *restrict to, const uint8_t *restrict from, int64_t samples, int size,
-                  int step, int shift)
+/* Each lane's lowest bytes are those at a step of its own. It may read up to the next step. */
+INLINE Ints load_steps(const uint8_t *from, int step)
 {
-    for (int64_t i = 0; i < samples; i++) {
-        const float sample = (float) nn_sample_load(from + i * step, size);
-        for (int k = 0; k < 1 << shift; k++)
-            to[(i << shift) + k] = sample;
-    }
-}
-
-/* Gives the start of the pixels, which may follow others that share their chroma sample. */
-INLINE const float *read_samples(const NnFrame *frame, const NnComponent *c, int size,
-                                 const NnRect *source, int y, float *to)
-{
-    const int first = source->x >> c->x_shift;
-    const int64_t samples = ((source->x + source->width - 1) >> c->x_shift) - first + 1;
-    const uint8_t *from = nn_frame_row(frame, c, y >> c->y_shift) + (size_t) first * c->step;
+    typedef uint16_t Shorts __attribute__((vector_size(2 * LANES), aligned(1), may_alias));
+    typedef Ints Words __attribute__((aligned(1), may_alias));
+    if (step == 1)
+        return load_bytes(from);
+    if (step == 2)
+        return __builtin_convertvector(*(const Shorts *) from, Ints);
+    if (step == 4)
+        return *(const Words *) from;
+    Ints words = {0};
     UNROLL
-    for (int usual = 0; usual < 8; usual++) {
-        if (c->step == (usual % 4 + 1) * size && c->x_shift == usual / 4) {
-            widen(to, from, samples, size, (usual % 4 + 1) * size, usual / 4);
-            return to + source->x - (first << c->x_shift);
-        }
+    for (int64_t i = 0; i < LANES; i++) {
+        int32_t word;
+        memcpy(&word, from + 3 * i, sizeof(word));
+        words[i] = word;
     }
-    for (int x = 0; x < source->width; x++)
-        to[x] = (float) nn_frame_sample(frame, c, source->x + x, y);
-    return to;
+    return words;
 }
 
+/* Each lane of one half, twice. */
+INLINE Vec stretch(Vec x, int half)
+{
+    Vec both = x;
+    UNROLL
+    for (int i = 0; i < LANES; i++)
+        both[i] = x[(half * LANES + i) / 2];
+    return both;
+}
+
+/* Gives the start of the pixels, which may follow others that share their chroma sample. A frame
+ * has no slack, so no vector takes the last sample. */
 static const float *read_component(const NnFrame *frame, int index, const NnRect *source, int y,
                                    float *to)
 {
     const NnComponent *c = &frame->format.components[index];
-    return frame->format.word_bits ? read_samples(frame, c, 2, source, y, to)
-                                   : read_samples(frame, c, 1, source, y, to);
+    const int size = nn_sample_size(&frame->format), step = c->step, shift = c->x_shift;
+    const int first = source->x >> shift;
+    const int64_t samples = ((source->x + source->width - 1) >> shift) - first + 1;
+    const uint8_t *from = nn_frame_row(frame, c, y >> c->y_shift) + (size_t) first * step;
+    const bool usual = G_BYTE_ORDER == G_LITTLE_ENDIAN && step <= 4 && shift <= 1;
+    int64_t i = 0;
+    for (; usual && i + LANES < samples; i += LANES) {
+        const Ints words = load_steps(from + i * step, step);
+        const Vec x = __builtin_convertvector(words & (size == 2 ? 0xffff : 0xff), Vec);
+        if (shift) {
+            store(to + 2 * i, stretch(x, 0));
+            store(to + 2 * i + LANES, stretch(x, 1));
+        } else {
+            store(to + i, x);
+        }
+    }
+    for (i <<= shift; i < samples << shift; i++)
+        to[i] = (float) nn_sample_load(from + (i >> shift) * step, size);
+    return to + source->x - (first << shift);
 }
 
 INLINE Vec transform(const NnColorMatrix *matrix, int row, const Vec in[3])
