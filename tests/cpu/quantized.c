@@ -103,6 +103,28 @@ static void check_extremes(Scene *s)
     assert_steps_like_reference(s, ON_BYTES, 1, 0, 0);
 }
 
+/* Biases near the ends of int32, as dead filters have, make sums wrap. In the last rounds the sums
+ * are too large for floats as well, and the bias cancels them. */
+static void check_large_bias(Scene *s)
+{
+    NnBuilder *b = s->b;
+    const bool cancels = s->round >= 6;
+    const int filters = pick(s, 2, 70), groups = s->round % 2 ? filters : 1;
+    const int channels = groups > 1 ? 1 : cancels ? 999 : pick(s, 1, 20);
+    const NnShape pixels = NN_SHAPE(1, groups * channels, 3, pick(s, 3, 9));
+    const NnShape taps = NN_SHAPE(filters, channels, 3, 3), terms = NN_SHAPE(filters, 1, 1);
+    const NnSliding w = sliding(s, 3);
+    const NnValue sums = nn_integer_convolve(
+        b, typed_input(s, NN_UINT8, pixels, cancels ? 250 : 0, 256), NN_NONE,
+        integers(s, NN_INT8, taps, cancels ? 120 : -128, 128), NN_NONE, &w, groups);
+    const NnValue bias = cancels        ? integers(s, NN_INT32, terms, -281e6, -280e6)
+                         : s->round & 2 ? integers(s, NN_INT32, terms, INT32_MIN, INT32_MIN + 999)
+                                        : integers(s, NN_INT32, terms, INT32_MAX - 999, INT32_MAX);
+    const NnValue y = nn_dequantize(b, nn_add(b, sums, bias), real(s, 0x1p-25), NN_NONE);
+    output(s, s->round >= 4 ? y : nn_requantize(b, y, NN_NONE, NN_INT8, 0));
+    assert_steps_like_reference(s, ON_BYTES, 1, 0, 0);
+}
+
 /* Quantises and dequantises. Half of the time, all values share the parameters. */
 static NnValue pass_through_bytes(Scene *s, NnValue x)
 {
@@ -282,6 +304,7 @@ int main(int argc, char **argv)
     static const Case cases[] = {
         {"/cpu/quantized/linear-conv", check_linear_conv, 40},
         {"/cpu/quantized/extremes", check_extremes, 16},
+        {"/cpu/quantized/large-bias", check_large_bias, 8},
         {"/cpu/quantized/qdq", check_qdq, 40},
         {"/cpu/quantized/grids", check_grids, 2},
         {"/cpu/quantized/dynamic", check_dynamic, 12},

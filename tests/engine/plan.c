@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cpu/reference/reference.h"
+#include "engine/ops/layers/quantize.h"
 #include "engine/rewrites/rewrites.h"
 #include "engine/schedule/memory.h"
 #include "engine/schedule/schedule.h"
@@ -219,12 +220,32 @@ static void test_long_names_are_cut_but_ports_are_not(void)
     g_assert_cmpint(nn_graph_find_output(info->graph, name->str), ==, 0);
 }
 
+static void test_folding_leaves_no_copies(void)
+{
+    g_auto(Scene) s = scene_new(1, 0);
+    const NnValue weights = nn_full(s.b, NN_INT8, &NN_SHAPE(9000, 2), 100);
+    const NnValue zero = nn_scalar(s.b, NN_INT8, -27), scale = nn_scalar(s.b, NN_FLOAT32, 0.5);
+    const NnValue mark = nn_builder_mark(s.b);
+    const NnValue real = nn_dequantize(s.b, weights, scale, zero);
+    const NnDigits split = nn_matrix_digits(s.b, weights, zero);
+    g_assert_cmpint(split.count, ==, 3);
+    g_assert_cmpint(nn_builder_mark(s.b), ==, mark + 1 + split.count);
+
+    double whole = 0;
+    for (int i = split.count - 1; i >= 0; i--)
+        whole =
+            whole * (double) split.base + nn_tensor_real(nn_constant_of(s.b, split.digits[i]), 0);
+    g_assert_cmpfloat(whole, ==, 127);
+    g_assert_cmpfloat(nn_tensor_real(nn_constant_of(s.b, real), 0), ==, 63.5);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/builder/refuses", test_builder_refuses);
     g_test_add_func("/builder/huge-constant", test_huge_constant_meets_a_limit);
     g_test_add_func("/builder/folding", test_folding_is_exact);
+    g_test_add_func("/builder/no-copies", test_folding_leaves_no_copies);
     g_test_add_func("/type/halves", test_every_half_survives);
     g_test_add_func("/schedule/layer", test_a_layer_is_one_task);
     g_test_add_func("/schedule/memory", test_blocks_are_shared_but_never_at_once);

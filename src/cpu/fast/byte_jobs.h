@@ -4,9 +4,13 @@
 
 #include "cpu/fast/jobs.h"
 
+/* Adding this rounds to even, and leaves the integer in the lowest bits. */
+#define NN_ROUNDER 0x1.8p23f
+
 /* Turns a sum into clamp((sum + before) * scale * factor + after). If `out` has bytes, that is
  * rounded to even and added to `zero`. If it has floats, a formula may follow. */
 typedef struct NnFinish {
+    NnPlace bias; /* int32 for each column, which the sum gains first; or no buffer */
     NnPlace before, scale, after; /* for each column */
     NnPlace factor;               /* has no buffer for 1 */
     int64_t factor_stride;        /* 1 or 0 */

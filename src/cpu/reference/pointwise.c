@@ -1,4 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <stdlib.h>
+
 #include "cpu/reference/kernels.h"
 
 void nn_broadcast_strides(const NnShape *from, int rank, int64_t strides[NN_MAX_RANK])
@@ -37,22 +39,34 @@ void nn_accumulate(NnPointwise op, NnTensor *out, int64_t at, const NnTensor *x,
 /* The result, and three operands. */
 #define TENSORS 4
 
-#define APPLY_AS(Type, formula)                                        \
-    for (int64_t i = 0; i < length; i++) {                             \
-        const Type a = ((Type *) in[0]->data)[at[1] + i * steps[1]];   \
-        const Type b = ((Type *) in[1]->data)[at[2] + i * steps[2]];   \
-        ((Type *) out->data)[at[0] + i * steps[0]] = (Type) (formula); \
+#define APPLY_AS(Type, formula)                                                    \
+    for (int64_t i = 0; i < length; i++) {                                         \
+        const Type a = ((Type *) in[0]->data)[at[1] + i * steps[1]];               \
+        G_GNUC_UNUSED const Type b = ((Type *) in[1]->data)[at[2] + i * steps[2]]; \
+        ((Type *) out->data)[at[0] + i * steps[0]] = (Type) (formula);             \
     }
 
-/* Weights are folded here, so their two types are spared the conversions. */
+/* Weights are folded here, so their two types are spared the conversions, and what all quantised
+ * weights go through is spared the call. */
 static void apply_line(NnPointwise pointwise, const NnTensor *const *in, NnTensor *out,
                        const int64_t *at, const int64_t *steps, int64_t length)
 {
     const NnPointwiseInfo *op = &nn_pointwise_ops[pointwise];
     const bool alike = op->arity < 3 && in[0]->type == out->type && in[1]->type == out->type;
-    if (alike && out->type == NN_FLOAT32) {
+    const bool floats = alike && out->type == NN_FLOAT32, words = alike && out->type == NN_INT32;
+    if (floats && pointwise == NN_SUB) {
+        APPLY_AS(float, a - b)
+    } else if (floats && pointwise == NN_MUL) {
+        APPLY_AS(float, (a * b))
+    } else if (floats) {
         APPLY_AS(float, op->real(a, b, 0))
-    } else if (alike && out->type == NN_INT32) {
+    } else if (words && pointwise == NN_ADD) {
+        APPLY_AS(uint32_t, a + b)
+    } else if (words && pointwise == NN_SUB) {
+        APPLY_AS(uint32_t, a - b)
+    } else if (words && pointwise == NN_ABS) {
+        APPLY_AS(int32_t, llabs(a))
+    } else if (words) {
         APPLY_AS(int32_t, op->integer(a, b, 0, false))
     } else {
         for (int64_t i = 0; i < length; i++)

@@ -198,6 +198,34 @@ NnValue nn_builder_add(NnBuilder *b, const NnNode *description)
     return constant ? fold(b, &node, operands) : append(b, &node);
 }
 
+NnValue nn_builder_mark(const NnBuilder *b)
+{
+    return b->graph->n_nodes;
+}
+
+void nn_builder_keep_only(NnBuilder *b, NnValue mark, NnValue *values, int count)
+{
+    for (int i = 0; i < count; i++) {
+        if (!nn_constant_of(b, values[i]))
+            return;
+    }
+    NnGraph *graph = b->graph;
+    const NnValue end = graph->n_nodes;
+    graph->n_nodes = mark;
+    for (NnValue v = mark; v < end; v++) {
+        const NnValue next = graph->n_nodes;
+        bool kept = false;
+        for (int i = 0; i < count; i++) {
+            kept |= values[i] == v;
+            values[i] = values[i] == v ? next : values[i];
+        }
+        if (kept)
+            graph->nodes[graph->n_nodes++] = graph->nodes[v];
+        else
+            nn_node_free(graph->nodes[v]);
+    }
+}
+
 static NnValue add_input(NnBuilder *b, const char *name, NnNode node, NnGraphInput input)
 {
     NnGraph *graph = b->graph;

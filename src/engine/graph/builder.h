@@ -35,7 +35,7 @@ void nn_builder_set_work_limit(NnBuilder *b, NnLimit limit);
 uint64_t nn_builder_work_left(const NnBuilder *b);
 bool nn_builder_spend_work(NnBuilder *b, uint64_t work);
 
-/* Valid as long as the builder. For NN_NONE, a float scalar that is not constant. */
+/* Valid as long as the value. For NN_NONE, a float scalar that is not constant. */
 const NnNode *nn_builder_node(const NnBuilder *b, NnValue value);
 
 static inline const NnShape *nn_shape_of(const NnBuilder *b, NnValue value)
@@ -57,6 +57,11 @@ static inline NnTensor *nn_constant_of(const NnBuilder *b, NnValue value)
 
 /* Adds any node but an input; its name is ignored. The functions below are shorthands for this. */
 NnValue nn_builder_add(NnBuilder *b, const NnNode *description);
+
+/* Weights are large, and each step of folding them leaves a copy. So if all of `values` are
+ * constants, this frees every other node that was added since the mark, and renumbers them. */
+NnValue nn_builder_mark(const NnBuilder *b);
+void nn_builder_keep_only(NnBuilder *b, NnValue mark, NnValue *values, int count);
 
 /* --- The graph's edges --- */
 

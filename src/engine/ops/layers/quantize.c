@@ -18,7 +18,10 @@ static NnValue centre(NnBuilder *b, NnValue x, NnValue zero, NnType type)
 
 NnValue nn_dequantize(NnBuilder *b, NnValue x, NnValue scale, NnValue zero)
 {
-    return nn_mul(b, centre(b, x, zero, NN_FLOAT32), nn_cast(b, scale, NN_FLOAT32));
+    const NnValue mark = nn_builder_mark(b);
+    NnValue y = nn_mul(b, centre(b, x, zero, NN_FLOAT32), nn_cast(b, scale, NN_FLOAT32));
+    nn_builder_keep_only(b, mark, &y, 1);
+    return y;
 }
 
 NnValue nn_requantize(NnBuilder *b, NnValue steps, NnValue zero, NnType type, int bits)
@@ -63,7 +66,7 @@ static NnValue centre_bytes(NnBuilder *b, NnValue x, NnValue zero, NnType type)
     return centre(b, x, zero, type);
 }
 
-static NnDigits split_into_digits(NnBuilder *b, NnValue weights, NnValue zero, NnAxes summed)
+static NnDigits find_digits(NnBuilder *b, NnValue weights, NnValue zero, NnAxes summed)
 {
     weights = centre_bytes(b, weights, zero, NN_INT32);
     const int64_t terms = MAX(nn_shape_product(nn_shape_of(b, weights), summed), 1);
@@ -79,6 +82,14 @@ static NnDigits split_into_digits(NnBuilder *b, NnValue weights, NnValue zero, N
         split.digits[split.count++] = nn_cast(
             b, last ? rest : nn_binary_scalar(b, NN_FMOD, rest, (double) split.base), NN_FLOAT32);
     }
+    return split;
+}
+
+static NnDigits split_into_digits(NnBuilder *b, NnValue weights, NnValue zero, NnAxes summed)
+{
+    const NnValue mark = nn_builder_mark(b);
+    NnDigits split = find_digits(b, weights, zero, summed);
+    nn_builder_keep_only(b, mark, split.digits, split.count);
     return split;
 }
 

@@ -8,6 +8,9 @@
 /* From a rounding to its cast, with a zero point and a clamp between. */
 #define MAX_ROUNDING_NODES 4
 
+/* A cast to int32, an addition, and a cast back. */
+#define BIAS_NODES 3
+
 typedef struct Terms {
     double before, scale, after;
 } Terms;
@@ -65,6 +68,41 @@ static bool take_constant(Draft *draft, NnPointwise op, const NnTensor *constant
     draft->shifted |= op == NN_ADD && draft->scaled;
     draft->scaled |= op != NN_ADD;
     return true;
+}
+
+static bool has_integer_sums(NnLowering *l, const Draft *draft)
+{
+    const NnNode *node = l->graph->nodes[draft->head];
+    const NnGrid *grid = l->values[draft->head].quantized->grid;
+    if (!grid && node->op == NN_OP_CONV)
+        grid = nn_find_grid(l, node);
+    bool whole = grid && !draft->scaled;
+    for (int64_t c = 0; whole && c < grid->count; c++)
+        whole = grid->columns[c].unit == 1;
+    return whole;
+}
+
+/* Gives how many nodes add a bias to the sum as int32, where it may wrap. */
+static int take_bias(NnLowering *l, Draft *draft, const NnValue *nodes, int count, NnFinish *finish)
+{
+    if (count < BIAS_NODES)
+        return 0;
+    const NnNode *chain[BIAS_NODES];
+    for (NnValue i = 0, last = draft->head; i < BIAS_NODES; last = nodes[i++]) {
+        chain[i] = l->graph->nodes[nodes[i]];
+        if (chain[i]->inputs[0] != last || l->values[last].uses > 1)
+            return 0;
+    }
+    if (chain[0]->op != NN_OP_CAST || chain[0]->type != NN_INT32 || !nn_node_is(chain[1], NN_ADD) ||
+        chain[2]->op != NN_OP_CAST || chain[2]->type != NN_FLOAT32)
+        return 0;
+    const NnNode *bias = nn_graph_operand(l->graph, chain[1], 1);
+    if (bias->op != NN_OP_CONSTANT || nn_shape_count(&bias->shape) != draft->columns ||
+        !varies_only_by_column(draft, chain[1], bias) || !has_integer_sums(l, draft))
+        return 0;
+    finish->bias = nn_stored(l, chain[1]->inputs[1]).place;
+    draft->head = nodes[BIAS_NODES - 1];
+    return BIAS_NODES;
 }
 
 static void take_clamp(Draft *draft, double low, double high)
@@ -156,7 +194,7 @@ static Draft begin_draft(const NnLowering *l, NnValue value, Terms *terms)
                    .low = -INFINITY,
                    .high = INFINITY};
     for (int64_t c = 0; c < draft.columns; c++) {
-        terms[c] = (Terms){0, layer->in.scale * (layer->grid ? layer->grid->units[c] : 1),
+        terms[c] = (Terms){0, layer->in.scale * (layer->grid ? layer->grid->columns[c].unit : 1),
                            bias ? nn_tensor_real(bias, c) : 0};
         draft.scaled |= terms[c].scale != 1;
     }
@@ -169,7 +207,7 @@ int nn_lower_finish(NnLowering *l, NnValue value, const NnValue *nodes, int coun
     const NnNode *node = l->graph->nodes[value];
     g_autofree Terms *terms = g_new(Terms, node->shape.dims[nn_columns_of(node)]);
     Draft draft = begin_draft(l, value, terms);
-    int taken = 0;
+    int taken = take_bias(l, &draft, nodes, count, finish);
     while (taken < count && take_node(l, &draft, l->graph->nodes[nodes[taken]]))
         draft.head = nodes[taken++];
     const int rounding = take_rounding(l, &draft, nodes + taken, count - taken, finish);

@@ -8,79 +8,93 @@
 /* What a few roundings to float may have done to a weight. */
 #define TOLERANCE 1e-6f
 
+/* Columns that are read at a time, so that a matrix gives up whole cache lines. */
+#define READ_COLUMNS 8
+
 static bool fits_unit(const float *weights, int64_t count, double unit, float tolerance,
-                      int16_t *steps)
+                      NnGridColumn *column, int8_t *bytes)
 {
     const float inverse = (float) (1 / unit);
-    int low = 0, high = 0;
+    int low = 0, high = 0, total = 0;
     for (int64_t i = 0; i < count; i++) {
-        const float exact = weights[i] * inverse;
-        if (!(fabsf(exact) < NN_MAX_CENTRED + 0.5f))
+        const float exact = weights[i] * inverse, nearest = NN_NEAREST(exact);
+        if (!(fabsf(nearest) <= NN_MAX_CENTRED) ||
+            fabsf(exact - nearest) > tolerance * fabsf(exact))
             return false;
-        const int step = (int) (exact + copysignf(0.5f, exact));
-        if (fabsf(exact - (float) step) > tolerance * fabsf(exact))
-            return false;
+        const int step = (int) nearest;
         low = MIN(low, step);
         high = MAX(high, step);
-        steps[i] = (int16_t) step;
+        total += step;
+        bytes[i] = (int8_t) step;
     }
+    const int offset = high > INT8_MAX ? high - INT8_MAX : MIN(low - INT8_MIN, 0);
+    for (int64_t i = 0; offset && i < count; i++)
+        bytes[i] = (int8_t) (bytes[i] - offset);
+    *column = (NnGridColumn){unit, offset, total};
     return high - low <= NN_MAX_CENTRED;
 }
 
-/* 0 if there is none. Integers keep the unit 1, so that their sums stay exact. */
-static double find_unit(const float *weights, int64_t count, int16_t *steps)
+/* Integers keep the unit 1, so that their sums stay exact. */
+static bool find_unit(const float *weights, int64_t count, NnGridColumn *column, int8_t *bytes)
 {
-    if (fits_unit(weights, count, 1, 0, steps))
-        return 1;
+    if (fits_unit(weights, count, 1, 0, column, bytes))
+        return true;
     float largest = 0;
     for (int64_t i = 0; i < count; i++)
         largest = MAX(largest, fabsf(weights[i]));
     for (int top = 1; isnormal(largest) && top <= NN_MAX_CENTRED; top++) {
-        if (fits_unit(weights, count, (double) largest / top, TOLERANCE, steps))
-            return (double) largest / top;
+        if (fits_unit(weights, count, (double) largest / top, TOLERANCE, column, bytes))
+            return true;
     }
-    return 0;
+    return false;
 }
 
-/* In the order of a patch, which has its channels innermost. */
-static void read_column(const NnNode *node, const NnTensor *weights, const NnGrid *grid,
-                        int64_t column, float *out)
+/* Each in the order of a patch, which has its channels innermost. */
+static void read_columns(const NnNode *node, const NnTensor *weights, const NnGrid *grid,
+                         int64_t first, float *out)
 {
     const float *data = weights->data;
+    const int64_t count = MIN(READ_COLUMNS, grid->count - first), depth = grid->depth;
     if (node->op == NN_OP_MATMUL) {
-        for (int64_t k = 0; k < grid->depth; k++)
-            out[k] = data[k * grid->columns + column];
+        for (int64_t k = 0; k < depth; k++) {
+            for (int64_t i = 0; i < count; i++)
+                out[i * depth + k] = data[k * grid->count + first + i];
+        }
         return;
     }
-    const int64_t channels = weights->shape.dims[1], taps = grid->depth / channels;
-    for (int64_t tap = 0; tap < taps; tap++) {
-        for (int64_t c = 0; c < channels; c++)
-            *out++ = data[column * grid->depth + c * taps + tap];
+    const int64_t channels = weights->shape.dims[1], taps = depth / channels;
+    for (int64_t i = first; i < first + count; i++) {
+        for (int64_t tap = 0; tap < taps; tap++) {
+            for (int64_t c = 0; c < channels; c++)
+                *out++ = data[i * depth + c * taps + tap];
+        }
     }
 }
 
 NnGrid *nn_find_grid(NnLowering *l, const NnNode *node)
 {
     const NnTensor *weights = nn_graph_operand(l->graph, node, 1)->constant;
-    const int64_t columns = node->shape.dims[nn_columns_of(node)], count = nn_tensor_count(weights);
-    const int64_t depth = count / columns;
-    if (count == 0 || depth > NN_MAX_BYTE_DEPTH ||
+    const int64_t count = node->shape.dims[nn_columns_of(node)];
+    const int64_t depth = nn_tensor_count(weights) / count;
+    if (depth == 0 || depth > NN_MAX_BYTE_DEPTH ||
         (node->op == NN_OP_MATMUL && weights->shape.dims[weights->shape.rank - 2] != depth))
         return NULL;
 
-    NnGrid grid = {columns, depth, node->op == NN_OP_CONV ? node->conv.groups : 1};
-    g_autofree double *units = g_try_new(double, columns);
-    g_autofree int16_t *steps = g_try_new(int16_t, count);
-    g_autofree float *column = g_new0(float, depth);
-    if (!units || !steps)
+    NnGrid grid = {count, depth, node->op == NN_OP_CONV ? node->conv.groups : 1,
+                   .stride = nn_round_up(depth, 4)};
+    g_autofree NnGridColumn *columns = g_try_new(NnGridColumn, count);
+    g_autofree int8_t *bytes = g_try_malloc0_n(count, grid.stride);
+    g_autofree float *floats = g_try_new0(float, depth *READ_COLUMNS);
+    if (!columns || !bytes || !floats)
         return NULL;
-    for (int64_t c = 0; c < columns; c++) {
-        read_column(node, weights, &grid, c, column);
-        units[c] = find_unit(column, depth, steps + c * depth);
-        if (units[c] == 0)
+    for (int64_t c = 0; c < count; c++) {
+        if (c % READ_COLUMNS == 0)
+            read_columns(node, weights, &grid, c, floats);
+        if (!find_unit(floats + c % READ_COLUMNS * depth, depth, &columns[c],
+                       bytes + c * grid.stride))
             return NULL;
     }
-    g_ptr_array_add(l->drafts, grid.units = g_steal_pointer(&units));
-    g_ptr_array_add(l->drafts, grid.steps = g_steal_pointer(&steps));
+    g_ptr_array_add(l->drafts, grid.columns = g_steal_pointer(&columns));
+    g_ptr_array_add(l->drafts, grid.bytes = g_steal_pointer(&bytes));
     return nn_keep_draft(l, &grid, sizeof(grid));
 }

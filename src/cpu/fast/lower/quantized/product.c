@@ -1,29 +1,27 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Convolutions and matrix products of bytes: their weights' order, and their slabs. */
+#include <string.h>
+
 #include "cpu/fast/lower/quantized/quantized.h"
 
 /* A slab: about the words of its operand and sums, and the fewest rows. */
 #define SLAB_WORDS 6144
 #define MIN_SLAB_ROWS 48
 
-/* What to take from a column's weights, to leave signed bytes. */
-static int find_offset(const NnGrid *grid, int64_t column, int dot)
+/* Bytes go as they are. 16 bits have room for the offset. */
+static void pack_column(const NnGrid *grid, int64_t column, int dot, float *words, int64_t width)
 {
-    int low = 0, high = 0;
-    for (int64_t k = 0; dot == 4 && k < grid->depth; k++) {
-        low = MIN(low, grid->steps[column * grid->depth + k]);
-        high = MAX(high, grid->steps[column * grid->depth + k]);
+    const int8_t *bytes = grid->bytes + column * grid->stride;
+    const int offset = grid->columns[column].offset;
+    for (int64_t k = 0, depth = grid->depth; k < depth; k += dot, words += width) {
+        if (dot == 4) {
+            memcpy(words, bytes + k, sizeof(*words));
+            continue;
+        }
+        const int16_t pair[] = {(int16_t) (bytes[k] + offset),
+                                (int16_t) (k + 1 < depth ? bytes[k + 1] + offset : 0)};
+        memcpy(words, pair, sizeof(*words));
     }
-    return high > INT8_MAX ? high - INT8_MAX : MIN(low - INT8_MIN, 0);
-}
-
-/* Weight `k` of the column whose first word is at `words`. */
-static void put_weight(float *words, int64_t width, int dot, int64_t k, int weight)
-{
-    if (dot == 4)
-        ((int8_t *) (words + k / 4 * width))[k % 4] = (int8_t) weight;
-    else
-        ((int16_t *) (words + k / 2 * width))[k % 2] = (int16_t) weight;
 }
 
 static NnPlace new_words(NnLowering *l, int64_t count)
@@ -35,39 +33,34 @@ static void pack_weights(NnLowering *l, const NnGrid *grid, NnByteProductJob *jo
 {
     const NnKernels *kernels = l->code->kernels;
     const int dot = kernels->dot;
-    const int64_t filters = grid->columns / grid->groups;
+    const int64_t filters = grid->count / grid->groups;
     job->depth = grid->depth;
     job->words = nn_div_up(grid->depth, dot);
     job->width = MIN(kernels->panel, nn_round_up(filters, kernels->lanes));
     const int64_t panels = nn_div_up(filters, job->width), panel_size = job->words * job->width;
     job->weights = new_words(l, grid->groups * panels * panel_size);
-    job->totals = new_words(l, grid->columns);
-    for (int64_t c = 0; c < grid->columns && !job->offsets.buffer; c++) {
-        if (find_offset(grid, c, dot) != 0) {
-            job->offsets = new_words(l, grid->columns);
+    job->totals = new_words(l, grid->count);
+    for (int64_t c = 0; dot == 4 && c < grid->count && !job->offsets.buffer; c++) {
+        if (grid->columns[c].offset != 0) {
+            job->offsets = new_words(l, grid->count);
             job->ones = new_words(l, job->words * kernels->lanes);
         }
     }
     if (!nn_fills_constants(l))
         return;
 
-    for (int64_t c = 0; c < grid->columns; c++) {
+    for (int64_t c = 0; c < grid->count; c++) {
         const int64_t panel = c / filters * panels + c % filters / job->width;
         float *words = nn_place_data(job->weights) + panel * panel_size + c % filters % job->width;
-        const int16_t *steps = grid->steps + c * grid->depth;
-        const int offset = job->offsets.buffer ? find_offset(grid, c, dot) : 0;
-        int32_t total = 0;
-        for (int64_t k = 0; k < grid->depth; k++) {
-            put_weight(words, job->width, dot, k, steps[k] - offset);
-            total += steps[k];
-        }
-        ((int32_t *) nn_place_data(job->totals))[c] = total;
-        if (offset)
-            ((int32_t *) nn_place_data(job->offsets))[c] = offset;
+        pack_column(grid, c, dot, words, job->width);
+        ((int32_t *) nn_place_data(job->totals))[c] = grid->columns[c].total;
+        if (job->offsets.buffer)
+            ((int32_t *) nn_place_data(job->offsets))[c] = grid->columns[c].offset;
     }
-    for (int lane = 0; job->ones.buffer && lane < kernels->lanes; lane++) {
-        for (int64_t k = 0; k < grid->depth; k++)
-            put_weight(nn_place_data(job->ones) + lane, kernels->lanes, dot, k, 1);
+    for (int64_t k = 0; job->ones.buffer && k < grid->depth; k++) {
+        float *words = nn_place_data(job->ones) + k / 4 * kernels->lanes;
+        for (int lane = 0; lane < kernels->lanes; lane++)
+            ((int8_t *) (words + lane))[k % 4] = 1;
     }
 }
 
@@ -97,8 +90,8 @@ int nn_lower_byte_product(NnLowering *l, NnValue value, const NnValue *nodes, in
         job->patches = patches;
     }
 
-    const int64_t rows = nn_shape_count(&out.shape) / grid->columns;
-    job->partition = nn_cut_product(l, grid->groups, rows, grid->columns / grid->groups, job->words,
+    const int64_t rows = nn_shape_count(&out.shape) / grid->count;
+    job->partition = nn_cut_product(l, grid->groups, rows, grid->count / grid->groups, job->words,
                                     MAX(SLAB_WORDS / (job->words + job->width), MIN_SLAB_ROWS));
     job->job = (NnJob){kernels->byte_product, grid->groups * nn_partition_count(&job->partition),
                        nn_byte_product_scratch(job, kernels->panel)};

@@ -16,6 +16,9 @@
 #define NN_MAX_CENTRED 255
 #define NN_MAX_BYTE_DEPTH 32000
 
+/* The nearest integer to a small number, with no call and no conversion. */
+#define NN_NEAREST(x) ((float) ((x) + NN_ROUNDER) - NN_ROUNDER)
+
 /* --- forms.c --- */
 
 /* (bytes - zero) * scale */
@@ -66,11 +69,17 @@ NnLowerFunc nn_lower_lookup;
 
 /* --- grid.c --- */
 
-/* Weights as whole numbers of a unit for each column. Within a column they span at most a byte. */
+/* A column's weights are (byte + offset) * unit. The offset is 0 if it can be. */
+typedef struct NnGridColumn {
+    double unit;
+    int32_t offset, total; /* the sum of byte + offset */
+} NnGridColumn;
+
 typedef struct NnGrid {
-    int64_t columns, depth, groups;
-    double *units;
-    int16_t *steps;          /* [columns, depth] in the order of a patch */
+    int64_t count, depth, groups;
+    NnGridColumn *columns;
+    int8_t *bytes; /* [count, stride] in the order of a patch, and then zeros to a whole word */
+    int64_t stride;
     NnByteProductJob packed; /* the fields for weights, once a layer has needed them */
 } NnGrid;
 

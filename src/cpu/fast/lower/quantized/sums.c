@@ -68,7 +68,7 @@ static bool are_integers(const NnTensor *floats)
     const float *x = floats->data;
     bool all = true;
     for (int64_t i = 0, count = nn_tensor_count(floats); all && i < count; i++)
-        all = fabsf(x[i]) <= NN_MAX_CENTRED && x[i] == (float) (int) x[i];
+        all = fabsf(x[i]) <= NN_MAX_CENTRED && x[i] == NN_NEAREST(x[i]);
     return all;
 }
 
@@ -105,19 +105,29 @@ static NnValue find_weights(NnRewriter *rw, const Sum *sum)
     return GPOINTER_TO_INT(g_hash_table_lookup(known, key->str));
 }
 
-static bool is_bias(const NnNode *node)
+static bool fits_floats(const NnTensor *bias)
 {
-    bool small = node->op == NN_OP_CONSTANT;
-    for (int64_t i = 0, count = nn_shape_count(&node->shape); small && i < count; i++)
-        small = fabs(nn_tensor_real(node->constant, i)) <= MAX_BIAS;
+    bool small = true;
+    for (int64_t i = 0, count = nn_tensor_count(bias); small && i < count; i++)
+        small = fabs(nn_tensor_real(bias, i)) <= MAX_BIAS;
     return small;
+}
+
+/* A filter that training has left nearly zero has a tiny scale, and so a bias as large as int32
+ * allows. Its sums wrap in ONNX Runtime, and must here too. */
+static NnValue add_bias(NnBuilder *b, NnValue sums, NnValue bias)
+{
+    if (nn_builder_error(b) || fits_floats(nn_constant_of(b, bias)))
+        return nn_binary(b, NN_ADD, sums, nn_cast(b, bias, NN_FLOAT32));
+    return nn_cast(b, nn_binary(b, NN_ADD, nn_cast(b, sums, NN_INT32), bias), NN_FLOAT32);
 }
 
 NnValue nn_rewrite_sum(NnRewriter *rw, NnValue value)
 {
     NnBuilder *b = rw->b;
     const NnNode *node = rw->from->nodes[value];
-    const bool biased = nn_node_is(node, NN_ADD) && is_bias(nn_graph_operand(rw->from, node, 1));
+    const bool biased =
+        nn_node_is(node, NN_ADD) && nn_graph_operand(rw->from, node, 1)->op == NN_OP_CONSTANT;
     const NnValue bare = biased ? node->inputs[0] : value;
     Sum sum = {0};
     if (rw->uses[value] > 1 || !add_digits(rw, bare, &sum))
@@ -130,5 +140,5 @@ NnValue nn_rewrite_sum(NnRewriter *rw, NnValue value)
     nn_builder_set_name(b, product.name);
     product.inputs[0] = nn_rewrite_operand(rw, product.inputs[0]);
     const NnValue y = nn_reshape(b, nn_builder_add(b, &product), &rw->from->nodes[bare]->shape);
-    return biased ? nn_binary(b, NN_ADD, y, nn_cast(b, rw->map[node->inputs[1]], NN_FLOAT32)) : y;
+    return biased ? add_bias(b, y, rw->map[node->inputs[1]]) : y;
 }
