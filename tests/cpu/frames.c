@@ -51,7 +51,20 @@ static NnRect random_rect(GRand *rand, int width, int height)
                     g_rand_int_range(rand, 0, height - y) + 1};
 }
 
-static void check_round(const Format *format, int round)
+/* Turns, shrinks or enlarges around the middle, in perspective. Some have a horizon inside. */
+static NnMapping random_warp(GRand *rand, const NnFrame *frame, int width, int height)
+{
+    const double angle = g_rand_double_range(rand, 0, 2 * G_PI);
+    const double scale = exp2(g_rand_double_range(rand, -2, 2));
+    const double c = scale * cos(angle), s = scale * sin(angle);
+    return (NnMapping){{
+        {c, -s, (frame->width - c * width + s * height) / 2},
+        {s, c, (frame->height - s * width - c * height) / 2},
+        {g_rand_double_range(rand, -0.03, 0.03), g_rand_double_range(rand, -0.01, 0.01), 1},
+    }};
+}
+
+static void check_round(const Format *format, int round, bool warped)
 {
     static const NnType types[] = {NN_FLOAT32, NN_FLOAT32, NN_UINT8, NN_FLOAT16, NN_INT32};
     g_autoptr(GRand) rand = g_rand_new_with_seed(round);
@@ -74,10 +87,9 @@ static void check_round(const Format *format, int round)
         .extend = round % 5 == 1,
         .turn = round < 24 ? NN_TURN_NONE : (round - 24) / 5,
     };
-    if (round % 13 == 5) {
-        packing.warped = true;
-        packing.warp = (NnMapping){{{0.9, -0.4, 3}, {0.4, 0.9, -2}, {0.01, 0, 1}}};
-    }
+    packing.warped = warped;
+    if (warped)
+        packing.warp = random_warp(rand, &frame, width, height);
     if (round % 4 == 0) {
         packing.source = (NnRect){0, 0, frame.width, frame.height};
         packing.target = (NnRect){0, 0, width, height};
@@ -108,8 +120,10 @@ static void check_round(const Format *format, int round)
 
 static void test_format(const void *format)
 {
-    for (int round = 0; round < ROUNDS; round++)
-        check_round(format, round);
+    for (int round = 0; round < ROUNDS; round++) {
+        check_round(format, round, false);
+        check_round(format, round, true);
+    }
 }
 
 static void test_turns(void)

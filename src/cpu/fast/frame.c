@@ -43,7 +43,7 @@ bool nn_pack_job_prepare(NnPackJob *job, const NnArray *to, NnImageLayout layout
 {
     const int rank = to->shape.rank, y = layout == NN_IMAGE_CHW ? rank - 2 : rank - 3;
     const int channel = layout == NN_IMAGE_CHW ? rank - 3 : rank - 1;
-    const NnTurn turn = job->packing->turn;
+    const NnTurn turn = job->packing->warped ? NN_TURN_NONE : job->packing->turn;
     const int swaps = (turn & NN_TURN_TRANSPOSE) != 0, down = y + swaps, across = y + !swaps;
     const int width = (int) to->shape.dims[across], height = (int) to->shape.dims[down];
     const NnRect *source = &job->packing->source, *target = &job->target;
@@ -64,6 +64,8 @@ bool nn_pack_job_prepare(NnPackJob *job, const NnArray *to, NnImageLayout layout
     job->partition = (NnPartition){height, width, LINES_PER_TASK, width};
     job->job.tasks = nn_partition_count(&job->partition);
     job->job.scratch = 6 * nn_pack_plane_size(source->width) + 3 * nn_pack_plane_size(width);
+    if (job->packing->warped)
+        return true;
     return make_filter(&job->filters[0], source->height, target->height, interpolation, error) &&
            make_filter(&job->filters[1], source->width, target->width, interpolation, error);
 }

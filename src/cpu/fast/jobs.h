@@ -359,7 +359,7 @@ typedef struct NnPackJob {
     NnJob job;
     const NnFrame *frame;
     const NnPacking *packing;
-    NnFilter filters[2]; /* for y and for x */
+    NnFilter filters[2]; /* for y and for x, unless it is warped */
     NnType type;
 
     /* The tensor as it lies in the frame. Under a turn, its strides are swapped or negative. */

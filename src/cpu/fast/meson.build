@@ -45,6 +45,7 @@ kernel_sources = files(
   'kernels/resample.c',
   'kernels/rows.c',
   'kernels/sweeps.c',
+  'kernels/warp.c',
   'kernels/window.c',
   'kernels/winograd.c',
 )

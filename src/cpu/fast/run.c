@@ -95,25 +95,8 @@ static bool pack(Executable *self, int index, const NnFeed *feed, const NnArray 
     return ok;
 }
 
-/* The fast kernel's filters are separable, which a warp is not. */
-static bool take_warped_frames(Executable *self, int index, const NnFeed *feed, GError **error)
-{
-    const NnGraphInput *input = &self->graph->inputs[index];
-    const NnNode *node = self->graph->nodes[input->value];
-    g_autoptr(NnTensor) tensor = nn_tensor_new(node->type, &node->shape, error);
-    for (int m = 0; tensor && m < nn_feed_count_frames(feed); m++) {
-        const NnFeed *member = nn_feed_member(feed, m);
-        nn_reference_pack(member->frame, member->packing, input->image, tensor, m);
-    }
-    return tensor && take_tensor(self, index, tensor, error);
-}
-
 static bool take_frames(Executable *self, int index, const NnFeed *feed, GError **error)
 {
-    for (int m = 0; m < nn_feed_count_frames(feed); m++) {
-        if (nn_feed_member(feed, m)->packing->warped)
-            return take_warped_frames(self, index, feed, error);
-    }
     const NnCodeInput *input = &self->code.inputs[index];
     if (input->copy && input->array.place.buffer->type == NN_FLOAT32)
         return pack(self, index, feed, &input->array, error);

@@ -10,6 +10,7 @@
 #define nn_multiply_panel ISA(multiply_panel)
 #define nn_sweep_integers ISA(sweep_integers)
 #define nn_slide_line ISA(slide_line)
+#define nn_warp_line ISA(warp_line)
 
 NnKernel ISA(product), ISA(attention), ISA(winograd), ISA(window), ISA(resample), ISA(rows),
     ISA(range), ISA(pack);
@@ -53,3 +54,12 @@ typedef struct Picture {
 
 /* Line `y` of a window job's output, with a pixel for each row of `out`. */
 void nn_slide_line(const NnWindowJob *job, const Picture *in, int64_t y, NnSlab slab, Block out);
+
+INLINE Vec transform_color(const NnColorMatrix *matrix, int row, const Vec in[3])
+{
+    const float *m = matrix->m[row];
+    return m[3] + m[0] * in[0] + m[1] * in[1] + m[2] * in[2];
+}
+
+/* The RGB of a warped packing's target, in the tensor's line `y`. */
+void nn_warp_line(const NnFrame *frame, const NnPacking *packing, int64_t y, float *const line[3]);

@@ -74,12 +74,6 @@ static const float *read_component(const NnFrame *frame, int index, const NnRect
     return to + source->x - (first << shift);
 }
 
-INLINE Vec transform(const NnColorMatrix *matrix, int row, const Vec in[3])
-{
-    const float *m = matrix->m[row];
-    return m[3] + m[0] * in[0] + m[1] * in[1] + m[2] * in[2];
-}
-
 static void add_line(const NnPackJob *job, int y, float weight, Planes samples, Planes sums)
 {
     const NnRect *source = &job->packing->source;
@@ -93,7 +87,8 @@ static void add_line(const NnPackJob *job, int y, float weight, Planes samples, 
         UNROLL
         for (int i = 0; i < 3; i++)
             store(sums.data[i] + x,
-                  load(sums.data[i] + x) + weight * clamp(transform(&to_rgb, i, pixels), 0, 255));
+                  load(sums.data[i] + x) +
+                      weight * clamp(transform_color(&to_rgb, i, pixels), 0, 255));
     }
 }
 
@@ -137,7 +132,7 @@ static void finish_line(const NnPackJob *job, Planes line)
     for (int64_t x = 0; x < job->partition.columns; x += LANES) {
         const Vec rgb[3] = {load(line.data[0] + x), load(line.data[1] + x), load(line.data[2] + x)};
         for (int i = 0; i < 3; i++) {
-            Vec value = transform(&to_tensor, i, rgb);
+            Vec value = transform_color(&to_tensor, i, rgb);
             if (type == NN_FLOAT16)
                 value = round_to_half(value);
             else if (type == NN_BOOL)
@@ -167,7 +162,10 @@ void ISA(pack)(const void *data, int64_t task, float *scratch)
         int64_t y = row - target->y;
         if (job->packing->extend)
             y = CLAMP(y, 0, target->height - 1);
-        if (y >= 0 && y < target->height) {
+        const bool in_target = y >= 0 && y < target->height;
+        if (in_target && job->packing->warped) {
+            nn_warp_line(job->frame, job->packing, target->y + y, line.data);
+        } else if (in_target) {
             memset(sums.data[0], 0, 3 * nn_pack_plane_size(source->width) * sizeof(float));
             for (int t = 0; t < down->taps; t++) {
                 const float weight = down->weights[(int64_t) t * down->stride + y];
