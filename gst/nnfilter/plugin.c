@@ -17,5 +17,5 @@ static gboolean plugin_init(GstPlugin *plugin)
 
 #define PACKAGE "gst-nnfilter"
 GST_PLUGIN_DEFINE(GST_VERSION_MAJOR, GST_VERSION_MINOR, nnfilter,
-                  "Runs ONNX models on video, in GL shaders", plugin_init, NN_VERSION, "LGPL",
+                  "Runs neural networks on video, in GL shaders", plugin_init, NN_VERSION, "LGPL",
                   PACKAGE, PACKAGE)

@@ -3,7 +3,7 @@
  * SECTION:element-nnfilter
  * @title: nnfilter
  *
- * Runs an ONNX model on each frame, or on each object in it, and attaches the outputs as
+ * Runs an ONNX or TFLite model on each frame, or on each object in it, and attaches the outputs as
  * #GstNnTensorMeta. The frame passes on untouched.
  *
  * |[
@@ -484,7 +484,8 @@ static void gst_nn_filter_class_init(GstNnFilterClass *klass)
     nn_add_video_pads(element_class, nn_video_caps(NN_IN_ANY));
     gst_element_class_set_static_metadata(
         element_class, "Neural network inference", "Filter/Analyzer/Video",
-        "Runs an ONNX model on video, and attaches its outputs", "The gst-nnfilter project");
+        "Runs an ONNX or TFLite model on video, and attaches its outputs",
+        "The gst-nnfilter project");
 
     GstBaseTransformClass *transform_class = GST_BASE_TRANSFORM_CLASS(klass);
     transform_class->start = start;
