@@ -1,163 +1,118 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Scores the QR code detector on scenes that it was not trained on.
-
-    evaluate.py scenes DIR        writes DIR/0000.png... and DIR/truth.json
-    evaluate.py model DIR MODEL   scores MODEL under ONNX Runtime
-    evaluate.py log DIR LOG       scores what nnlog wrote for those pictures
-
-Scoring fails if precision or recall is under 0.9.
-"""
+"""Scores a QR code detector on photographs, through nnfilter and nndecode with only `model` set."""
 
 import argparse
 import json
-import sys
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from held_out import make_scene
+import zxingcpp
 from numpy.typing import NDArray
 from PIL import Image
 
-Array = NDArray[np.float64]
+Points = NDArray[np.float64]  # rows of x and y
 
-REQUIRED = 0.9
 MATCH_IOU = 0.5
-SUPPRESSION_IOU = 0.7  # the usual default for this output layout
 
 
-@dataclass
+@dataclass(eq=False)
 class Detection:
-    score: float
-    box: Array  # [[left, top], [right, bottom]]
-    corners: Array
+    box: Points  # top left and bottom right
+    corners: Points
 
 
-def iou(a: Array, b: Array) -> float:
+def detect(model: Path, picture: Path) -> list[Detection]:
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder) / "log.jsonl"
+        source = ["filesrc", f"location={picture}", "!", "decodebin", "!", "videoconvert"]
+        rest = ["nnfilter", f"model={model}", "!", "nndecode", "!", "nnlog", f"location={log}", "!", "fakesink"]
+        subprocess.run(["gst-launch-1.0", "-q", *source, "!", *rest], check=True)
+        objects = json.loads(log.read_bytes())["objects"]
+    return [Detection(np.reshape(one["box"], (2, 2)).cumsum(0), np.array(one["keypoints"])[:, :2]) for one in objects]
+
+
+def labelled_codes(picture: Path) -> Points:
+    """The corners in a .txt file beside the picture, in BoofCV's format."""
+    return np.loadtxt(picture.with_suffix(".txt"), comments=["#", "SETS"]).reshape(-1, 4, 2)
+
+
+def read_codes(picture: Path) -> Points:
+    """The corners of those that ZXing-C++ can read."""
+    read = zxingcpp.read_barcodes(Image.open(picture).convert("RGBA"), zxingcpp.BarcodeFormat.QRCode)
+    places = [code.position for code in read]
+    corners = [(at.top_left, at.top_right, at.bottom_right, at.bottom_left) for at in places]
+    return np.array([[(corner.x, corner.y) for corner in code] for code in corners], np.float64)
+
+
+def iou(a: Points, b: Points) -> float:
     shared = (np.minimum(a[1], b[1]) - np.maximum(a[0], b[0])).clip(min=0).prod()
     return float(shared / ((a[1] - a[0]).prod() + (b[1] - b[0]).prod() - shared))
 
 
-def write_scenes(folder: Path, count: int, photos: list[Path]) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
-    truth = []
-    for index in range(count):
-        scene = make_scene(index, Image.open(photos[index % len(photos)]) if photos else None)
-        scene.picture.save(folder / f"{index:04}.png", compress_level=1)
-        truth.append(scene.codes)
-    (folder / "truth.json").write_text(json.dumps(truth))
+def side_of(code: Points) -> float:
+    return float(np.linalg.norm(code - np.roll(code, 1, 0), axis=1).mean())
 
 
-def decode(rows: Array, offset: Array, scale: float) -> list[Detection]:
-    kept: list[Detection] = []
-    for row in sorted(rows, key=lambda row: -row[4]):
-        box = (np.array([row[:2] - row[2:4] / 2, row[:2] + row[2:4] / 2]) - offset) / scale
-        if all(iou(box, other.box) <= SUPPRESSION_IOU for other in kept):
-            kept.append(Detection(row[4], box, (row[5:].reshape(4, 3)[:, :2] - offset) / scale))
-    return kept
+def corner_error(found: Points, code: Points) -> float:
+    """The corners' mean distance from the truth, over the code's side."""
+    return float(np.linalg.norm(found[:, None] - code, axis=2).min(0).mean() / side_of(code))
 
 
-def run_model(model: Path, pictures: list[Path]) -> list[list[Detection]]:
-    import onnxruntime
-
-    session = onnxruntime.InferenceSession(model)
-    size = session.get_inputs()[0].shape[2]
-    threshold = float(session.get_modelmeta().custom_metadata_map["nnfilter.threshold"])
-    found = []
-    for path in pictures:
-        picture = Image.open(path).convert("RGB")
-        scale = size / max(picture.size)
-        width, height = (round(side * scale) for side in picture.size)
-        left, top = (size - width) // 2, (size - height) // 2
-        # transform() samples like a GPU, with no antialiasing.
-        small = picture.transform(
-            (width, height),
-            Image.Transform.EXTENT,
-            (0, 0, *picture.size),
-            Image.Resampling.BILINEAR,
-        )
-        canvas = Image.new("RGB", (size, size), (114, 114, 114))
-        canvas.paste(small, (left, top))
-        (output,) = session.run(
-            None,
-            {"images": np.asarray(canvas, np.float32).transpose(2, 0, 1)[None] / 255},
-        )
-        rows = output[0].T
-        found.append(decode(rows[rows[:, 4] > threshold], np.array([left, top]), scale))
-    return found
+def judge(found: list[Detection], codes: Points, smallest: float, errors: list[float]) -> Counter[str]:
+    if len(codes) == 0:  # there is one, but nobody knows where
+        return Counter(codes=1, unplaced=1, missed=int(not found), doubled=int(len(found) > 1))
+    counts: Counter[str] = Counter()
+    claimed = set()
+    for code in codes:
+        box = np.array([code.min(0), code.max(0)])
+        on = [one for one in found if ((box[0] < one.box.mean(0)) & (one.box.mean(0) < box[1])).all()]
+        claimed.update(on)
+        if side_of(code) >= smallest:
+            fits = [corner_error(one.corners, code) for one in on if iou(one.box, box) >= MATCH_IOU]
+            errors += fits[:1]
+            counts.update(codes=1, missed=int(not fits), doubled=int(len(on) > 1))
+    counts["stray"] = len(found) - len(claimed)
+    return counts
 
 
-def read_log(log: Path, count: int) -> list[list[Detection]]:
-    frames = [json.loads(line) for line in log.read_text(encoding="utf-8").splitlines()]
-    if len(frames) != count:
-        sys.exit(f"{log} has {len(frames)} frames, but there are {count} scenes")
-    return [
-        [
-            Detection(
-                item["score"],
-                np.reshape(item["box"], (2, 2)).cumsum(0),
-                np.array(item["keypoints"])[:, :2],
-            )
-            for item in frame["objects"]
-        ]
-        for frame in frames
-    ]
+def score_codes(model: Path, pictures: list[Path], truth: Callable[[Path], Points], smallest: float) -> None:
+    total: Counter[str] = Counter()
+    errors: list[float] = []
+    for picture in pictures:
+        counts = judge(detect(model, picture), truth(picture), smallest * max(Image.open(picture).size), errors)
+        if counts["missed"] or counts["doubled"] or counts["stray"]:
+            print(f"{picture}: {dict(+counts)}")
+        total.update(counts)
+    print(f"{len(pictures)} pictures: {dict(total)}, median corner error {np.median(errors):.1%} of the side")
 
 
-def corner_error(found: Array, truth: Array) -> float:
-    """The corners' mean distance from the truth, over the code's side, whichever corner is first."""
-    distance = min(np.linalg.norm(np.roll(found, turn, 0) - truth, axis=1).mean() for turn in range(4))
-    return float(distance / np.linalg.norm(truth - np.roll(truth, 1, 0), axis=1).mean())
+def score_empty(model: Path, pictures: list[Path]) -> None:
+    fired = [picture for picture in pictures if detect(model, picture)]
+    for picture in fired:
+        print(f"{picture}: fires")
+    print(f"{len(pictures)} pictures with no code: fires on {len(fired)}")
 
 
-def report(found: list[list[Detection]], truth: list[list[Array]]) -> bool:
-    overlaps, errors = [], []
-    for detections, codes in zip(found, truth, strict=True):
-        unmatched = list(codes)
-        for detection in sorted(detections, key=lambda detection: -detection.score):
-            fits = [iou(detection.box, np.array([code.min(0), code.max(0)])) for code in unmatched]
-            if fits and max(fits) >= MATCH_IOU:
-                overlaps.append(max(fits))
-                errors.append(corner_error(detection.corners, unmatched.pop(int(np.argmax(fits)))))
-    total = sum(map(len, truth))
-    precision, recall = (
-        len(overlaps) / max(sum(map(len, found)), 1),
-        len(overlaps) / max(total, 1),
-    )
-    print(f"{len(truth)} scenes, {total} codes: precision {precision:.3f}, recall {recall:.3f}")
-    if overlaps:
-        print(f"median IoU {np.median(overlaps):.3f}, median corner error {np.median(errors):.1%} of the side")
-    return min(precision, recall) >= REQUIRED
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    commands = parser.add_subparsers(dest="command", required=True)
-    scenes, model, log = (commands.add_parser(name) for name in ("scenes", "model", "log"))
-    for command in (scenes, model, log):
-        command.add_argument("dir", type=Path)
-    scenes.add_argument("--count", type=int, default=500)
-    scenes.add_argument(
-        "--photos",
-        type=Path,
-        nargs="+",
-        default=[],
-        help="backgrounds, in place of drawn rooms",
-    )
-    model.add_argument("model", type=Path)
-    log.add_argument("log", type=Path)
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", type=Path)
+    parser.add_argument("--labelled", type=Path, nargs="+", metavar="PICTURE", help="pictures with corners in a .txt")
+    parser.add_argument("--codes", type=Path, nargs="+", metavar="PICTURE", help="pictures with a code, unlabelled")
+    parser.add_argument("--empty", type=Path, nargs="+", metavar="PICTURE", help="pictures without")
+    parser.add_argument("--smallest", type=float, default=0, help="skip codes under this share of the longer side")
     args = parser.parse_args()
-
-    if args.command == "scenes":
-        write_scenes(args.dir, args.count, args.photos)
-        return 0
-    truth = [[np.array(code) for code in codes] for codes in json.loads((args.dir / "truth.json").read_text())]
-    if args.command == "log":
-        found = read_log(args.log, len(truth))
-    else:
-        found = run_model(args.model, [args.dir / f"{index:04}.png" for index in range(len(truth))])
-    return 0 if report(found, truth) else 1
+    if args.labelled:
+        score_codes(args.model, args.labelled, labelled_codes, args.smallest)
+    if args.codes:
+        score_codes(args.model, args.codes, read_codes, args.smallest)
+    if args.empty:
+        score_empty(args.model, args.empty)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

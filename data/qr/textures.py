@@ -1,162 +1,227 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Flat pictures that training scenes are made of: codes, look-alikes and backgrounds."""
+"""Flat grey pictures with no QR code in them: print, fabrics, clutter and other symbols. Paper is 255."""
 
 import string
+from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
-import segno
+import zxingcpp
 from numpy.random import Generator
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from PIL import Image, ImageDraw, ImageFont
 
 Picture = NDArray[np.uint8]
+Field = NDArray[np.float32]
 
-MODULE = 6  # pixels a module in a flat picture
+SIZE = 384
+FONTS = Path("/usr/share/fonts/truetype/dejavu")
+
+
+def picture(values: ArrayLike) -> Picture:
+    return np.clip(values, 0, 255).astype(np.uint8)
+
+
+def spread(rng: Generator, low: float, high: float) -> float:
+    """A number between the two, with each octave as likely as another."""
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
 
 
 def words(rng: Generator, length: int) -> str:
-    return "".join(rng.choice(list(string.ascii_letters + string.digits + "    ./"), length))
+    letters = [string.ascii_lowercase + "aeeiot", string.ascii_letters + string.digits + "./", string.digits]
+    return "".join(rng.choice(list(letters[rng.choice(3, p=[0.5, 0.4, 0.1])] + "    "), length))
 
 
-def colour(rng: Generator) -> list[float]:
-    """Mostly dull colours, as in a room."""
-    return [
-        *map(
-            float,
-            np.clip(rng.uniform(0, 255) + rng.normal(0, rng.choice([8, 25, 70]), 3), 0, 255),
-        )
-    ]
+def waves(rng: Generator, cells: int, size: int = SIZE) -> Field:
+    """Smooth noise with a deviation of about 1."""
+    noise = rng.standard_normal((cells, cells), np.float32)
+    return np.asarray(cv2.resize(noise, (size, size), interpolation=cv2.INTER_CUBIC), np.float32)
 
 
-def _draw_modules(rng: Generator, dark: NDArray[np.bool_]) -> Picture:
-    """Draws a grid with square or rounded modules, and sometimes a logo. Paper is 255."""
-    picture = np.kron(~dark, np.full((MODULE, MODULE), 255)).astype(np.uint8)
-    if rng.random() < 0.15:
-        picture = ((cv2.GaussianBlur(picture, (0, 0), 2) > rng.uniform(80, 128)) * 255).astype(np.uint8)
-    if rng.random() < 0.15:
-        middle, radius = len(picture) // 2, int(len(picture) * rng.uniform(0.08, 0.15))
-        picture[middle - radius : middle + radius, middle - radius : middle + radius] = 255
-        cv2.circle(picture, (middle, middle), int(radius * 0.8), [rng.uniform(0, 180)], -1)
-    return picture
+def clouds(rng: Generator) -> Field:
+    decay = rng.uniform(0.5, 1.2)
+    field = np.sum([waves(rng, 2**octave) * decay**octave for octave in range(1, 9)], 0, np.float32)
+    return field / field.std()
 
 
-def code(rng: Generator) -> Picture:
-    """A QR code with no quiet zone."""
-    version = int(rng.choice([1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8, 10]))
-    text = words(rng, int(rng.integers(3, 4 + 13 * version)))
-    symbol = segno.make_qr(text, version=version, mask=int(rng.integers(8)))
-    return _draw_modules(rng, np.array(symbol.matrix, dtype=bool))
+def bent(rng: Generator, flat: Picture, reach: float) -> Picture:
+    """As on cloth or crumpled paper: each point moves by about this share of the side."""
+    size, cells = len(flat), int(rng.integers(3, 8))
+    y, x = np.indices((size, size), np.float32)
+    x, y = (axis + waves(rng, cells, size) * np.float32(reach * size) for axis in (x, y))
+    return picture(cv2.remap(flat, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+
+
+def modules(rng: Generator, dark: NDArray[np.bool_]) -> Picture:
+    """Draws a grid with square, rounded, dotted or smeared modules."""
+    module = max(3, 300 // max(dark.shape))
+    stamp = np.ones((module, module))
+    style = rng.choice(["square", "rounded", "dots", "smeared"], p=[0.72, 0.08, 0.07, 0.13])
+    if style == "dots":
+        stamp = np.hypot(*(np.indices(stamp.shape) - (module - 1) / 2)) < module * rng.uniform(0.38, 0.62)
+    flat = picture(255 - 255 * np.kron(dark, stamp))
+    if style in ("rounded", "smeared"):
+        level = 128 if style == "rounded" else rng.uniform(60, 195)
+        flat = picture((cv2.GaussianBlur(flat, (0, 0), module * 0.33) > level) * 255)
+    return flat
 
 
 def block_grid(rng: Generator) -> Picture:
     """All of a QR code's texture, without its finder patterns."""
-    size = int(rng.integers(10, 42))
-    dark = rng.random((size, size)) < rng.uniform(0.42, 0.58)
-    if rng.random() < 0.25:  # the solid and dotted edges of a Data Matrix
-        dark[0] = dark[:, -1] = np.arange(size) % 2 == 0
-        dark[-1] = dark[:, 0] = True
-    return _draw_modules(rng, dark)
+    size = int(spread(rng, 6, 140))
+    dark = rng.random((size, size)) < rng.uniform(0.38, 0.6)
+    if size < 10:  # a fiducial marker
+        dark = np.pad(dark, 1, constant_values=True)
+    return modules(rng, dark)
 
 
-def checkerboard(rng: Generator) -> Picture:
-    size = int(rng.integers(3, 26))
-    board = (np.indices((size, size)).sum(0) % 2 * 255).astype(np.uint8)
-    return np.kron(board, np.ones((160 // size,) * 2)).astype(np.uint8)
+def _symbol(rng: Generator, names: list[str], length: int) -> NDArray[np.bool_]:
+    kind = getattr(zxingcpp.BarcodeFormat, rng.choice(names))
+    return np.asarray(zxingcpp.create_barcode(words(rng, length), kind).to_image(add_quiet_zones=False)) == 0
+
+
+def other_matrix(rng: Generator) -> Picture:
+    return modules(rng, _symbol(rng, ["Aztec", "DataMatrix"], int(spread(rng, 3, 600))))
 
 
 def barcode(rng: Generator) -> Picture:
-    bars = rng.random((int(rng.choice([1, 1, 1, 12])), int(rng.integers(30, 90)))) < 0.5
-    return np.kron(bars, np.full((144 // len(bars), 3), 255)).astype(np.uint8)
+    bars = picture(~_symbol(rng, ["Code128", "PDF417"], int(spread(rng, 3, 40))) * 255)
+    flat = text(rng)
+    top, height = int(rng.choice([0, 60])), int(rng.uniform(0.4, 1) * (SIZE - 60))
+    flat[top : top + height] = cv2.resize(bars, (SIZE, height), interpolation=cv2.INTER_AREA)
+    return flat
 
 
-def text(rng: Generator) -> Picture:
-    picture = np.full((200, 200), 255, np.uint8)
-    scale, font = rng.uniform(0.3, 1.4), int(rng.integers(8))
-    weight = int(rng.integers(1, int(2 + 2 * scale)))
-    for y in range(10, 220, int(scale * rng.uniform(22, 36))):
-        cv2.putText(picture, words(rng, 40), (0, y), font, scale, [0], weight, cv2.LINE_AA)
-    return picture
+def checkerboard(rng: Generator) -> Picture:
+    size = int(spread(rng, 3, 40))
+    return picture(np.kron(np.indices((size, size)).sum(0) % 2 * 255, np.ones((SIZE // size,) * 2)))
+
+
+@cache
+def _font(choice: int, size: int) -> ImageFont.FreeTypeFont:
+    files = sorted(FONTS.glob("DejaVuS*.ttf"))
+    return ImageFont.truetype(files[choice % len(files)], size)
+
+
+def text(rng: Generator, smallest: float = 8) -> Picture:
+    page = Image.new("L", (SIZE, SIZE), 255)
+    pen, top = ImageDraw.Draw(page), -4
+    while top < SIZE:
+        size = int(spread(rng, smallest, 130))
+        font, step = _font(int(rng.integers(64)), size), int(size * rng.uniform(0.9, 1.5))
+        for _ in range(int(spread(rng, 1, 60))):
+            if top < SIZE:
+                pen.text((0, top), words(rng, 2 * SIZE // size + 1), 0, font)
+            top += step
+    return np.array(page)
+
+
+def slogan(rng: Generator) -> Picture:
+    """A few lines of a few letters."""
+    size = int(spread(rng, 60, 250))
+    return np.array(text(rng, 14)[:size, :size])
+
+
+def ideographs(rng: Generator) -> Picture:
+    """Squares of strokes and boxes, like Chinese print."""
+    flat = np.full((SIZE, SIZE), 255, np.uint8)
+    step = SIZE // int(spread(rng, 1, 24))
+    weight = int(step * rng.uniform(0.03, 0.1)) + 1
+    for cell in np.ndindex(SIZE // step, SIZE // step):
+        for _ in range(rng.integers(3, 10)):
+            start, end = ((np.array(cell) + rng.integers(1, 8, (2, 2)) / 8) * step).astype(int).tolist()
+            end = [end, [start[0], end[1]], [end[0], start[1]]][rng.integers(3)]
+            (cv2.rectangle if rng.random() < 0.6 else cv2.line)(flat, start, end, [0], weight, cv2.LINE_AA)
+    return flat
 
 
 def tiles(rng: Generator) -> Picture:
-    """Windows, keys and icons: rows of squares, some nested like finder patterns."""
-    picture = np.full((180, 180), 255, np.uint8)
-    step = 180 // int(rng.integers(1, 10))
-    gap, rings, share = (
-        int(step * rng.uniform(0.04, 0.2)),
-        rng.integers(1, 4),
-        rng.uniform(0.6, 1.3),
-    )
-    for y, x in np.ndindex(180 // step, 180 // step):
+    """Windows, keys, icons and crosswords: rows of squares or discs, some nested like finder patterns."""
+    flat = np.full((SIZE, SIZE), 255, np.uint8)
+    step = SIZE // int(spread(rng, 1, 50))
+    gap, rings, share = step * rng.uniform(0.03, 0.2), rng.choice([1, 1, 2, 3]), rng.uniform(0.3, 1.4)
+    is_round, shades = rng.random() < 0.35, rng.choice([1, 200])
+    for cell in np.ndindex(SIZE // step, SIZE // step):
+        centre = ((np.array(cell) + 0.5) * step).astype(int)
         for ring in range(rings if rng.random() < share else 0):
-            inset = gap + ring * (step - 2 * gap) // 7
-            picture[
-                y * step + inset : (y + 1) * step - inset,
-                x * step + inset : (x + 1) * step - inset,
-            ] = ring % 2 * 255
-    return picture
+            radius, shade = int((step / 2 - gap) * (1 - ring * 2 / 7)), [ring % 2 * 255 or int(rng.integers(shades))]
+            if is_round:
+                cv2.circle(flat, centre.tolist(), radius, shade, -1, cv2.LINE_AA)
+            else:
+                cv2.rectangle(flat, (centre - radius).tolist(), (centre + radius).tolist(), shade, -1)
+    return flat
 
 
 def blotches(rng: Generator) -> Picture:
-    field = cv2.GaussianBlur(rng.normal(size=(160, 160)), (0, 0), rng.uniform(1.2, 6))
-    return np.clip(128 + field / field.std() * rng.uniform(60, 500), 0, 255).astype(np.uint8)
+    """Gravel, marbling and veins."""
+    cells = spread(rng, 10, 200)
+    field = waves(rng, int(cells)) + waves(rng, int(cells * 1.9)) * rng.uniform(0, 0.8)
+    field = np.abs(field) - 0.5 if rng.random() < 0.3 else field + rng.normal(0, 0.4)
+    return picture(128 + field * spread(rng, 40, 600))
+
+
+def fabric(rng: Generator) -> Picture:
+    """A motif that repeats, woven unevenly."""
+    period = [int(spread(rng, 3, 40)) for _ in range(2)]
+    motif = cv2.resize(rng.standard_normal(rng.integers(2, 6, 2)), period, interpolation=cv2.INTER_CUBIC)
+    field = np.tile(motif / motif.std(), (SIZE // period[1] + 1, SIZE // period[0] + 1))[:SIZE, :SIZE]
+    for shape in ((SIZE, 12), (12, SIZE), (SIZE // 2, SIZE // 2)):
+        field = field + cv2.resize(rng.standard_normal(shape), (SIZE, SIZE)) * rng.exponential(0.4)
+    return bent(rng, picture(128 + field * spread(rng, 30, 200)), rng.uniform(0, 0.01))
+
+
+def clutter(rng: Generator) -> Picture:
+    """Shapes of all sizes that hide each other, which gives the statistics of a photograph."""
+    flat = np.full((SIZE, SIZE), rng.integers(256), np.uint8)
+    kinds = rng.dirichlet([0.6] * 4)
+    for _ in range(int(spread(rng, 4, 2500))):
+        centre, shade = rng.integers(0, SIZE, 2), [rng.uniform(0, 255)]
+        radius = int(min(rng.uniform(2, 10) / rng.uniform(0.01, 1), 150))
+        points = (centre + rng.integers(-radius, radius + 1, (4, 2))).tolist()
+        match rng.choice(4, p=kinds):
+            case 0:
+                axes = (radius, int(radius * rng.uniform(0.2, 1)))
+                cv2.ellipse(flat, centre.tolist(), axes, rng.uniform(0, 180), 0, 360, shade, -1, cv2.LINE_AA)
+            case 1:
+                cv2.rectangle(flat, points[0], points[1], shade, int(rng.choice([-1, -1, 1, 2, 5])))
+            case 2:
+                cv2.fillPoly(flat, [np.array(points)], shade, cv2.LINE_AA)
+            case _:
+                cv2.line(flat, points[0], points[1], shade, int(rng.integers(1, 6)), cv2.LINE_AA)
+    return picture(bent(rng, flat, rng.choice([0, 0.015])) + clouds(rng) * spread(rng, 2, 45))
+
+
+def emblem(rng: Generator, strokes: int = 0) -> Picture:
+    """A logo or an ornament: curls and rings, sometimes in a frame."""
+    flat = np.full((SIZE, SIZE), 255, np.uint8)
+    reach = 1 / np.sqrt(strokes / 8) if strokes else 1
+    weight = spread(rng, 5, 30) * reach
+    for _ in range(strokes or int(spread(rng, 2, 25))):
+        centre = (SIZE / 2 + rng.uniform(-1, 1, 2) * SIZE * (0.5 if strokes else 0.27)).astype(int).tolist()
+        axes = (rng.uniform(8, 100, 2) * reach).astype(int).tolist()
+        thickness = -1 if rng.random() < 0.2 else int(weight * rng.uniform(0.5, 1.5)) + 1
+        shade = [255 * int(rng.random() < 0.2)]
+        cv2.ellipse(flat, centre, axes, rng.uniform(0, 360), 0, rng.uniform(90, 500), shade, thickness, cv2.LINE_AA)
+    if not strokes and rng.random() < 0.3:
+        cv2.rectangle(flat, (0, 0), (SIZE, SIZE), [0], int(3 * weight))
+    return flat
+
+
+def wallpaper(rng: Generator) -> Picture:
+    return emblem(rng, int(spread(rng, 40, 900)))
 
 
 def look_alike(rng: Generator) -> Picture:
-    makers = [block_grid] * 6 + [checkerboard, barcode, text, text, tiles, blotches]
+    makers = [block_grid, other_matrix] * 3 + [barcode, text, slogan, tiles, blotches, clutter, emblem] * 2
+    makers += [checkerboard, ideographs, fabric, wallpaper]
     return makers[rng.integers(len(makers))](rng)
 
 
-def _clouds(rng: Generator, size: int) -> NDArray[np.float32]:
-    field = np.zeros((size, size, 3), np.float32)
-    decay = rng.uniform(0.5, 1.1)
-    for octave in range(1, 9):
-        noise = rng.normal(size=(2**octave, 2**octave, 1)) + rng.normal(0, 0.3, (2**octave, 2**octave, 3))
-        field += cv2.resize(noise.astype(np.float32), (size, size), interpolation=cv2.INTER_CUBIC) * decay**octave
-    return field / field.std()
-
-
-def background(rng: Generator, size: int = 512) -> Picture:
-    """Shapes of all sizes that hide each other, which gives the statistics of a photograph."""
-    picture = np.full((size, size, 3), colour(rng), np.uint8)
-    for _ in range(int(2 ** rng.uniform(2, 11))):
-        centre = rng.integers(0, size, 2)
-        radius = int(min(rng.uniform(2, 14) / rng.uniform(0.01, 1), 200))
-        points = (centre + rng.integers(-radius, radius + 1, (4, 2))).tolist()
-        match rng.integers(4):
-            case 0:
-                axes = (radius, int(radius * rng.uniform(0.2, 1)))
-                cv2.ellipse(
-                    picture,
-                    centre.tolist(),
-                    axes,
-                    rng.uniform(0, 180),
-                    0,
-                    360,
-                    colour(rng),
-                    -1,
-                    cv2.LINE_AA,
-                )
-            case 1:
-                cv2.rectangle(
-                    picture,
-                    points[0],
-                    points[1],
-                    colour(rng),
-                    int(rng.choice([-1, -1, 2, 5])),
-                )
-            case 2:
-                cv2.fillPoly(picture, [np.array(points)], colour(rng), cv2.LINE_AA)
-            case _:
-                cv2.line(
-                    picture,
-                    points[0],
-                    points[1],
-                    colour(rng),
-                    int(rng.integers(1, 6)),
-                    cv2.LINE_AA,
-                )
-    if rng.random() < 0.2:
-        height, width = rng.integers(150, size + 1, 2)
-        picture[:height, :width] = np.tile(look_alike(rng), (9, 9))[:height, :width, None]
-    return np.clip(picture + _clouds(rng, size) * rng.uniform(2, 45), 0, 255).astype(np.uint8)
+def background(rng: Generator) -> Picture:
+    if rng.random() < 0.5:
+        return clutter(rng)
+    makers = [fabric, fabric, blotches, blotches, text, text, tiles, ideographs, barcode, block_grid, wallpaper]
+    flat = cv2.resize(makers[rng.integers(len(makers))](rng), (SIZE, SIZE))
+    dark, light = (rng.uniform(0, 90), rng.uniform(150, 255)) if rng.random() < 0.6 else rng.uniform(0, 255, 2)
+    return picture(dark + flat / 255 * (light - dark) + clouds(rng) * spread(rng, 1, 20))
