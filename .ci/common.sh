@@ -4,6 +4,9 @@ set -euo pipefail
 cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.."
 export XDG_CACHE_HOME=$PWD/build/cache GALLIVM_PERF=nopt # as in tests/run
 
+# For what the steps download. Not under build, where GStreamer would try each library as a plugin.
+export DOWNLOADS=$PWD/build-downloads
+
 # The project's files that match git's patterns, whoever owns the checkout.
 project_files() {
     git -c safe.directory="$PWD" ls-files --cached --others --exclude-standard -- "$@"

@@ -13,6 +13,7 @@ import layers
 
 PROJECT = Path(__file__).resolve().parents[2]
 BUILD = PROJECT / "build"
+ROOTS = PROJECT / "build-downloads/vendors"
 SHARED = PROJECT.parent / "shared/models"
 SHARED_MODELS = ["ultraface_rfb320", "nanodet_m_320", "selfie_landscape"]
 
@@ -32,7 +33,7 @@ class Gpu:
     spills: str  # finds their number in the compiler's statistics
 
     def compile(self, *shaders):
-        root = BUILD / "vendors" / self.architecture
+        root = ROOTS / self.architecture
         triplet = TRIPLETS[self.architecture]
         lib = root / "usr/lib" / triplet
         variables = self.environment | {
