@@ -131,7 +131,7 @@ def main():
     sys.stdout.reconfigure(line_buffering=True)
 
     folder = BUILD / "vendors/shaders"
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     models = options.models or usual_models(folder)
     results = [check(GPUS[name], models, folder, options.verbose) for name in options.gpu or GPUS]
     return 0 if all(results) else 1
