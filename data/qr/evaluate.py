@@ -64,8 +64,6 @@ def corner_error(found: Points, code: Points) -> float:
 
 
 def judge(found: list[Detection], codes: Points, smallest: float, errors: list[float]) -> Counter[str]:
-    if len(codes) == 0:  # there is one, but nobody knows where
-        return Counter(codes=1, unplaced=1, missed=int(not found), doubled=int(len(found) > 1))
     counts: Counter[str] = Counter()
     claimed = set()
     for code in codes:
@@ -76,6 +74,8 @@ def judge(found: list[Detection], codes: Points, smallest: float, errors: list[f
             fits = [corner_error(one.corners, code) for one in on if iou(one.box, box) >= MATCH_IOU]
             errors += fits[:1]
             counts.update(codes=1, missed=int(not fits), doubled=int(len(on) > 1))
+        else:
+            counts.update(too_small=1)
     counts["stray"] = len(found) - len(claimed)
     return counts
 
@@ -84,11 +84,17 @@ def score_codes(model: Path, pictures: list[Path], truth: Callable[[Path], Point
     total: Counter[str] = Counter()
     errors: list[float] = []
     for picture in pictures:
-        counts = judge(detect(model, picture), truth(picture), smallest * max(Image.open(picture).size), errors)
+        codes = truth(picture)
+        if len(codes) == 0:  # no box can be called right or wrong
+            total.update(pictures_left_out=1)
+            continue
+        counts = judge(detect(model, picture), codes, smallest * max(Image.open(picture).size), errors)
         if counts["missed"] or counts["doubled"] or counts["stray"]:
             print(f"{picture}: {dict(+counts)}")
         total.update(counts)
-    print(f"{len(pictures)} pictures: {dict(total)}, median corner error {np.median(errors):.1%} of the side")
+    print(f"{len(pictures)} pictures: {dict(total)}")
+    if errors:
+        print(f"median corner error: {np.median(errors):.1%} of the code's side")
 
 
 def score_empty(model: Path, pictures: list[Path]) -> None:
