@@ -371,6 +371,16 @@ static void test_hands_and_bodies(void)
     fake_fill(body, 1, 0.9);
     expect_point(expect_one(body, (NnBox){8, 16, 20, 20}, 0, 0.9), 1, 8, 16, 0.75);
 
+    /* Point 1 moves to between two hot cells, and ignores a third that is out of reach. The
+     * others have no heat, and stay. */
+    g_autoptr(Fake) refined = fake_new(IMAGES "a:1,195 b:1,1 c:1,16,8,39", NULL, NULL);
+    fake_fill(refined, 0, 20);
+    FAKE_WRITE(refined, 0, 5, 8, 16, 0, log(3));
+    fake_fill(refined, 1, 0.9);
+    fake_fill(refined, 2, -30);
+    FAKE_SPREAD(refined, 2, (3 * 8 + 2) * 39 + 1, 39, 30, 30, -30, -30, 30);
+    expect_point(expect_one(refined, (NnBox){10, 12, 20, 20}, 0, 0.9), 1, 10, 12, 0.75);
+
     g_autoptr(Fake) heat = fake_new(IMAGES "heatmaps:1,2,16,8", NULL, NULL);
     FAKE_WRITE(heat, 0, 4 * 8 + 2, 0.9, 0.2);
     FAKE_SPREAD(heat, 0, 128 + 11 * 8 + 6, 8, 0.3, 0.5);

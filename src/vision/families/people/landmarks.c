@@ -7,11 +7,14 @@
 
 enum {
     POINTS,
-    PRESENCE
+    PRESENCE,
+    HEAT /* a body's, if the export kept it */
 };
 #define HAND_POINTS 21
 #define BODY_POINTS 33
-#define BODY_VALUES (39 * 5) /* with six points that only serve to follow it */
+#define BODY_ROWS 39 /* with six points that only serve to follow it */
+#define BODY_VALUES (BODY_ROWS * 5)
+#define HEAT_REACH 3 /* in cells */
 
 /* Converters shuffle the outputs, but number their names: the points come before those in metres,
  * and the presence before the handedness. */
@@ -43,7 +46,42 @@ static NnFit match_hand(const NnSignature *signature, NnMatch *match)
 
 static NnFit match_body(const NnSignature *signature, NnMatch *match)
 {
+    for (int i = 0; i < signature->n_outputs; i++) {
+        if (nn_output_map(signature, i).channels == BODY_ROWS)
+            match->outputs[HEAT] = i;
+    }
     return match_with(signature, match, BODY_VALUES);
+}
+
+/* The regressed point is coarse, so it moves to the centre of the heat around it, unless the heat
+ * map doubts that the point is there. */
+static void refine(const NnDecoder *decoder, int channel, NnKeypoint *point)
+{
+    const NnMap map = nn_role_map(decoder, HEAT);
+    const float *logits = decoder->roles[HEAT].data + channel * map.channel_step;
+    const float cell_width = (float) decoder->width / map.width;
+    const float cell_height = (float) decoder->height / map.height;
+    const float column = point->x / cell_width, row = point->y / cell_height;
+    if (!(column >= 0 && column < map.width && row >= 0 && row < map.height))
+        return;
+
+    const int left = MAX((int) column - HEAT_REACH, 0), top = MAX((int) row - HEAT_REACH, 0);
+    const int right = MIN((int) column + HEAT_REACH, map.width - 1);
+    const int bottom = MIN((int) row + HEAT_REACH, map.height - 1);
+    float peak = 0, sum = 0, sum_x = 0, sum_y = 0;
+    for (int y = top; y <= bottom; y++) {
+        for (int x = left; x <= right; x++) {
+            const float heat = nn_sigmoid(logits[((int64_t) y * map.width + x) * map.pixel_step]);
+            peak = fmaxf(peak, heat);
+            sum += heat;
+            sum_x += heat * x;
+            sum_y += heat * y;
+        }
+    }
+    if (peak >= 0.5f) {
+        point->x = sum_x / sum * cell_width;
+        point->y = sum_y / sum * cell_height;
+    }
 }
 
 static void decode(NnDecoder *decoder)
@@ -52,8 +90,11 @@ static void decode(NnDecoder *decoder)
     const int count = body ? BODY_POINTS : HAND_POINTS;
     const float *v = decoder->roles[POINTS].data;
     NnKeypoint *points = nn_add_landmarks(decoder, *decoder->roles[PRESENCE].data, count);
-    for (int i = 0; points && i < count; i++, v += body ? 5 : 3)
+    for (int i = 0; points && i < count; i++, v += body ? 5 : 3) {
         points[i] = (NnKeypoint){v[0], v[1], v[2], body ? nn_sigmoid(v[3]) : 1};
+        if (decoder->roles[HEAT].data)
+            refine(decoder, i, &points[i]);
+    }
 }
 
 #define LANDMARKS(label, margin, skeleton)                                                         \
