@@ -1,5 +1,5 @@
 fake_lib = static_library('vision-fake', 'fake.c', dependencies: vision_dep)
-foreach name : ['align', 'answers', 'labels', 'layouts', 'recognition', 'settings', 'tracker']
+foreach name : ['align', 'answers', 'candidates', 'labels', 'layouts', 'recognition', 'settings', 'tracker']
   test('vision-' + name,
     executable('vision-' + name, name + '.c', link_with: fake_lib, dependencies: vision_dep),
     timeout: 300,
