@@ -7,6 +7,12 @@ export XDG_CACHE_HOME=$PWD/build/cache GALLIVM_PERF=nopt # as in tests/run
 # For what the steps download. Not under build, where GStreamer would try each library as a plugin.
 export DOWNLOADS=$PWD/build-downloads
 
+# install_venv FOLDER REQUIREMENTS
+install_venv() {
+    [ -x "$1/bin/pip" ] || /usr/bin/python3 -m venv "$1"
+    "$1/bin/pip" install --quiet --disable-pip-version-check -r "$2"
+}
+
 # The project's files that match git's patterns, whoever owns the checkout.
 project_files() {
     git -c safe.directory="$PWD" ls-files --cached --others --exclude-standard -- "$@"

@@ -13,7 +13,7 @@ import layers
 
 PROJECT = Path(__file__).resolve().parents[2]
 BUILD = PROJECT / "build"
-ROOTS = PROJECT / "build-downloads/vendors"
+ROOTS = Path(os.environ["DOWNLOADS"]) / "vendors"
 SHARED = PROJECT.parent / "shared/models"
 SHARED_MODELS = ["ultraface_rfb320", "nanodet_m_320", "selfie_landscape"]
 
