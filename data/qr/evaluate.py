@@ -4,7 +4,6 @@
 import argparse
 import json
 import subprocess
-import tempfile
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -27,12 +26,9 @@ class Detection:
 
 
 def detect(model: Path, picture: Path) -> list[Detection]:
-    with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder) / "log.jsonl"
-        source = ["filesrc", f"location={picture}", "!", "decodebin", "!", "videoconvert"]
-        rest = ["nnfilter", f"model={model}", "!", "nndecode", "!", "nnlog", f"location={log}", "!", "fakesink"]
-        subprocess.run(["gst-launch-1.0", "-q", *source, "!", *rest], check=True)
-        objects = json.loads(log.read_bytes())["objects"]
+    source = ["filesrc", f"location={picture}", "!", "decodebin", "!", "videoconvert"]
+    rest = ["nnfilter", f"model={model}", "!", "nndecode", "!", "nnlog", "location=-", "!", "fakesink"]
+    objects = json.loads(subprocess.check_output(["gst-launch-1.0", "-q", *source, "!", *rest]))["objects"]
     return [Detection(np.reshape(one["box"], (2, 2)).cumsum(0), np.array(one["keypoints"])[:, :2]) for one in objects]
 
 
