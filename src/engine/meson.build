@@ -10,6 +10,7 @@ engine_sources = files(
   'type.c',
 )
 graph_sources = files(
+  'graph/attention.c',
   'graph/builder.c',
   'graph/graph.c',
   'graph/infer.c',

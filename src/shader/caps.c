@@ -41,8 +41,8 @@ static const struct {
     {"AMD", "max_work=1000000000,cores=32,max_tile=16,max_split=16,max_merged=12,buffer_weights=1,"
             "buffer_activations=1,batch_mflops=16000"},
     {"Tegra", "max_work=200000000,cores=4,max_tile=8,buffer_weights=1,buffer_activations=1"},
-    {"NVIDIA", "max_work=0,cores=128,max_tile=8,max_split=32,max_merged=12,fused_depthwise=128,"
-               "buffer_weights=1,buffer_activations=1,batch_mflops=128000"},
+    {"NVIDIA", "max_work=0,cores=128,max_tile=8,staged_tile=32,max_split=32,max_merged=12,"
+               "fused_depthwise=128,buffer_weights=1,buffer_activations=1,batch_mflops=128000"},
 };
 
 char *nn_shader_vendor_caps(const char *name)
@@ -86,6 +86,7 @@ bool nn_shader_caps_change(NnShaderCaps *caps, const char *changes, GError **err
         /* A fragment is a group of one, and a draw fills one texture. */
         caps->group_size = caps->max_merged = 1;
         caps->buffer_weights = caps->buffer_activations = caps->rolled_loops = false;
+        caps->staged_tile = caps->half_products = 0;
     }
     caps->cores = MAX(caps->cores, 1);
     caps->max_tile = MAX(caps->max_tile, 1);

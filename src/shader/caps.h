@@ -4,6 +4,13 @@
 
 #include "engine/error.h"
 
+/* How a shader asks for arithmetic in halves. */
+typedef enum NnShaderHalves {
+    NN_SHADER_NO_HALVES,
+    NN_SHADER_MEDIUMP,
+    NN_SHADER_NV_HALVES, /* GL_NV_gpu_shader5 */
+} NnShaderHalves;
+
 /* X(name). All are ints, so that GST_NN_GL_CAPS="name=value,..." can change any of them. */
 #define NN_SHADER_CAPS(X)                                                                         \
     /* Reported by the driver. */                                                                 \
@@ -31,6 +38,8 @@
     X(cores)           /* groups that run side by side without sharing arithmetic */              \
     X(group_size)      /* invocations; a power of two */                                          \
     X(max_tile)        /* texels of a convolution that one invocation sums */                     \
+    X(staged_tile)     /* the same if its operands pass through shared memory; 0 for never */     \
+    X(half_products)   /* an NnShaderHalves */                                                    \
     X(product_taps)    /* the longest row of a convolution's window that is unrolled */           \
     X(window_taps)     /* the most taps that a depthwise convolution or a pool unrolls */         \
     X(rolled_loops)    /* hide each loop's count, so that the compiler unrolls none */            \

@@ -11,10 +11,8 @@ shader_sources = files(
   'kernels/index.c',
   'kernels/movement.c',
   'kernels/pointwise.c',
-  'kernels/product.c',
   'kernels/rows.c',
   'kernels/texel.c',
-  'kernels/tiling.c',
   'kernels/value.c',
   'kernels/window.c',
   'lower/channels.c',
@@ -27,6 +25,12 @@ shader_sources = files(
   'plan/memory.c',
   'plan/outputs.c',
   'plan/plan.c',
+  'products/attention.c',
+  'products/direct.c',
+  'products/product.c',
+  'products/staged.c',
+  'products/tile.c',
+  'products/tiling.c',
 )
 
 # These go through whole tensors, or run for each member of a batch.

@@ -72,13 +72,16 @@ void nn_shader_dispatch_free(NnShaderDispatch *dispatch);
 /* A convolution or a matrix product: pixels times filters, summed over a depth. */
 typedef struct NnShaderProduct {
     int64_t batches;      /* each has weights of its own */
+    NnAxes pixel_axes;    /* of the result; its others are the filters' and the batches' */
     int64_t pixels;       /* in a batch */
     int64_t slices;       /* of four filters */
     int64_t group_slices; /* slices that read the same channels */
     int64_t depth;        /* channels under one tap */
-    int64_t rounds; /* of the sum's loop: slices of the depth, times taps that are not unrolled */
-    int taps;       /* unrolled in each round */
-    int loads;      /* that an input texel costs; more than 1 if it is computed on the way */
+    int64_t rounds;       /* of the sum: slices of the depth, times taps */
+    int taps;             /* so many rounds are unrolled, unless they are staged */
+    int loads;            /* that an input texel costs; more than 1 if it is computed on the way */
+    bool halves;          /* what is staged is multiplied as halves */
+    bool attends;         /* the pixels are queries, and the depth is the keys */
 } NnShaderProduct;
 
 /* How a work group shares the work out. It has `row` x (group size / row / split) x `split`
@@ -87,6 +90,7 @@ typedef struct NnShaderTiling {
     int pixels, slices; /* an invocation's tile of sums, in registers */
     int row;
     int split;
+    int staged; /* the rounds of each part that pass through shared memory at a time, or 0 */
 } NnShaderTiling;
 
 typedef struct NnShaderTask {

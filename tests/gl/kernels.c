@@ -4,6 +4,7 @@
 
 #define LARGE_GPU \
     "cores=128,group_size=128,max_tile=16,max_split=32,max_merged=12,fused_depthwise=128"
+#define STAGED ",staged_tile=32,half_products=1"
 #define IN_BUFFERS ",buffer_weights=1,buffer_activations=1"
 #define IN_TEXTURES ",buffer_weights=0,buffer_activations=0"
 #define V3D_LIMITS                                                                                 \
@@ -22,7 +23,7 @@ static NnBackend *open_by_rule(const Subject *subject, int round)
 static NnBackend *open_any_tiling(const Subject *subject, int round)
 {
     NnBackend *backend = fixture_backend(subject->setting);
-    nn_gl_backend_force_tiling(backend, 1 + round * 37);
+    nn_gl_backend_force_tiling(backend, 1 + round * 137);
     return backend;
 }
 
@@ -46,6 +47,8 @@ int main(int argc, char **argv)
 
         {"half-textures", open_by_rule, LARGE_GPU IN_TEXTURES, {NN_PRECISION_FP16}, 7},
         {"half-buffers", open_any_tiling, LARGE_GPU IN_BUFFERS, {NN_PRECISION_FP16}, 11},
+        {"staged", open_any_tiling, LARGE_GPU STAGED IN_BUFFERS, .share = 2},
+        {"half-staged", open_any_tiling, LARGE_GPU STAGED IN_TEXTURES, {NN_PRECISION_FP16}, 3},
         {"fragment", open_by_rule, "compute=0", .share = 1},
         {"half-fragment", open_by_rule, "compute=0,max_tile=2", {NN_PRECISION_FP16}, 11},
         {"floats-as-bits", open_by_rule, "compute=0,float_targets=0,max_work=20000", .share = 11},

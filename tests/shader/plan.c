@@ -35,19 +35,24 @@ static NnGraph *new_graph(void)
     return graph;
 }
 
-static NnShaderPlan *new_plan(const Device *device)
+static NnShaderPlan *plan_of(const NnGraph *graph, const Device *device)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *defaults = nn_shader_vendor_caps(device->name);
     g_autofree char *changes = g_strjoin(",", device->limits, defaults, NULL);
     NnShaderCaps caps = {0};
     g_assert_true(nn_shader_caps_change(&caps, changes, NULL));
-    g_autoptr(NnGraph) graph = new_graph();
     NnShaderPlan *plan = nn_shader_plan_new(graph, &caps, &(NnCompileOptions){0}, &error);
     g_assert_no_error(error);
     nn_shader_plan_write(plan, &error);
     g_assert_no_error(error);
     return plan;
+}
+
+static NnShaderPlan *new_plan(const Device *device)
+{
+    g_autoptr(NnGraph) graph = new_graph();
+    return plan_of(graph, device);
 }
 
 static const NnShaderStorage *storage_of(const NnShaderPlan *plan, int id)
@@ -133,6 +138,38 @@ static void test_a_tiling_changes_no_storage(const void *device)
     g_assert_cmpuint(plan->weight_bytes, ==, weights);
 }
 
+static int count_attending(const NnShaderPlan *plan)
+{
+    int count = 0;
+    NnShaderProduct product;
+    for (int t = 0; t < plan->schedule->n_tasks; t++)
+        count += nn_shader_task_product(plan, t, &product) && product.attends;
+    return count;
+}
+
+static void test_attention_is_one_task(const void *device)
+{
+    /* The first third of the rounds have many keys. */
+    for (int round = 0; round < ATTENTION_ROUNDS / 3; round++) {
+        g_auto(Scene) s = scene_new(round, round);
+        build_attention(&s);
+        g_autoptr(NnGraph) graph = nn_builder_finish(s.b, NULL);
+        g_autoptr(NnShaderPlan) plan = plan_of(graph, device);
+        g_assert_cmpint(count_attending(plan), ==, 1);
+        int anchors = 0;
+        for (int t = 0; t < plan->schedule->n_tasks; t++)
+            anchors += plan->schedule->tasks[t].anchor != NN_NONE;
+        g_assert_cmpint(anchors, ==, is_fusable_attention(round) ? 1 : 2);
+    }
+}
+
+static void test_scores_get_no_memory(const void *device)
+{
+    g_autoptr(NnGraph) graph = long_attention();
+    g_autoptr(NnShaderPlan) plan = plan_of(graph, device);
+    g_assert_cmpuint(plan->activation_bytes, <, 16 << 20);
+}
+
 int main(int argc, char **argv)
 {
     static const Device buffers = {"NVIDIA", LIMITS COMPUTE}, textures = {"V3D", LIMITS COMPUTE},
@@ -144,5 +181,8 @@ int main(int argc, char **argv)
     g_test_add_data_func("/constants/buffer", &buffers, test_constants_have_their_bytes);
     g_test_add_data_func("/constants/texture", &fragments, test_constants_have_their_bytes);
     g_test_add_data_func("/tiling", &buffers, test_a_tiling_changes_no_storage);
+    g_test_add_data_func("/attention/tasks", &textures, test_attention_is_one_task);
+    g_test_add_data_func("/attention/memory/buffers", &buffers, test_scores_get_no_memory);
+    g_test_add_data_func("/attention/memory/textures", &textures, test_scores_get_no_memory);
     return g_test_run();
 }

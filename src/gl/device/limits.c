@@ -48,6 +48,8 @@ bool nn_gl_query_limits(NnShaderCaps *caps, GstGLContext *context, const NnGlFun
         caps->max_buffers = get(gl, GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS);
         caps->max_resources = get(gl, GL_MAX_COMBINED_SHADER_OUTPUT_RESOURCES);
         caps->max_buffer_bytes = get(gl, GL_MAX_SHADER_STORAGE_BLOCK_SIZE);
+        if (gst_gl_context_check_feature(context, "GL_NV_gpu_shader5"))
+            caps->half_products = NN_SHADER_NV_HALVES;
     }
     g_autofree char *name =
         g_strdup_printf("%s %s", gl->GetString(GL_VENDOR), gl->GetString(GL_RENDERER));

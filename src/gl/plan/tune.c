@@ -3,6 +3,7 @@
  * is known by its dimensions alone, so models share what is learnt. */
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "gl/plan/plan.h"
 
@@ -46,10 +47,11 @@ static char *key_of(const NnShaderPlan *plan, const NnShaderProduct *p)
 {
     const NnShaderCaps *caps = &plan->caps;
     return g_strdup_printf("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64
-                           " %d %d/%d %d%d%d%d",
+                           " %d %d %d%d/%d %d%d%d%d",
                            p->batches, p->pixels, p->slices, p->group_slices, p->depth, p->rounds,
-                           p->taps, p->loads, caps->group_size, caps->compute, plan->halves,
-                           caps->buffer_weights, caps->buffer_activations);
+                           p->taps, p->loads, p->halves, p->attends, caps->group_size,
+                           caps->compute, plan->halves, caps->buffer_weights,
+                           caps->buffer_activations);
 }
 
 /* The file is only believed if it names a tiling that the device can run. */
@@ -58,13 +60,12 @@ static bool recall(NnShaderPlan *plan, GKeyFile *winners, int task, const NnShad
     g_autofree char *key = key_of(plan, product);
     gsize count = 0;
     g_autofree int *values = g_key_file_get_integer_list(winners, GROUP, key, &count, NULL);
-    if (count != 4)
+    if (count * sizeof(int) != sizeof(NnShaderTiling))
         return false;
     g_autoptr(GArray) tilings = nn_shader_tilings(&plan->caps, product);
     for (guint i = 0; i < tilings->len; i++) {
         const NnShaderTiling *t = &g_array_index(tilings, NnShaderTiling, i);
-        if (t->pixels == values[0] && t->slices == values[1] && t->row == values[2] &&
-            t->split == values[3]) {
+        if (memcmp(t, values, sizeof(*t)) == 0) {
             plan->tasks[task].tiling = *t;
             return true;
         }
@@ -92,7 +93,7 @@ static void declare_winner(Tuner *tuner, const Contest *contest, int entry)
     const NnShaderTiling *t =
         &g_array_index(tuner->tilings, NnShaderTiling, contest->first + entry);
     g_key_file_set_integer_list(tuner->winners, GROUP, contest->key,
-                                (int[]){t->pixels, t->slices, t->row, t->split}, 4);
+                                (int[]){t->pixels, t->slices, t->row, t->split, t->staged}, 5);
 }
 
 static void add_contest(Tuner *tuner, int task, const NnShaderProduct *product)
@@ -107,8 +108,8 @@ static void add_contest(Tuner *tuner, int task, const NnShaderProduct *product)
         int alike = 0;
         for (guint k = contest.first; k < tuner->tilings->len; k++) {
             const NnShaderTiling *other = &g_array_index(tuner->tilings, NnShaderTiling, k);
-            alike +=
-                other->pixels == t.pixels && other->slices == t.slices && other->split == t.split;
+            alike += other->pixels == t.pixels && other->slices == t.slices &&
+                     other->split == t.split && !other->staged == !t.staged;
         }
         NnShaderDispatch *candidate =
             alike < 2 ? nn_shader_write_tasks(plan, &task, 1, NULL) : NULL;
@@ -144,8 +145,8 @@ static void hold_contest(Tuner *tuner, NnGlState *state, const Contest *contest,
     for (int i = 0; i < contest->count; i++) {
         const NnShaderTiling *t =
             &g_array_index(tuner->tilings, NnShaderTiling, contest->first + i);
-        g_debug("tuning %s: %d %d %d %d takes %.0f ns", contest->key, t->pixels, t->slices, t->row,
-                t->split, ns[i] / trials);
+        g_debug("tuning %s: %d %d %d %d %d takes %.0f ns", contest->key, t->pixels, t->slices,
+                t->row, t->split, t->staged, ns[i] / trials);
         /* A later candidate must win by more than noise. */
         best = ns[i] < 0.98 * ns[best] ? i : best;
     }

@@ -87,6 +87,8 @@ static char *assemble(NnShader *sh, bool in_parts, size_t offsets_text[2])
     NnShaderExpr work = work_of(sh, in_parts);
     GString *source = g_string_new(NULL);
     g_string_append_printf(source, "#version %s\n", versions[compute][sh->caps->es != 0]);
+    if (sh->extension)
+        g_string_append_printf(source, "#extension %s : require\n", sh->extension);
     g_string_append(source, "precision highp float;\nprecision highp int;\n");
     if (compute)
         g_string_append_printf(source, "layout(local_size_x = %d) in;\n", sh->caps->group_size);
@@ -316,4 +318,13 @@ NnShaderExpr nn_shader_float(NnShader *sh, float value)
         return nn_shader_text(sh, "uintBitsToFloat(0x%xu)", number.bits);
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
     return nn_shader_text(sh, "%s", g_ascii_formatd(digits, sizeof(digits), "%.8e", value));
+}
+
+NnShaderExpr nn_shader_halves(NnShader *sh, NnShaderExpr bits)
+{
+    if (sh->caps->half_products == NN_SHADER_MEDIUMP)
+        return nn_shader_var(sh, "mediump vec4", "nn_unpack_halves(%s)", bits);
+    sh->extension = "GL_NV_gpu_shader5";
+    return nn_shader_var(sh, "f16vec4", "f16vec4(unpackFloat2x16(%s.x), unpackFloat2x16(%s.y))",
+                         bits, bits);
 }

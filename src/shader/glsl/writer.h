@@ -13,7 +13,8 @@ typedef struct NnShader {
     GStringChunk *strings;
     GError *error;
     int n_names;
-    int scratch_texels; /* of `shared uvec4 scratch[]` */
+    const char *extension; /* that it needs, or NULL */
+    int scratch_texels;    /* of `shared uvec4 scratch[]` */
 
     GHashTable *known; /* from an expression's text to the variable that holds it */
     GPtrArray *known_order;
@@ -98,6 +99,9 @@ void nn_shader_barrier(NnShader *sh);
 
 /* Exact, and the same in every locale. */
 NnShaderExpr nn_shader_float(NnShader *sh, float value);
+
+/* A new variable of four halves, for arithmetic in halves, from the uvec2 of their bits. */
+NnShaderExpr nn_shader_halves(NnShader *sh, NnShaderExpr bits);
 
 /* --- Memory (memory.c). Values are vec4s, or ivec4s for NN_SHADER_INT. --- */
 

@@ -59,14 +59,8 @@ NnShaderExpr nn_shader_elementwise(NnShaderCode *code, const NnNode *node,
                                    const NnShaderIndex *index)
 {
     NnShaderExpr operands[3] = {NULL};
-    for (int i = 0; i < node->n_inputs; i++) {
-        const int missing = node->shape.rank - nn_graph_operand(code->graph, node, i)->shape.rank;
-        NnShaderIndex at = nn_shader_index(MAX(index->lanes - missing, -1));
-        at.shift = index->shift;
-        for (int k = missing; k < node->shape.rank; k++)
-            at.at[k - missing] = index->at[k];
-        operands[i] = nn_shader_value(code, node->inputs[i], &at);
-    }
+    for (int i = 0; i < node->n_inputs; i++)
+        operands[i] = nn_shader_broadcast(code, node->inputs[i], node->shape.rank, index);
     const NnType type = nn_graph_operand(code->graph, node, 0)->type;
     return node->op == NN_OP_CAST ? nn_shader_cast(code->sh, node->type, type, operands[0])
                                   : nn_shader_apply(code->sh, node->pointwise, type, operands);

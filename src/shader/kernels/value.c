@@ -170,24 +170,29 @@ NnShaderExpr nn_shader_value(NnShaderCode *code, NnValue value, const NnShaderIn
     return result;
 }
 
+bool nn_shader_is_constant_below(const NnNode *node, float limit)
+{
+    if (node->op != NN_OP_CONSTANT)
+        return false;
+    bool below = true;
+    for (int64_t i = 0, count = nn_tensor_count(node->constant); i < count; i++)
+        below &= fabsf(((const float *) node->constant->data)[i]) <= limit;
+    return below;
+}
+
 static bool fits_halves(NnShaderCode *code, NnValue value)
 {
     const char *key = nn_shader_text(code->sh, "#%d fits", value);
-    const NnTensor *tensor = code->graph->nodes[value]->constant;
-    if (!nn_shader_recall(code->sh, key)) {
-        bool fits = true;
-        for (int64_t i = 0, count = nn_tensor_count(tensor); i < count; i++)
-            fits &= fabsf(((const float *) tensor->data)[i]) <= 65504;
-        nn_shader_remember(code->sh, key, fits ? "yes" : "");
-    }
+    if (!nn_shader_recall(code->sh, key))
+        nn_shader_remember(code->sh, key,
+                           nn_shader_is_constant_below(code->graph->nodes[value], 65504) ? "yes"
+                                                                                         : "");
     return *nn_shader_recall(code->sh, key);
 }
 
 NnShaderFormat nn_shader_weight_format(NnShaderCode *code, NnValue value)
 {
-    const bool is_constant = code->graph->nodes[value]->op == NN_OP_CONSTANT;
-    return code->half_weights && is_constant && fits_halves(code, value) ? NN_SHADER_HALF
-                                                                         : NN_SHADER_FLOAT;
+    return code->half_weights && fits_halves(code, value) ? NN_SHADER_HALF : NN_SHADER_FLOAT;
 }
 
 NnShaderExpr nn_shader_weights(NnShaderCode *code, NnValue value, const NnShaderIndex *given)
@@ -199,14 +204,29 @@ NnShaderExpr nn_shader_weights(NnShaderCode *code, NnValue value, const NnShader
     return constant(code, value, &index, NN_SHADER_HALF);
 }
 
+NnShaderExpr nn_shader_broadcast(NnShaderCode *code, NnValue value, int rank,
+                                 const NnShaderIndex *index)
+{
+    const int missing = rank - code->graph->nodes[value]->shape.rank;
+    NnShaderIndex at = nn_shader_index(MAX(index->lanes - missing, -1));
+    at.shift = index->shift;
+    for (int k = missing; k < rank; k++)
+        at.at[k - missing] = index->at[k];
+    return nn_shader_value(code, value, &at);
+}
+
+void nn_shader_assume(NnShaderCode *code, NnValue value, const NnShaderIndex *index,
+                      NnShaderExpr known)
+{
+    const NnShaderIndex at = normalised(&code->graph->nodes[value]->shape, index);
+    nn_shader_remember(code->sh, key_of(code, value, &at), known);
+}
+
 NnShaderExpr nn_shader_result(NnShaderCode *code, const NnShaderIndex *index, NnValue anchor,
                               NnShaderExpr value)
 {
-    const NnShape *shape = &code->graph->nodes[code->result]->shape;
-    if (anchor != NN_NONE) {
-        const NnShaderIndex at = normalised(shape, index);
-        nn_shader_remember(code->sh, key_of(code, anchor, &at), value);
-    }
+    if (anchor != NN_NONE)
+        nn_shader_assume(code, anchor, index, value);
     return nn_shader_value(code, code->result, index);
 }
 

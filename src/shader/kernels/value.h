@@ -27,9 +27,20 @@ typedef struct NnShaderIndex {
 /* A vec4, or an ivec4 for integers and booleans. */
 NnShaderExpr nn_shader_value(NnShaderCode *code, NnValue value, const NnShaderIndex *given);
 
+/* The same at the index of a tensor of `rank`, to which the value is broadcast. */
+NnShaderExpr nn_shader_broadcast(NnShaderCode *code, NnValue value, int rank,
+                                 const NnShaderIndex *index);
+
 /* The same for a kernel's weights, which may be kept as halves. */
 NnShaderExpr nn_shader_weights(NnShaderCode *code, NnValue value, const NnShaderIndex *given);
 NnShaderFormat nn_shader_weight_format(NnShaderCode *code, NnValue value);
+
+/* Whether a node is a constant with no float further than `limit` from 0. */
+bool nn_shader_is_constant_below(const NnNode *node, float limit);
+
+/* Until the scope ends, `known` is the value at `index`, which a kernel has computed. */
+void nn_shader_assume(NnShaderCode *code, NnValue value, const NnShaderIndex *index,
+                      NnShaderExpr known);
 
 /* The result at `index`, given its anchor's value there, if it has an anchor; and storing that. */
 NnShaderExpr nn_shader_result(NnShaderCode *code, const NnShaderIndex *index, NnValue anchor,

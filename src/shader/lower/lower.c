@@ -16,6 +16,9 @@ static const RowLimits compute_rows = {32768, 1024, 32768}, fragment_rows = {256
 
 #define WIDEST_SQUARE_POOL 6
 
+/* A factor further from 1 may be there to keep a sum in range. */
+#define MOST_FACTOR_BITS 8
+
 /* [all before `axis`, `axis`, all after it] */
 static NnShape around(const NnShape *shape, int axis)
 {
@@ -221,6 +224,24 @@ static NnValue separate_pool(NnBuilder *b, const NnNode *node)
     return x;
 }
 
+/* Exporters scale queries and keys, which the product would do again for each pair of them. */
+static NnValue scale_afterwards(NnRewriter *rw, NnValue value, NnNode *node)
+{
+    double factor = 1;
+    for (int i = 0; i < 2; i++) {
+        const NnNode *scaled = nn_builder_node(rw->b, node->inputs[i]);
+        NnTensor *by = nn_node_is(scaled, NN_MUL) ? nn_constant_of(rw->b, scaled->inputs[1]) : NULL;
+        if (!by || nn_tensor_count(by) != 1 || rw->uses[rw->from->nodes[value]->inputs[i]] > 1 ||
+            !nn_shape_equal(&scaled->shape, nn_shape_of(rw->b, scaled->inputs[0])) ||
+            !(fabs(log2(nn_tensor_real(by, 0))) <= MOST_FACTOR_BITS))
+            continue;
+        factor *= nn_tensor_real(by, 0);
+        node->inputs[i] = scaled->inputs[0];
+    }
+    const NnValue product = nn_builder_add(rw->b, node);
+    return factor == 1 ? product : nn_binary_scalar(rw->b, NN_MUL, product, factor);
+}
+
 static NnValue lower(NnRewriter *rw, NnValue value, NnNode *node)
 {
     NnBuilder *b = rw->b;
@@ -234,6 +255,8 @@ static NnValue lower(NnRewriter *rw, NnValue value, NnNode *node)
     if (node->op == NN_OP_POOL &&
         MIN(node->pool.window.size[0], node->pool.window.size[1]) > WIDEST_SQUARE_POOL)
         return separate_pool(b, node);
+    if (node->op == NN_OP_MATMUL && node->type == NN_FLOAT32 && !nn_constant_of(b, node->inputs[1]))
+        return scale_afterwards(rw, value, node);
     if (node->op == NN_OP_TOP_K)
         return lower_top_k(rw, node);
     if (node->op == NN_OP_SCATTER && node->scatter == NN_REDUCE_REPLACE &&

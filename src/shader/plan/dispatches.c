@@ -4,8 +4,8 @@
 #include "engine/limit.h"
 #include "shader/blocks/blocks.h"
 #include "shader/kernels/kernels.h"
-#include "shader/kernels/product.h"
 #include "shader/plan/stages.h"
+#include "shader/products/product.h"
 
 void nn_shader_assign_levels(NnShaderPlan *plan)
 {
@@ -44,7 +44,7 @@ bool nn_shader_task_product(const NnShaderPlan *plan, int index, NnShaderProduct
     const NnTask *task = &plan->schedule->tasks[index];
     const NnShaderCode code = code_for(plan, task, NULL);
     return task->anchor != NN_NONE &&
-           nn_shader_product_of(&plan->caps, &code, plan->graph->nodes[task->anchor], product);
+           nn_shader_product_of(&plan->caps, &code, task->anchor, product);
 }
 
 static void write_output(NnShaderPlan *plan, NnShaderCode *code, const NnTask *task)

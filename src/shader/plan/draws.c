@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Layouts for fragment shaders, which store only what can be drawn to, but several layers at once.
  */
-#include "shader/kernels/product.h"
 #include "shader/plan/stages.h"
+#include "shader/products/product.h"
 
 static bool is_float_matmul(const NnNode *node)
 {

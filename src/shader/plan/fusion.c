@@ -2,6 +2,7 @@
 /* What is worth computing inside its consumer's shader. A dispatch costs more than a few loads do.
  */
 
+#include "engine/graph/attention.h"
 #include "shader/kernels/value.h"
 #include "shader/plan/stages.h"
 
@@ -15,14 +16,19 @@
  * seconds. */
 #define MAX_SOURCES_OF_A_TAP 4
 
+/* Shorter rows would leave most of an attending team idle. */
+#define FEWEST_KEYS 16
+
 typedef struct Fusion {
     const NnGraph *graph;
     const NnShaderCaps *caps;
     NnShaderPlace *places;
     int *wanted;
 
-    NnValue *root; /* the heavy node whose epilogue a value could end, or NN_NONE */
-    int *sources;  /* the tensors that views and concats gather a value from, or too many */
+    NnValue *root;     /* the heavy node whose epilogue a value could end, or NN_NONE */
+    int *sources;      /* the tensors that views and concats gather a value from, or too many */
+    NnValue *attender; /* of a softmax: the product that may compute it on the way, or NN_NONE */
+    bool *attended;    /* once it does */
 } Fusion;
 
 static void find_roots(Fusion *f)
@@ -49,6 +55,42 @@ static void count_sources(Fusion *f)
             f->sources[v] =
                 MIN(f->sources[v] + f->sources[node->inputs[i]], MAX_SOURCES_OF_A_TAP + 1);
     }
+}
+
+static bool may_attend(const Fusion *f, const NnNode *node, NnValue softmax)
+{
+    const NnValue scores = f->root[f->graph->nodes[softmax]->inputs[0]];
+    if (scores == NN_NONE || f->graph->nodes[scores]->op != NN_OP_MATMUL ||
+        f->graph->nodes[scores]->type != NN_FLOAT32 ||
+        nn_find_weighing(f->graph, f->graph->nodes[scores], &(NnWeighing){0}))
+        return false;
+    const int last = node->shape.rank - 1;
+    const int64_t keys = f->graph->nodes[softmax]->shape.dims[last],
+                  depth = nn_graph_operand(f->graph, f->graph->nodes[scores], 0)->shape.dims[last];
+    return keys >= FEWEST_KEYS && keys * (depth + 64) / 32 < f->caps->max_loops;
+}
+
+static void find_attention(Fusion *f)
+{
+    for (NnValue v = 0; v < f->graph->n_nodes; v++) {
+        NnWeighing weighing;
+        f->attender[v] = NN_NONE;
+        if (f->caps->compute && nn_find_weighing(f->graph, f->graph->nodes[v], &weighing) &&
+            may_attend(f, f->graph->nodes[v], weighing.softmax))
+            f->attender[weighing.softmax] = v;
+    }
+}
+
+/* Whether a value lies on the way from attention's first product to its last. */
+static bool joins_attention(const Fusion *f, NnValue value, const NnUse *use)
+{
+    const NnValue root = f->root[value], kernel = use->kernel;
+    if (root == NN_NONE || kernel == NN_NONE || use->shared || use->consumer != kernel)
+        return false;
+    if (f->attended[kernel])
+        return root == f->root[f->graph->nodes[kernel]->inputs[0]];
+    f->attended[root] = value == root && f->attender[root] == kernel;
+    return f->attender[root] == kernel;
 }
 
 /* Whether a kernel reads each texel of its input once for each tile of filters, and no more. */
@@ -107,6 +149,8 @@ static bool inlines(void *data, NnValue value, const NnUse *use)
     const NnNode *node = f->graph->nodes[value];
     const bool one_tap = use->kernel != NN_NONE && is_one_tap(f->graph->nodes[use->kernel]);
 
+    if (joins_attention(f, value, use))
+        return true;
     switch (node->op) {
     case NN_OP_RESHAPE:
     case NN_OP_VIEW:
@@ -142,13 +186,15 @@ NnSchedule *nn_shader_schedule(const NnGraph *graph, const NnShaderCaps *caps, b
     g_autofree NnShaderPlace *places = g_new0(NnShaderPlace, graph->n_nodes);
     g_autofree int *wanted = g_new0(int, graph->n_nodes);
     g_autofree NnValue *root = g_new0(NnValue, graph->n_nodes);
-
     g_autofree int *sources = g_new0(int, graph->n_nodes);
+    g_autofree bool *attended = g_new0(bool, graph->n_nodes);
+    g_autofree NnValue *attender = g_new(NnValue, graph->n_nodes);
 
-    Fusion fusion = {graph, caps, places, wanted, root, sources};
+    Fusion fusion = {graph, caps, places, wanted, root, sources, attender, attended};
     nn_shader_choose_lanes(graph, NULL, places, wanted);
     find_roots(&fusion);
     count_sources(&fusion);
+    find_attention(&fusion);
 
     const NnSchedulePolicy policy = {
         .inlines = inlines,

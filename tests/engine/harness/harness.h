@@ -60,5 +60,12 @@ typedef struct SceneKind {
 extern const SceneKind scene_kinds[]; /* ends with zeros */
 void build_random_graph(Scene *s);
 
+/* So many rounds have each spelling of attention, with many keys and with few. */
+#define ATTENTION_ROUNDS 27
+void build_attention(Scene *s);
+bool is_fusable_attention(int round);
+/* Two heads of 4,096 tokens, whose scores alone would take 128 MiB. */
+NnGraph *long_attention(void);
+
 /* Adds a test for each kind of scene. HARNESS_ROUNDS=n makes them n times as long. */
 void harness_add(const Subject *subject);

@@ -284,6 +284,7 @@ const SceneKind scene_kinds[] = {
     {"depthwise", depthwise, 12},
     {"conv-with-given-weights", conv_with_given_weights, 4},
     {"matmul", matmul, 15},
+    {"attention", build_attention, ATTENTION_ROUNDS},
     {"pool", pool, 6},
     {"rows", rows, 24},
     {"long-rows", long_rows, 4},

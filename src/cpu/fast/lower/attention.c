@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Attention, which operators and exporters all spell out alike: a product, elementwise nodes that
- * scale and mask it, a softmax, and another product. */
+/* Attention as one job, whose scores get no memory. */
+#include "engine/graph/attention.h"
+
 #include "cpu/fast/lower/lowering.h"
 
 #define SLAB_QUERIES 48
@@ -10,8 +11,7 @@ struct NnAttention {
     NnValue product; /* of queries and keys */
     NnValue scoring[NN_MAX_INSTRUCTIONS];
     int n_scoring, visits;
-    NnValue softmax;
-    NnValue seeing, is_nan; /* what a select between the softmax and 0 goes by, or NN_NONE */
+    NnWeighing weighing;
 };
 
 /* Whether `value` is the product, or follows from it by elementwise nodes. Lists those, each after
@@ -23,7 +23,8 @@ static bool trace_scores(const NnGraph *graph, NnValue value, NnAttention *a)
         if (a->scoring[i] == value)
             return true;
     }
-    if (!nn_shape_equal(&node->shape, &graph->nodes[a->softmax]->shape) || ++a->visits > MAX_VISITS)
+    if (!nn_shape_equal(&node->shape, &graph->nodes[a->weighing.softmax]->shape) ||
+        ++a->visits > MAX_VISITS)
         return false;
     if (node->op == NN_OP_MATMUL && node->type == NN_FLOAT32 && a->product == NN_NONE)
         a->product = value;
@@ -36,49 +37,21 @@ static bool trace_scores(const NnGraph *graph, NnValue value, NnAttention *a)
     return true;
 }
 
-static bool is_zero(const NnNode *node)
+static bool is_used_only_here(const NnLowering *l, const NnNode *node, const NnWeighing *w)
 {
-    float value;
-    return nn_read_scalar(node, &value) && value == 0;
-}
-
-/* A query that may see no key has a softmax of NaN. Some graphs choose zeros for it, by the mask or
- * by the NaN. */
-static bool find_softmax(const NnLowering *l, NnValue weights, NnAttention *a)
-{
-    const NnGraph *graph = l->graph;
-    const NnNode *node = graph->nodes[weights];
-    a->softmax = weights;
-    if (nn_node_is(node, NN_SELECT)) {
-        const NnNode *condition = nn_graph_operand(graph, node, 2);
-        const int last = condition->shape.rank - 1;
-        if (is_zero(nn_graph_operand(graph, node, 1)) &&
-            (last < 0 || condition->shape.dims[last] == 1)) {
-            a->softmax = node->inputs[0];
-            a->seeing = node->inputs[2];
-        } else if (is_zero(nn_graph_operand(graph, node, 0)) && nn_node_is(condition, NN_IS_NAN) &&
-                   condition->inputs[0] == node->inputs[1] &&
-                   l->values[node->inputs[2]].uses == 1) {
-            a->softmax = node->inputs[1];
-            a->is_nan = node->inputs[2];
-        }
-    }
-    const NnNode *softmax = graph->nodes[a->softmax];
-    return softmax->op == NN_OP_SOFTMAX && softmax->rows.axes == NN_AXIS(node->shape.rank - 1) &&
-           nn_shape_equal(&softmax->shape, &node->shape) && l->values[weights].uses == 1 &&
-           l->values[a->softmax].uses == 1 + (a->is_nan != NN_NONE);
+    return l->values[node->inputs[0]].uses == 1 &&
+           l->values[w->softmax].uses == 1 + (w->is_nan != NN_NONE) &&
+           (w->is_nan == NN_NONE || l->values[w->is_nan].uses == 1);
 }
 
 static bool match(NnLowering *l, const NnNode *node, NnAttention *a)
 {
-    *a = (NnAttention){NN_NONE, .seeing = NN_NONE, .is_nan = NN_NONE};
-    if (node->op != NN_OP_MATMUL || node->type != NN_FLOAT32 ||
-        !find_softmax(l, node->inputs[0], a))
+    *a = (NnAttention){NN_NONE};
+    if (!nn_find_weighing(l->graph, node, &a->weighing) ||
+        !is_used_only_here(l, node, &a->weighing))
         return false;
-    const NnNode *softmax = l->graph->nodes[a->softmax];
-    const NnAxes rows = NN_AXES(0, node->shape.rank - 1);
-    if (nn_shape_product(&softmax->shape, rows) != nn_shape_product(&node->shape, rows) ||
-        l->values[softmax->inputs[0]].uses > 1 || !trace_scores(l->graph, softmax->inputs[0], a))
+    const NnValue scores = l->graph->nodes[a->weighing.softmax]->inputs[0];
+    if (l->values[scores].uses > 1 || !trace_scores(l->graph, scores, a))
         return false;
     return !l->values[a->product].quantized && !l->values[a->product].attention &&
            nn_chain_find(l, a->product, a->scoring, a->n_scoring).length == a->n_scoring;
@@ -92,7 +65,7 @@ void nn_find_attention(NnLowering *l)
         if (!match(l, node, &a))
             continue;
         l->values[v].attention = nn_keep_draft(l, &a, sizeof(a));
-        const NnValue parts[] = {a.product, a.softmax, node->inputs[0], a.is_nan};
+        const NnValue parts[] = {a.product, a.weighing.softmax, node->inputs[0], a.weighing.is_nan};
         for (size_t i = 0; i < G_N_ELEMENTS(parts) && parts[i] != NN_NONE; i++)
             l->values[parts[i]].absorbed = true;
         for (int i = 0; i < a.n_scoring; i++)
@@ -102,8 +75,8 @@ void nn_find_attention(NnLowering *l)
 
 static NnArray lower_seeing(NnLowering *l, const NnAttention *a)
 {
-    if (a->seeing != NN_NONE)
-        return nn_operand(l, a->seeing);
+    if (a->weighing.seeing != NN_NONE)
+        return nn_operand(l, a->weighing.seeing);
     const NnArray one = nn_new_array(l, NN_BUFFER_CONSTANT, &NN_SHAPE(1), 0);
     if (nn_fills_constants(l))
         *nn_place_data(one.place) = 1;
@@ -134,7 +107,7 @@ void nn_lower_attention(NnLowering *l, NnValue value, NnChain epilogue)
     arrays[NN_ATTENTION_SEEING] = lower_seeing(l, a);
     arrays[NN_ATTENTION_OUT] = nn_lower_epilogue(l, value, epilogue, last, &job->epilogue);
     job->scoring = lower_scoring(l, a);
-    job->hides_nan = a->is_nan != NN_NONE;
+    job->hides_nan = a->weighing.is_nan != NN_NONE;
     job->depth = arrays[NN_ATTENTION_QUERIES].shape.dims[last];
     job->n_keys = product->shape.dims[last];
 

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Convolutions, matrix products and attention are one kernel. */
+#pragma once
+
+#include "shader/kernels/value.h"
+
+/* False if the node needs another kernel. */
+bool nn_shader_is_product(const NnGraph *graph, const NnNode *node);
+bool nn_shader_product_of(const NnShaderCaps *caps, const NnShaderCode *code, NnValue anchor,
+                          NnShaderProduct *product);
+
+/* The invocations of a group that lie along the filters. */
+static inline int nn_shader_columns(const NnShaderCaps *caps, const NnShaderTiling *tiling)
+{
+    return caps->group_size / tiling->row / tiling->split;
+}
+
+/* Its work groups: along the batches, the pixels and the filters. */
+NnShape nn_shader_product_grid(const NnShaderCaps *caps, const NnShaderProduct *product,
+                               const NnShaderTiling *tiling);
+
+/* The most cells of a stage that one invocation fetches. */
+#define NN_SHADER_MAX_CELLS 16
+
+/* What a group keeps in shared memory at a time, in cells of 16 bytes. */
+typedef struct NnShaderStage {
+    int rounds;
+    int packing;         /* the texels in a cell */
+    int pixels, slices;  /* of the group's tile */
+    int inputs, weights; /* cells of each */
+} NnShaderStage;
+
+NnShaderStage nn_shader_stage_of(const NnShaderCaps *caps, const NnShaderProduct *product,
+                                 const NnShaderTiling *tiling);
+
+void nn_shader_product_kernel(NnShaderCode *code, NnValue anchor, const NnShaderProduct *product,
+                              const NnShaderTiling *tiling);

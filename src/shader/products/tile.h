@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* An invocation's tile of sums, and what all ways to fill it have in common. */
+#pragma once
+
+#include "shader/products/product.h"
+
+#define NN_SHADER_MAX_TILE_SIDE 8
+
+typedef struct NnShaderTile {
+    NnShaderCode *code;
+    NnValue anchor;
+    const NnNode *node;
+    NnShaderProduct product;
+    NnShaderTiling tiling;
+    int columns;
+    int lanes; /* the result's axis of filters */
+    NnShaderIndex batch;
+    NnShaderExpr group_pixel, group_slice; /* the group's first */
+    NnShaderExpr x, y, part;               /* the invocation's place in its group */
+    NnShaderExpr first_pixel, first_slice;
+    NnShaderExpr sums[NN_SHADER_MAX_TILE_SIDE][NN_SHADER_MAX_TILE_SIDE]; /* by pixel and slice */
+} NnShaderTile;
+
+/* Where a round of the sum is. */
+typedef struct NnShaderRound {
+    NnShaderExpr slice; /* of the depth */
+    NnShaderExpr ky, kx;
+    NnShaderExpr inside; /* a bvec4 of the lanes within the depth, or NULL for all */
+} NnShaderRound;
+
+/* --- tile.c --- */
+
+/* Begins a kernel, with sums of zero. */
+NnShaderTile nn_shader_tile_begin(NnShaderCode *code, NnValue anchor,
+                                  const NnShaderProduct *product, const NnShaderTiling *tiling);
+void nn_shader_tile_zero(NnShaderTile *tile);
+/* Stores the results, and ends the kernel. */
+void nn_shader_tile_end(const NnShaderTile *tile);
+
+/* `at`, which counts in steps of `step`, but for the last of `count` in place of any past it. So a
+ * tile that hangs over an edge repeats what is there, and does not store it. */
+NnShaderExpr nn_shader_within(NnShader *sh, NnShaderExpr at, int64_t count, int64_t step);
+
+/* Of any pixel of the group's, and of the invocation's own pixel `i`. */
+NnShaderIndex nn_shader_tile_index(const NnShaderTile *tile, NnShaderExpr pixel);
+NnShaderIndex nn_shader_tile_own_index(const NnShaderTile *tile, int i);
+/* Any slice of the group's, kept within the filters. */
+NnShaderExpr nn_shader_tile_slice(const NnShaderTile *tile, NnShaderExpr slice);
+
+NnShaderRound nn_shader_tile_round(const NnShaderTile *tile, NnShaderExpr number);
+
+/* A round's four channels of a pixel, with zeros past the depth. */
+NnShaderExpr nn_shader_tile_input(const NnShaderTile *tile, NnShaderIndex index,
+                                  const NnShaderRound *round);
+
+/* Adds `input` times the `weights` of its channels to `sum`. */
+void nn_shader_tile_multiply(const NnShaderTile *tile, NnShaderExpr sum, NnShaderExpr input,
+                             const NnShaderExpr weights[4]);
+
+/* --- direct.c: each invocation loads its own operands --- */
+
+void nn_shader_sum_directly(const NnShaderTile *tile);
+/* One round, with an input for each of the invocation's pixels. */
+void nn_shader_add_round(const NnShaderTile *tile, const NnShaderExpr *inputs,
+                         const NnShaderRound *round);
+
+/* --- staged.c: a group loads them once, into shared memory --- */
+
+void nn_shader_sum_staged(const NnShaderTile *tile);
+
+/* --- attention.c: the input is a softmax, which is computed on the way --- */
+
+void nn_shader_sum_attended(const NnShaderTile *tile);
+bool nn_shader_attends(const NnShaderCode *code, const NnNode *node);
+
+/* --- product.c --- */
+
+/* As nn_shader_product_of(), for a node that is a product, and whose `pixel_axes` are given. */
+NnShaderProduct nn_shader_measure_product(const NnShaderCaps *caps, const NnShaderCode *code,
+                                          const NnNode *node, NnAxes pixel_axes);

@@ -1,0 +1,140 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The rule that picks a product's tiling: a rough model of a GPU core ranks all that fit. */
+#include <math.h>
+
+#include "shader/products/product.h"
+
+#define WARP 32
+
+typedef struct Candidate {
+    NnShaderTiling tiling;
+    double cost;
+} Candidate;
+
+static double groups_of_a_core(const NnShaderCaps *caps, const NnShaderProduct *p,
+                               const NnShaderTiling *t)
+{
+    const NnShape grid = nn_shader_product_grid(caps, p, t);
+    return ceil((double) nn_shape_count(&grid) / caps->cores);
+}
+
+/* In cycles. The factors are a least-squares fit to the times of 4,000 tilings of 115 layers on a
+ * Hopper GPU. They favour small tiles and many invocations, since at batch 1 latency rules. */
+static double estimate_direct(const NnShaderCaps *caps, const NnShaderProduct *p,
+                              const NnShaderTiling *t)
+{
+    const double tile = t->pixels * t->slices, rounds = (double) p->rounds / p->taps;
+    const double column = nn_shader_columns(caps, t), groups = groups_of_a_core(caps, p, t);
+    const double warps = groups * caps->group_size / WARP;
+    const double inputs = t->pixels * p->loads;
+    const double weights = 4.0 * t->slices + (p->loads > 1 ? p->loads : 0);
+    const double rows_a_warp = MAX(WARP / t->row, 1);
+
+    const double tap = 4 * tile + 2.9 * inputs + (1.3 + 0.1 * rows_a_warp) * weights;
+    const double issue =
+        warps * (rounds / t->split * p->taps * tap + 15 + (t->split > 1 ? 11 * tile : 0));
+    const double traffic =
+        0.18 * groups * rounds * (t->row * t->pixels + p->taps * column * t->slices * 4);
+    const double latency = ceil(rounds / t->split) * (225 + 14 * p->taps * (inputs + weights)) +
+                           500 * ceil(tile / t->split);
+    return hypot(issue, traffic) + latency;
+}
+
+static double estimate_staged(const NnShaderCaps *caps, const NnShaderProduct *p,
+                              const NnShaderTiling *t)
+{
+    const NnShaderStage stage = nn_shader_stage_of(caps, p, t);
+    const double tile = t->pixels * t->slices, groups = groups_of_a_core(caps, p, t);
+    const double stages = ceil((double) p->rounds / stage.rounds);
+    const double texels =
+        stage.packing * (ceil((double) stage.inputs / caps->group_size) * p->loads +
+                         ceil((double) stage.weights / caps->group_size));
+    const double reads = t->staged * (t->pixels + 4.0 * t->slices) / stage.packing;
+    const double issue = t->staged * 16 * tile / stage.packing + reads + 14 * texels + 20;
+    const double traffic = 8 * reads + 32 * texels;
+    const double resident = floor(512 / (4 * tile + 4 * texels + 50));
+    const double work = groups * (stages * hypot(issue, traffic) + 60 * tile + 50);
+    const double latency = ceil(groups / MAX(resident, 1)) * (stages * 400 + 1000);
+    return hypot(work, latency) + 500;
+}
+
+static double estimate_attended(const NnShaderCaps *caps, const NnShaderProduct *p,
+                                const NnShaderTiling *t)
+{
+    const double columns = nn_shader_columns(caps, t), team = columns * t->split;
+    const double stretches = ceil((double) p->rounds / team);
+    const double rounds = (double) p->slices + columns * t->slices;
+    const double work = groups_of_a_core(caps, p, t) * stretches *
+                        (rounds * (20.0 * t->pixels + 16.0 * MAX(WARP / t->row, 2)) + 8 * team);
+    return work + stretches * (60 * rounds + 10 * team);
+}
+
+static bool fits_staged(const NnShaderCaps *caps, const NnShaderProduct *p, const NnShaderTiling *t)
+{
+    const NnShaderStage stage = nn_shader_stage_of(caps, p, t);
+    const int64_t inputs = nn_div_up(stage.inputs, caps->group_size),
+                  weights = nn_div_up(stage.weights, caps->group_size);
+    return !p->attends && p->group_slices == p->slices && t->staged >= stage.packing &&
+           t->pixels * t->slices <= caps->staged_tile && stage.rounds < 2 * p->rounds &&
+           (inputs + weights) * stage.packing <= NN_SHADER_MAX_CELLS &&
+           (p->loads == 1 || inputs * stage.packing <= 4) &&
+           (stage.inputs + stage.weights + stage.slices) * NN_SHADER_TEXEL_BYTES <=
+               caps->max_shared_bytes;
+}
+
+static bool fits(const NnShaderCaps *caps, const NnShaderProduct *p, const NnShaderTiling *t)
+{
+    const int tile = t->pixels * t->slices;
+    if (t->pixels > p->pixels || t->slices > p->slices ||
+        t->row < MIN(MIN(p->attends ? 1 : 4, p->pixels / 2), caps->group_size / t->split))
+        return false;
+    if (t->split > 1 && (t->split > p->rounds / (t->staged ? 1 : p->taps) ||
+                         tile * caps->group_size * NN_SHADER_TEXEL_BYTES > caps->max_shared_bytes))
+        return false;
+    if (t->staged)
+        return fits_staged(caps, p, t);
+    if (p->attends)
+        return t->pixels <= 4 && (tile == 1 || tile + t->pixels <= 2 * caps->max_tile - 2);
+    /* A computed input is long code, and each pixel repeats it. */
+    return tile <= caps->max_tile && (p->loads == 1 || t->pixels <= 2) &&
+           (p->group_slices == p->slices || p->group_slices % t->slices == 0);
+}
+
+static int cheaper_first(const void *left, const void *right)
+{
+    const Candidate *a = left, *b = right;
+    return (a->cost > b->cost) - (a->cost < b->cost);
+}
+
+static void add_shapes(GArray *candidates, const NnShaderCaps *caps, const NnShaderProduct *p,
+                       NnShaderTiling t)
+{
+    for (t.split = 1; t.split <= caps->max_split; t.split *= 2) {
+        for (t.row = 1; t.row * t.split <= caps->group_size; t.row *= 2) {
+            if (!fits(caps, p, &t))
+                continue;
+            const Candidate candidate = {t, (p->attends ? estimate_attended
+                                             : t.staged ? estimate_staged
+                                                        : estimate_direct)(caps, p, &t)};
+            g_array_append_val(candidates, candidate);
+        }
+    }
+}
+
+GArray *nn_shader_tilings(const NnShaderCaps *caps, const NnShaderProduct *product)
+{
+    g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(Candidate));
+    NnShaderTiling t;
+    for (t.staged = 0; t.staged <= 8; t.staged = MAX(2 * t.staged, 1)) {
+        for (t.pixels = 1; t.pixels <= 8; t.pixels *= 2) {
+            for (t.slices = 1; t.slices <= 8; t.slices *= 2)
+                add_shapes(candidates, caps, product, t);
+        }
+    }
+    g_array_sort(candidates, cheaper_first);
+
+    GArray *tilings = g_array_new(false, false, sizeof(NnShaderTiling));
+    for (guint i = 0; i < candidates->len; i++)
+        g_array_append_val(tilings, g_array_index(candidates, Candidate, i).tiling);
+    return tilings;
+}
