@@ -41,7 +41,7 @@ static const struct {
     {"AMD", "max_work=1000000000,cores=32,max_tile=16,max_split=16,max_merged=12,buffer_weights=1,"
             "buffer_activations=1,batch_mflops=16000"},
     {"Tegra", "max_work=200000000,cores=4,max_tile=8,buffer_weights=1,buffer_activations=1"},
-    {"NVIDIA", "max_work=0,cores=128,max_tile=8,staged_tile=32,max_split=32,max_merged=12,"
+    {"NVIDIA", "max_work=0,cores=128,max_tile=8,staged_tile=16,max_split=32,max_merged=12,"
                "fused_depthwise=128,buffer_weights=1,buffer_activations=1,batch_mflops=128000"},
 };
 

@@ -136,6 +136,7 @@ static void weigh_values(const Attention *a, NnShaderExpr first)
             nn_shader_line(sh, "if (%s >= %" PRId64 ") break;", slice, slices);
         NnShaderRound round =
             nn_shader_tile_round(tile, nn_shader_within(sh, slice, slices, a->team));
+        round.inside = NULL; /* past the last key, the powers are 0 */
         NnShaderExpr powers[4];
         for (int i = 0; i < tile->tiling.pixels; i++)
             powers[i] = nn_shader_var(sh, "vec4", "uintBitsToFloat(%s)", cell(a, 1 + i, member));

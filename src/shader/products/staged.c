@@ -149,8 +149,8 @@ static void multiply(const Stager *s)
     for (int e = 0; packing > 1 && e < t->pixels * t->slices; e++)
         own.sums[e % t->pixels][e / t->pixels] = nn_shader_halves(sh, "uvec2(0)");
 
-    for (NnShaderLoop step = nn_shader_loop(sh, steps, true); nn_shader_next(&step);) {
-        NnShaderExpr at = nn_shader_int(sh, "%s * %d + %s", tile->part, steps, step.i);
+    for (int step = 0; step < steps; step++) {
+        NnShaderExpr at = nn_shader_int(sh, "%s * %d + %d", tile->part, steps, step);
         NnShaderExpr inputs[NN_SHADER_MAX_TILE_SIDE][2], weights[8];
         for (int i = 0; i < t->pixels; i++)
             read_cells(

@@ -6,6 +6,9 @@
 
 #define WARP 32
 
+/* Products of texels in a stage. Longer code runs slower, and takes seconds to compile. */
+#define MOST_UNROLLED 64
+
 typedef struct Candidate {
     NnShaderTiling tiling;
     double cost;
@@ -64,8 +67,8 @@ static double estimate_attended(const NnShaderCaps *caps, const NnShaderProduct 
     const double columns = nn_shader_columns(caps, t), team = columns * t->split;
     const double stretches = ceil((double) p->rounds / team);
     const double rounds = (double) p->slices + columns * t->slices;
-    const double work = groups_of_a_core(caps, p, t) * stretches *
-                        (rounds * (20.0 * t->pixels + 16.0 * MAX(WARP / t->row, 2)) + 8 * team);
+    const double work =
+        groups_of_a_core(caps, p, t) * stretches * (rounds * (20.0 * t->pixels + 60) + 8 * team);
     return work + stretches * (60 * rounds + 10 * team);
 }
 
@@ -76,6 +79,7 @@ static bool fits_staged(const NnShaderCaps *caps, const NnShaderProduct *p, cons
                   weights = nn_div_up(stage.weights, caps->group_size);
     return !p->attends && p->group_slices == p->slices && t->staged >= stage.packing &&
            t->pixels * t->slices <= caps->staged_tile && stage.rounds < 2 * p->rounds &&
+           t->pixels * t->slices * t->staged <= MOST_UNROLLED * stage.packing &&
            (inputs + weights) * stage.packing <= NN_SHADER_MAX_CELLS &&
            (p->loads == 1 || inputs * stage.packing <= 4) &&
            (stage.inputs + stage.weights + stage.slices) * NN_SHADER_TEXEL_BYTES <=
