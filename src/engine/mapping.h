@@ -83,11 +83,10 @@ static inline NnTurn nn_mapping_turn(const NnMapping *mapping)
 
 static inline NnTurn nn_turn_then(NnTurn first, NnTurn second)
 {
-    const NnBox unit = {0, 0, 1, 1};
-    const NnMapping a = nn_mapping_between(unit, unit, first);
-    const NnMapping b = nn_mapping_between(unit, unit, second);
-    const NnMapping both = nn_mapping_then(&a, &b);
-    return nn_mapping_turn(&both);
+    /* A later transposition moves a lone flip to the other axis. */
+    const NnTurn both = NN_TURN_FLIP_X | NN_TURN_FLIP_Y, flips = first & both;
+    const bool moves = second & NN_TURN_TRANSPOSE && flips && flips != both;
+    return first ^ second ^ (moves ? both : 0);
 }
 
 /* Only the quarter turns are not their own inverse. */

@@ -41,15 +41,19 @@ bool nn_tensor_measure(NnType type, const NnShape *shape, size_t *size, GError *
     return nn_limit_check(NN_LIMIT_TENSOR_BYTES, bytes, error);
 }
 
+/* For a shape that has been measured. */
+static Tensor *new_measured(NnType type, const NnShape *shape)
+{
+    Tensor *self = g_atomic_rc_box_new0(Tensor);
+    self->public = (NnTensor){type, *shape, nn_shape_count(shape) * nn_types[type].size};
+    g_mutex_init(&self->lock);
+    return self;
+}
+
 static Tensor *new_header(NnType type, const NnShape *shape, GError **error)
 {
     size_t size;
-    if (!nn_tensor_measure(type, shape, &size, error))
-        return NULL;
-    Tensor *self = g_atomic_rc_box_new0(Tensor);
-    self->public = (NnTensor){.type = type, .shape = *shape, .size = size};
-    g_mutex_init(&self->lock);
-    return self;
+    return nn_tensor_measure(type, shape, &size, error) ? new_measured(type, shape) : NULL;
 }
 
 static bool allocate(Tensor *self, bool zeroed, GError **error)
@@ -113,10 +117,9 @@ NnTensor *nn_tensor_part(NnTensor *tensor, const NnShape *shape, int64_t index, 
     const int64_t count = nn_shape_count(shape);
     if (whole->pending && !g_atomic_int_get(&whole->fetched))
         return nn_tensor_new_pending(tensor->type, shape, whole->pending,
-                                     whole->pending->part(whole->source, index * count, count),
-                                     error);
-    g_autoptr(NnTensor) part = (NnTensor *) new_header(tensor->type, shape, error);
-    if (!part || !nn_tensor_wait(tensor, error) || !allocate((Tensor *) part, false, error))
+                                     whole->pending->part(whole->source, index * count, count));
+    g_autoptr(NnTensor) part = (NnTensor *) new_measured(tensor->type, shape);
+    if (!nn_tensor_wait(tensor, error) || !allocate((Tensor *) part, false, error))
         return NULL;
     memcpy(part->data, (const char *) tensor->data + index * part->size, part->size);
     return g_steal_pointer(&part);
@@ -133,13 +136,9 @@ NnTensor *nn_tensor_convert(NnTensor *tensor, NnType type, GError **error)
 }
 
 NnTensor *nn_tensor_new_pending(NnType type, const NnShape *shape, const NnPendingFuncs *funcs,
-                                void *source, GError **error)
+                                void *source)
 {
-    Tensor *self = new_header(type, shape, error);
-    if (!self) {
-        funcs->release(source);
-        return NULL;
-    }
+    Tensor *self = new_measured(type, shape);
     self->pending = funcs;
     self->source = source;
     return &self->public;

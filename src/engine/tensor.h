@@ -46,9 +46,10 @@ typedef struct NnPendingFuncs {
     void *(*part)(void *source, int64_t first, int64_t count);
 } NnPendingFuncs;
 
-/* A tensor whose data is still on a device. It takes `source`, even if it fails. */
+/* A tensor whose data is still on a device. It takes `source`. The shape must have been
+ * measured, as those of a graph are. */
 NnTensor *nn_tensor_new_pending(NnType type, const NnShape *shape, const NnPendingFuncs *funcs,
-                                void *source, GError **error);
+                                void *source);
 
 NnTensor *nn_tensor_new_texture(NnType type, const NnShape *shape, unsigned texture,
                                 GError **error);

@@ -77,18 +77,20 @@ void _gst_nn_details_map(GstNnDetails *self, const NnMapping *mapping)
     }
 }
 
-/* A frame of face meshes has thousands, and only a mapping with perspective needs to divide. */
-static void map_points(GstNnKeypoint *points, guint count, NnMapping mapping)
+/* As nn_mapping_apply(), with the rows side by side: a frame of face meshes has thousands. */
+void _gst_nn_points_map(GstNnKeypoint *to, const GArray *points, const NnMapping *mapping)
 {
-    const double *x = mapping.m[0], *y = mapping.m[1], *w = mapping.m[2], depth = hypot(x[0], x[1]);
-    const gboolean divides = w[0] || w[1] || w[2] != 1;
-    for (GstNnKeypoint *p = points; count--; p++) {
-        if (divides)
-            nn_mapping_apply(&mapping, &p->x, &p->y);
-        else
-            *p = (GstNnKeypoint){(gfloat) (x[0] * p->x + x[1] * p->y + x[2]),
-                                 (gfloat) (y[0] * p->x + y[1] * p->y + y[2]), p->z, p->score};
-        p->z = (gfloat) (p->z * depth);
+    typedef gfloat Column __attribute__((vector_size(4 * sizeof(gfloat))));
+    const double(*m)[3] = mapping->m;
+    Column columns[3];
+    for (int c = 0; c < 3; c++)
+        columns[c] = (Column){(gfloat) m[0][c], (gfloat) m[1][c], (gfloat) m[2][c]};
+    const gfloat depth = (gfloat) hypot(m[0][0], m[0][1]);
+    const GstNnKeypoint *from = (GstNnKeypoint *) points->data;
+    for (guint left = points->len; left > 0; left--, from++, to++) {
+        Column at = columns[0] * from->x + columns[1] * from->y + columns[2];
+        at /= at[2];
+        *to = (GstNnKeypoint){at[0], at[1], from->z * depth, from->score};
     }
 }
 
@@ -96,7 +98,7 @@ void _gst_nn_object_map(GstNnObject *self, const NnMapping *mapping)
 {
     _gst_nn_details_map(self->details, mapping);
     map_box(&self->box, mapping);
-    map_points((GstNnKeypoint *) self->keypoints->data, self->keypoints->len, *mapping);
+    _gst_nn_points_map((GstNnKeypoint *) self->keypoints->data, self->keypoints, mapping);
     for (guint i = 0; self->corners && i + 1 < self->corners->len; i += 2)
         nn_mapping_apply(mapping, &g_array_index(self->corners, gfloat, i),
                          &g_array_index(self->corners, gfloat, i + 1));

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "../gstnntensor.h"
+#include "../private.h"
 
 struct GstNnTensor {
     gchar *name;
@@ -62,6 +62,11 @@ GstNnTensor *gst_nn_tensor_new_deferred(const gchar *name, GstNnTensorType type,
     if (!measure(type, dims, n_dims, &tensor->size))
         g_clear_pointer(&tensor, gst_nn_tensor_unref);
     return tensor;
+}
+
+gpointer _gst_nn_tensor_source(const GstNnTensor *tensor, GstNnTensorFetchFunc fetch)
+{
+    return tensor->fetch == fetch ? tensor->source : NULL;
 }
 
 static gconstpointer fetch_bytes(gpointer bytes, GError **error)

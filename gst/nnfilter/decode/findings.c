@@ -172,11 +172,21 @@ static NnMapping mapping_to(const GstNnResultsMeta *results, const GstNnTensorMe
     return nn_mapping_then(&own, &scaling);
 }
 
-static void swap_arrays(GArray **a, GArray **b)
+static void give_landmarks(GstNnObject *to, const GstNnObject *from, const NnMapping *mapping)
 {
-    GArray *first = *a;
-    *a = *b;
-    *b = first;
+    g_array_set_size(to->keypoints, from->keypoints->len);
+    _gst_nn_points_map((GstNnKeypoint *) to->keypoints->data, from->keypoints, mapping);
+    g_array_set_size(to->skeleton, 0);
+    g_array_append_vals(to->skeleton, from->skeleton->data, from->skeleton->len);
+}
+
+/* Only masks have a place, and so need a copy to map. */
+static void give_details(GstNnDetails *to, const GstNnDetails *from, const NnMapping *mapping)
+{
+    g_autoptr(GstNnDetails) mapped = from->masks->len ? gst_nn_details_copy(from) : NULL;
+    if (mapped)
+        _gst_nn_details_map(mapped, mapping);
+    gst_nn_details_merge(to, mapped ? mapped : from);
 }
 
 void gst_nn_findings_attach(const GstNnFindings *findings, const GstNnTensorMeta *meta,
@@ -195,20 +205,18 @@ void gst_nn_findings_attach(const GstNnFindings *findings, const GstNnTensorMeta
         results->stretch = meta->stretch;
 
     const NnMapping mapping = mapping_to(results, meta);
-    g_autoptr(GstNnDetails) details = gst_nn_details_copy(findings->details);
-    _gst_nn_details_map(details, &mapping);
-    gst_nn_details_merge(parent ? parent->details : results->details, details);
+    give_details(parent ? parent->details : results->details, findings->details, &mapping);
 
     for (guint i = 0; i < findings->objects->len; i++) {
+        if (parent && !findings->detects) {
+            give_landmarks(parent, findings->objects->pdata[i], &mapping);
+            continue;
+        }
         g_autoptr(GstNnObject) object = gst_nn_object_copy(findings->objects->pdata[i]);
         _gst_nn_object_map(object, &mapping);
         object->parent_id = meta->parent_id;
         object->source_pts = meta->source_pts;
-        if (parent && !findings->detects) {
-            swap_arrays(&parent->keypoints, &object->keypoints);
-            swap_arrays(&parent->skeleton, &object->skeleton);
-        } else if (gst_nn_box_clip(&object->box, results)) {
+        if (gst_nn_box_clip(&object->box, results))
             gst_nn_mirror_add(mirror, results, g_steal_pointer(&object));
-        }
     }
 }

@@ -63,6 +63,18 @@ static void forget(GstNnDecode *self)
     g_hash_table_remove_all(self->runs);
 }
 
+/* Before any tensor is waited for, so that the others are freed while the device works. */
+static void keep_repeated_runs(GstNnDecode *self, GstBuffer *buffer)
+{
+    g_autoptr(GHashTable) earlier = self->runs;
+    self->runs = runs_new();
+    gpointer position = NULL, run;
+    for (GstNnTensorMeta *meta; (meta = gst_buffer_iterate_nn_tensor_meta(buffer, &position));) {
+        if (g_hash_table_steal_extended(earlier, &meta->sequence, &run, NULL))
+            g_hash_table_add(self->runs, run);
+    }
+}
+
 static gboolean read_labels(GstNnDecode *self, const gchar *path, GError **error)
 {
     g_autoptr(NnSettings) read = nn_settings_new();
@@ -135,7 +147,6 @@ static void refuse_property(GstNnDecode *self, GstMessageType type, const GError
 /* The work on one frame. */
 typedef struct Pass {
     GstNnMirror mirror;
-    GHashTable *earlier_runs;
     gpointer position;         /* among the buffer's metas */
     GstNnResultsMeta *results; /* once there are any; a search for it passes every other meta */
     gboolean by_application, fresh, detected, pending;
@@ -180,10 +191,8 @@ static GstNnFindings *ask_application(GstNnDecode *self, GstNnKnownModel *model,
 static const GstNnFindings *find_findings(GstNnDecode *self, Pass *pass, GstNnKnownModel *model,
                                           const GstNnTensorMeta *meta, GError **error)
 {
-    Run *run = g_hash_table_lookup(pass->earlier_runs, &meta->sequence);
-    if (run && run->source_pts == meta->source_pts) {
-        g_hash_table_steal(pass->earlier_runs, run);
-    } else {
+    Run *run = g_hash_table_lookup(self->runs, &meta->sequence);
+    if (!run || run->source_pts != meta->source_pts) {
         GstNnFindings *findings =
             (pass->by_application ? ask_application : ask_family)(self, model, meta, error);
         if (!findings)
@@ -191,11 +200,11 @@ static const GstNnFindings *find_findings(GstNnDecode *self, Pass *pass, GstNnKn
         gst_nn_known_models_warn(&self->models, model, findings->warning);
         gst_nn_known_models_doubt(&self->models, model, findings->doubt);
         run = g_memdup2(&(Run){meta->sequence, meta->source_pts, findings}, sizeof *run);
+        g_hash_table_add(self->runs, run);
         pass->fresh = TRUE;
         pass->detected |=
             findings->detects || (findings->objects->len && meta->parent_id == GST_NN_NO_PARENT);
     }
-    g_hash_table_add(self->runs, run);
     return run->findings;
 }
 
@@ -307,12 +316,11 @@ static GstFlowReturn gst_nn_decode_transform_ip(GstBaseTransform *base, GstBuffe
     if (!take_properties(self, &error))
         refuse_property(self, GST_MESSAGE_WARNING, error);
 
-    Pass pass = {gst_nn_mirror_begin(buffer), self->runs};
+    Pass pass = {gst_nn_mirror_begin(buffer)};
     pass.by_application = g_signal_has_handler_pending(self, decode_signal, 0, FALSE);
-    self->runs = runs_new();
+    keep_repeated_runs(self, buffer);
     const gboolean good = decode_metas(self, &pass, buffer);
     gst_nn_mirror_end(&pass.mirror);
-    g_hash_table_unref(pass.earlier_runs);
     if (!good)
         return GST_FLOW_ERROR;
 

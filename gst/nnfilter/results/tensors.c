@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "tensors.h"
 
+#include "gst/nn/private.h"
+
 #define SAME_TYPE(name) G_STATIC_ASSERT((int) GST_NN_TENSOR_TYPE_##name == (int) NN_##name)
 SAME_TYPE(FLOAT32);
 SAME_TYPE(FLOAT16);
@@ -30,6 +32,10 @@ GstNnTensor *nn_tensor_to_public(NnTensor *tensor, const char *name)
 
 NnTensor *nn_tensor_from_public(GstNnTensor *tensor, GError **error)
 {
+    NnTensor *own = _gst_nn_tensor_source(tensor, fetch);
+    if (own)
+        return nn_tensor_wait(own, error) ? nn_tensor_ref(own) : NULL;
+
     guint rank;
     const gint64 *dims = gst_nn_tensor_get_dims(tensor, &rank);
     if (rank > NN_MAX_RANK) {

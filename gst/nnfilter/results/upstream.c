@@ -9,10 +9,12 @@
 
 GQuark gst_nn_upstream_quark(const gchar *label, gint class_id)
 {
+    if (label)
+        return g_quark_from_string(label);
     /* Quarks are never freed, and a broken model may name any class. */
     gchar number[16];
     g_snprintf(number, sizeof number, "%d", class_id <= G_MAXUINT16 ? class_id : -1);
-    return g_quark_from_string(label ? label : number);
+    return g_quark_from_string(number);
 }
 
 guint gst_nn_upstream_rank(const gchar *id, const gint64 *dims, guint rank)

@@ -133,6 +133,25 @@ static NnPlan *new_plan(NnBackend *backend)
     return plan;
 }
 
+static void give_cell(NnPlan *plan, NnValue value)
+{
+    if (!plan->cell_of[value])
+        plan->cell_of[value] = plan->n_cells++;
+}
+
+static void assign_cells(NnPlan *plan)
+{
+    plan->cell_of = g_new0(int, plan->graph->n_nodes + 1);
+    plan->n_cells = 1;
+    for (int i = 0; i < plan->graph->n_inputs; i++)
+        give_cell(plan, plan->graph->inputs[i].value);
+    for (guint s = 0; s < plan->stages->len; s++) {
+        const NnStage *stage = &g_array_index(plan->stages, NnStage, s);
+        for (int i = 0; i < stage->graph->n_outputs; i++)
+            give_cell(plan, stage->outputs[i]);
+    }
+}
+
 /* `original` is NULL, or the plan that this one is a twin of. */
 static bool compile(NnPlan *plan, const NnPlan *original, const NnCompileOptions *options,
                     GError **error)
@@ -156,6 +175,7 @@ static bool compile(NnPlan *plan, const NnPlan *original, const NnCompileOptions
     plan->twin_options.tune = false;
     plan->twin_options.progress = NULL;
     plan->last_inputs = g_new0(NnTensor *, plan->graph->n_inputs + 1);
+    assign_cells(plan);
     describe(plan);
     return true;
 }
@@ -201,6 +221,7 @@ void nn_plan_free(NnPlan *plan)
     if (plan->last_inputs)
         nn_tensors_clear(plan->last_inputs, plan->graph->n_inputs);
     g_free(plan->last_inputs);
+    g_free(plan->cell_of);
     g_clear_pointer(&plan->stages, g_array_unref);
     g_array_unref(plan->steps);
     nn_graph_unref(plan->graph);

@@ -45,10 +45,13 @@ static bool check_feed(const NnPlan *plan, const NnGraphInput *input, const NnFe
     return true;
 }
 
-/* What one run has for each of the graph's values. It owns the tensors. */
-typedef NnFeed *Values;
+/* `cells` has those of each run in turn, and owns their tensors. */
+static NnFeed *cell(const NnPlan *plan, NnFeed *cells, ptrdiff_t run, NnValue value)
+{
+    return &cells[run * plan->n_cells + plan->cell_of[value]];
+}
 
-static bool run_stage(const NnStage *stage, const NnRun *whole, bool alone, Values *values,
+static bool run_stage(const NnPlan *plan, const NnStage *stage, const NnRun *whole, NnFeed *cells,
                       double *step_ns, GError **error)
 {
     const int n_in = stage->graph->n_inputs, n_out = stage->graph->n_outputs;
@@ -56,18 +59,19 @@ static bool run_stage(const NnStage *stage, const NnRun *whole, bool alone, Valu
     g_autofree NnTensor **outputs = g_new0(NnTensor *, whole->count * n_out + 1);
     for (int r = 0; r < whole->count; r++) {
         for (int i = 0; i < n_in; i++) {
-            const NnFeed feed = values[r][stage->inputs[i]];
+            const NnFeed feed = *cell(plan, cells, r, stage->inputs[i]);
             if (feed.tensor && !nn_tensor_wait(feed.tensor, error))
                 return false;
             feeds[r * n_in + i] = feed;
         }
     }
 
+    const bool alone = plan->stages->len == 1;
     const NnRun run = {whole->count,    feeds,   outputs,
                        whole->blocking, step_ns, whole->borrowing && alone};
     const bool ok = stage->executable->run(stage->executable, &run, error);
     for (int i = 0; i < whole->count * n_out; i++) {
-        NnFeed *value = &values[i / n_out][stage->outputs[i % n_out]];
+        NnFeed *value = cell(plan, cells, i / n_out, stage->outputs[i % n_out]);
         if (outputs[i]) {
             nn_tensor_unref(value->tensor);
             *value = (NnFeed){.tensor = outputs[i]};
@@ -77,11 +81,12 @@ static bool run_stage(const NnStage *stage, const NnRun *whole, bool alone, Valu
 }
 
 /* Constants and inputs are results that no stage gives. */
-static NnTensor *result_of(const NnPlan *plan, Values values, NnValue value, GError **error)
+static NnTensor *result_of(const NnPlan *plan, NnFeed *cells, int r, NnValue value, GError **error)
 {
     const NnNode *node = plan->graph->nodes[value];
-    if (values[value].tensor)
-        return nn_tensor_ref(values[value].tensor);
+    NnTensor *given = cell(plan, cells, r, value)->tensor;
+    if (given)
+        return nn_tensor_ref(given);
     if (node->op == NN_OP_CONSTANT)
         return nn_tensor_ref(node->constant);
     NnTensor *last = plan->last_inputs[nn_graph_find_input(plan->graph, node->name)];
@@ -96,13 +101,13 @@ static NnBackend *find_evaluator(const NnPlan *plan)
                                     : plan->graph->reference;
 }
 
-static bool run_tail(const NnPlan *plan, Values values, NnTensor **results, GError **error)
+static bool run_tail(const NnPlan *plan, NnFeed *cells, int r, NnTensor **results, GError **error)
 {
     const NnGraph *graph = plan->graph;
     g_autofree NnTensor **operands = g_new0(NnTensor *, graph->n_tail_operands + 1);
     bool ok = true;
     for (int i = 0; ok && i < graph->n_tail_operands; i++) {
-        operands[i] = result_of(plan, values, graph->tail_operands[i], error);
+        operands[i] = result_of(plan, cells, r, graph->tail_operands[i], error);
         ok = operands[i] && nn_tensor_wait(operands[i], error);
     }
     ok = ok && graph->tail->run(graph->tail, find_evaluator(plan), operands, results, error);
@@ -110,7 +115,7 @@ static bool run_tail(const NnPlan *plan, Values values, NnTensor **results, GErr
     return ok;
 }
 
-static bool collect(NnPlan *plan, const NnRun *run, int r, Values values, GError **error)
+static bool collect(NnPlan *plan, const NnRun *run, NnFeed *cells, int r, GError **error)
 {
     const NnGraph *graph = plan->graph;
     for (int i = 0; i < graph->n_inputs; i++) {
@@ -124,14 +129,15 @@ static bool collect(NnPlan *plan, const NnRun *run, int r, Values values, GError
     const int n_results = graph->tail ? graph->tail->n_results : 0;
     g_autofree NnTensor **results = g_new0(NnTensor *, n_results + 1);
     const int64_t start = g_get_monotonic_time();
-    bool ok = !graph->tail || run_tail(plan, values, results, error);
+    bool ok = !graph->tail || run_tail(plan, cells, r, results, error);
     if (graph->tail && run->step_ns)
         run->step_ns[plan->info.n_steps - 1] += 1e3 * (double) (g_get_monotonic_time() - start);
 
     for (int i = 0; ok && i < plan->info.n_outputs; i++) {
         const NnGraphOutput *output = &graph->outputs[i];
-        NnTensor *tensor = output->value == NN_NONE ? nn_tensor_ref(results[output->tail_index])
-                                                    : result_of(plan, values, output->value, error);
+        NnTensor *tensor = output->value == NN_NONE
+                               ? nn_tensor_ref(results[output->tail_index])
+                               : result_of(plan, cells, r, output->value, error);
         run->outputs[r * plan->info.n_outputs + i] = tensor;
         ok = tensor;
     }
@@ -139,14 +145,14 @@ static bool collect(NnPlan *plan, const NnRun *run, int r, Values values, GError
     return ok;
 }
 
-static bool run_all(NnPlan *plan, const NnRun *run, Values *values, GError **error)
+static bool run_all(NnPlan *plan, const NnRun *run, NnFeed *cells, GError **error)
 {
     const NnGraph *graph = plan->graph;
     for (int i = 0; i < run->count * graph->n_inputs; i++) {
         const NnGraphInput *input = &graph->inputs[i % graph->n_inputs];
         if (!check_feed(plan, input, &run->feeds[i], error))
             return false;
-        values[i / graph->n_inputs][input->value] = run->feeds[i];
+        *cell(plan, cells, i / graph->n_inputs, input->value) = run->feeds[i];
         if (run->feeds[i].tensor)
             nn_tensor_ref(run->feeds[i].tensor);
     }
@@ -154,13 +160,13 @@ static bool run_all(NnPlan *plan, const NnRun *run, Values *values, GError **err
     double *step_ns = run->step_ns;
     for (guint i = 0; i < plan->stages->len; i++) {
         const NnStage *stage = &g_array_index(plan->stages, NnStage, i);
-        if (!run_stage(stage, run, plan->stages->len == 1, values, step_ns, error))
+        if (!run_stage(plan, stage, run, cells, step_ns, error))
             return false;
         if (step_ns)
             step_ns += stage->executable->steps->len;
     }
     for (int r = 0; r < run->count; r++) {
-        if (!collect(plan, run, r, values[r], error))
+        if (!collect(plan, run, cells, r, error))
             return false;
     }
     return true;
@@ -168,21 +174,17 @@ static bool run_all(NnPlan *plan, const NnRun *run, Values *values, GError **err
 
 bool nn_plan_run(NnPlan *plan, const NnRun *run, GError **error)
 {
-    const int n_nodes = plan->graph->n_nodes, n_outputs = run->count * plan->info.n_outputs;
-    g_autofree Values *values = g_new0(Values, run->count);
-    for (int r = 0; r < run->count; r++)
-        values[r] = g_new0(NnFeed, n_nodes + 1);
+    const int n_outputs = run->count * plan->info.n_outputs;
+    const size_t n_cells = (size_t) run->count * plan->n_cells;
+    g_autofree NnFeed *cells = g_new0(NnFeed, n_cells);
     for (int i = 0; i < n_outputs; i++)
         run->outputs[i] = NULL;
 
-    const bool ok = run_all(plan, run, values, error);
+    const bool ok = run_all(plan, run, cells, error);
     if (!ok)
         nn_tensors_clear(run->outputs, n_outputs);
-    for (int r = 0; r < run->count; r++) {
-        for (NnValue v = 0; v < n_nodes; v++)
-            nn_tensor_unref(values[r][v].tensor);
-        g_free(values[r]);
-    }
+    for (size_t i = 0; i < n_cells; i++)
+        nn_tensor_unref(cells[i].tensor);
     return ok;
 }
 

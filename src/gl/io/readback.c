@@ -222,12 +222,11 @@ static void *part(void *source, int64_t first, int64_t count)
     return new_claim(whole->parcel, whole->offset + 4 * first, count);
 }
 
-NnTensor *nn_gl_parcel_tensor(NnGlParcel *parcel, size_t offset, NnType type, const NnShape *shape,
-                              GError **error)
+NnTensor *nn_gl_parcel_tensor(NnGlParcel *parcel, size_t offset, NnType type, const NnShape *shape)
 {
     static const NnPendingFuncs funcs = {wait_for, fetch, release, part};
     return nn_tensor_new_pending(type, shape, &funcs,
-                                 new_claim(parcel, offset, nn_shape_count(shape)), error);
+                                 new_claim(parcel, offset, nn_shape_count(shape)));
 }
 
 NnTensor *nn_gl_parcel_lend(NnGlParcel *parcel, size_t offset, NnType type, const NnShape *shape,

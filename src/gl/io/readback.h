@@ -37,5 +37,4 @@ NnTensor *nn_gl_parcel_lend(NnGlParcel *parcel, size_t offset, NnType type, cons
                             GError **error);
 
 /* A pending tensor, read from 32-bit words at `offset`. */
-NnTensor *nn_gl_parcel_tensor(NnGlParcel *parcel, size_t offset, NnType type, const NnShape *shape,
-                              GError **error);
+NnTensor *nn_gl_parcel_tensor(NnGlParcel *parcel, size_t offset, NnType type, const NnShape *shape);

@@ -141,9 +141,9 @@ static NnTensor *output_tensor(const Submission *submission, int run, int index,
         return nn_tensor_new_texture(node->type, &node->shape,
                                      plan->storages[output->storage->id].name, error);
     const size_t offset = run * plan->exports->range_size + 4 * output->first_word;
-    const bool lent = submission->run->borrowing && nn_types[node->type].size == 4;
-    return (lent ? nn_gl_parcel_lend : nn_gl_parcel_tensor)(submission->parcel, offset, node->type,
-                                                            &node->shape, error);
+    if (submission->run->borrowing && nn_types[node->type].size == 4)
+        return nn_gl_parcel_lend(submission->parcel, offset, node->type, &node->shape, error);
+    return nn_gl_parcel_tensor(submission->parcel, offset, node->type, &node->shape);
 }
 
 void nn_gl_await(NnExecutable *executable, int spared)
