@@ -351,6 +351,12 @@ GLuint nn_gl_ring_open(NnGlRing *ring, size_t size, GError **error)
     return grow(ring, slot, size, error) ? slot->buffer : 0;
 }
 
+bool nn_gl_ring_is_idle(const NnGlRing *ring)
+{
+    NnGlParcel *latest = ring->slots[(ring->next + SLOTS - 1) % SLOTS].parcel;
+    return !latest || nn_gl_parcel_has_arrived(latest);
+}
+
 NnGlParcel *nn_gl_ring_close(NnGlRing *ring)
 {
     const NnGlFunctions *gl = &ring->device->gl;

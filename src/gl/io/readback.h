@@ -23,7 +23,8 @@ void nn_gl_ring_drain(NnGlRing *ring);
 bool nn_gl_ring_reserve(NnGlRing *ring, size_t size, GError **error);
 GLuint nn_gl_ring_open(NnGlRing *ring, size_t size, GError **error);
 NnGlParcel *nn_gl_ring_close(NnGlRing *ring);
-void nn_gl_ring_free(NnGlRing *ring); /* once drained */
+bool nn_gl_ring_is_idle(const NnGlRing *ring); /* as it was opened, all its work was done */
+void nn_gl_ring_free(NnGlRing *ring);          /* once drained */
 
 NnGlParcel *nn_gl_parcel_ref(NnGlParcel *parcel);
 void nn_gl_parcel_unref(NnGlParcel *parcel);

@@ -7,6 +7,8 @@
 /* All ones: NaN as a float, and as a half. */
 #define POISON 0xff
 
+#define FIRST_FLUSH 3 /* dispatches */
+
 typedef struct Submission {
     NnGlPlan *plan;
     const NnRun *run;
@@ -71,12 +73,25 @@ static bool feed_inputs(NnGlPlan *plan, NnGlState *state, const NnFeed *feeds, G
     return true;
 }
 
-static void replay(const NnGlDispatches *dispatches, NnGlState *state, double *step_ns)
+/* A driver may hold all work back until it is flushed. With `eager`, the device starts while the
+ * rest is queued; it then has ever more in hand, so the flushes can be ever further apart. */
+static void replay(const NnGlDispatches *dispatches, NnGlState *state, bool eager, double *step_ns)
 {
     if (step_ns)
         nn_gl_dispatches_time(state, dispatches->items, dispatches->count, step_ns);
-    for (int i = 0; !step_ns && i < dispatches->count; i++)
+    for (int i = 0, flush = FIRST_FLUSH; !step_ns && i < dispatches->count; i++) {
+        if (eager && i == flush) {
+            state->device->gl.Flush();
+            flush *= 4;
+        }
         nn_gl_dispatch_run(state, &dispatches->items[i]);
+    }
+}
+
+/* The dispatches of anything smaller take the device no longer than the driver. */
+static bool is_batch(const NnGlPlan *plan, const NnRun *run)
+{
+    return plan->shaders->graph->n_inputs && run->feeds->n_members > 1;
 }
 
 static void read_drawn_outputs(NnGlPlan *plan)
@@ -113,12 +128,13 @@ static bool submit(void *data, GError **error)
     plan->exports->name =
         nn_gl_ring_open(plan->ring, run->count * plan->exports->range_size, error);
 
+    const bool eager = is_batch(plan, run) && nn_gl_ring_is_idle(plan->ring);
     bool ok = plan->exports->name;
     for (ptrdiff_t r = 0; ok && r < run->count; r++) {
         plan->exports->range_start = r * plan->exports->range_size;
         ok = feed_inputs(plan, &state, &run->feeds[r * plan->shaders->graph->n_inputs], error);
         if (ok) {
-            replay(&plan->dispatches, &state, run->step_ns);
+            replay(&plan->dispatches, &state, eager, run->step_ns);
             read_drawn_outputs(plan);
         }
     }
