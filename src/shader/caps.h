@@ -46,6 +46,7 @@ typedef enum NnShaderHalves {
     X(max_split)       /* invocations that may share one sum */                                   \
     X(max_merged)      /* independent tasks in one dispatch */                                    \
     X(fused_depthwise) /* most filters of a 1x1 convolution that takes in a 3x3 depthwise one */  \
+    X(fused_planes)    /* on small pictures, a depthwise one or a pool takes in a 1x1 one */      \
     X(batch_mflops)    /* the most work that a batch is made up to, in millions of operations */  \
     X(buffer_weights)  /* else textures */                                                        \
     X(buffer_activations)                                                                         \

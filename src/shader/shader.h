@@ -71,6 +71,8 @@ void nn_shader_dispatch_free(NnShaderDispatch *dispatch);
 
 /* A convolution or a matrix product: pixels times filters, summed over a depth. */
 typedef struct NnShaderProduct {
+    NnValue value;
+    NnValue held;         /* the end of its epilogue, if that stays in shared memory; or NN_NONE */
     int64_t batches;      /* each has weights of its own */
     NnAxes pixel_axes;    /* of the result; its others are the filters' and the batches' */
     int64_t pixels;       /* in a batch */

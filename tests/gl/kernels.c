@@ -2,8 +2,9 @@
 /* The harness on GL, in each way that a device may be driven. */
 #include "fixture.h"
 
-#define LARGE_GPU \
-    "cores=128,group_size=128,max_tile=16,max_split=32,max_merged=12,fused_depthwise=128"
+#define LARGE_GPU                                                                                \
+    "cores=128,group_size=128,max_tile=16,max_split=32,max_merged=12,fused_depthwise=128,fused_" \
+    "planes=1"
 #define STAGED ",staged_tile=16,half_products=1"
 #define IN_BUFFERS ",buffer_weights=1,buffer_activations=1"
 #define IN_TEXTURES ",buffer_weights=0,buffer_activations=0"

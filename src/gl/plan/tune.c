@@ -47,10 +47,10 @@ static char *key_of(const NnShaderPlan *plan, const NnShaderProduct *p)
 {
     const NnShaderCaps *caps = &plan->caps;
     return g_strdup_printf("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64
-                           " %d %d %d%d/%d %d%d%d%d",
+                           " %d %d %d%d%d/%d %d%d%d%d",
                            p->batches, p->pixels, p->slices, p->group_slices, p->depth, p->rounds,
-                           p->taps, p->loads, p->halves, p->attends, caps->group_size,
-                           caps->compute, plan->halves, caps->buffer_weights,
+                           p->taps, p->loads, p->halves, p->attends, p->held != NN_NONE,
+                           caps->group_size, caps->compute, plan->halves, caps->buffer_weights,
                            caps->buffer_activations);
 }
 

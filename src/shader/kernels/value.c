@@ -145,6 +145,7 @@ static NnShaderExpr compute(NnShaderCode *code, NnValue value, const NnShaderInd
         [NN_OP_CONV] = nn_shader_grouped_conv,
         [NN_OP_MATMUL] = nn_shader_plain_matmul,
         [NN_OP_POOL] = nn_shader_pool,
+        [NN_OP_REDUCE] = nn_shader_plane_total,
         [NN_OP_SCATTER] = nn_shader_scatter,
     };
     const NnNode *node = code->graph->nodes[value];
@@ -152,6 +153,10 @@ static NnShaderExpr compute(NnShaderCode *code, NnValue value, const NnShaderInd
         return constant(code, value, index, nn_shader_format_of(node->type));
     if (code->places[value].storage && value != code->result)
         return load(code, value, &code->places[value], index);
+    if (code->held_origin && value == code->held)
+        return nn_shader_var(code->sh, "vec4", "uintBitsToFloat(scratch[%s + %s])",
+                             code->held_origin,
+                             nn_shader_flatten(code->sh, &node->shape, NN_AXES(1, 4), index));
     if (!has_vector_form(code->graph, node, index))
         return lane_by_lane(code, value, index);
     return (nn_shader_is_depthwise(code->graph, node) ? nn_shader_depthwise
@@ -213,6 +218,23 @@ NnShaderExpr nn_shader_broadcast(NnShaderCode *code, NnValue value, int rank,
     for (int k = missing; k < rank; k++)
         at.at[k - missing] = index->at[k];
     return nn_shader_value(code, value, &at);
+}
+
+static NnValue find_guest(const NnShaderCode *code, NnValue value, GHashTable *seen)
+{
+    const NnNode *node = code->graph->nodes[value];
+    if (code->places[value].storage || !g_hash_table_add(seen, GINT_TO_POINTER(value)))
+        return NN_NONE;
+    NnValue found = nn_op_is_heavy(node->op) ? value : NN_NONE;
+    for (int i = 0; found == NN_NONE && nn_op_is_elementwise(node->op) && i < node->n_inputs; i++)
+        found = find_guest(code, node->inputs[i], seen);
+    return found;
+}
+
+NnValue nn_shader_find_guest(const NnShaderCode *code, NnValue value)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    return find_guest(code, value, seen);
 }
 
 void nn_shader_assume(NnShaderCode *code, NnValue value, const NnShaderIndex *index,

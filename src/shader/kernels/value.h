@@ -13,6 +13,11 @@ typedef struct NnShaderCode {
     NnShaderConstants *constants;
     bool half_weights;
     NnValue result; /* is being computed, and so is not loaded */
+
+    /* If the origin is set, this value is read from `scratch`: a plane for each slice from there.
+     */
+    NnValue held;
+    NnShaderExpr held_origin;
 } NnShaderCode;
 
 /* Four elements of a tensor. On the axis `lanes` they are 4 * at + shift and the next three, of
@@ -37,6 +42,9 @@ NnShaderFormat nn_shader_weight_format(NnShaderCode *code, NnValue value);
 
 /* Whether a node is a constant with no float further than `limit` from 0. */
 bool nn_shader_is_constant_below(const NnNode *node, float limit);
+
+/* The heavy node that is computed on the way to `value`, through elementwise ones; or NN_NONE. */
+NnValue nn_shader_find_guest(const NnShaderCode *code, NnValue value);
 
 /* Until the scope ends, `known` is the value at `index`, which a kernel has computed. */
 void nn_shader_assume(NnShaderCode *code, NnValue value, const NnShaderIndex *index,
@@ -126,12 +134,22 @@ bool nn_shader_follow_texel(NnShaderCode *code, NnValue *value, NnShaderIndex *i
 int nn_shader_operand_lanes(const NnGraph *graph, const NnNode *node, int operand, int lanes);
 
 /* window.c; a convolution's index has its lanes on the channels. */
-NnShaderFormula nn_shader_pool, nn_shader_depthwise, nn_shader_grouped_conv, nn_shader_plain_matmul;
+NnShaderFormula nn_shader_pool, nn_shader_depthwise, nn_shader_grouped_conv, nn_shader_plain_matmul,
+    nn_shader_plane_total;
 
 static inline bool nn_shader_is_depthwise(const NnGraph *graph, const NnNode *node)
 {
     return node->op == NN_OP_CONV && node->conv.groups == node->shape.dims[1] &&
            node->conv.groups == nn_graph_operand(graph, node, 0)->shape.dims[1];
+}
+
+/* Whether a kernel reads each texel of its input once for each tile of filters, and no more. */
+static inline bool nn_shader_is_one_tap(const NnNode *kernel)
+{
+    if (kernel->op != NN_OP_CONV)
+        return kernel->op == NN_OP_MATMUL;
+    return kernel->conv.groups == 1 &&
+           kernel->conv.window.size[0] * kernel->conv.window.size[1] == 1;
 }
 
 /* Operand 0 under tap (ky, kx) of the window at `index`, or `outside` in the padding. */

@@ -63,6 +63,24 @@ NnShaderExpr nn_shader_pool(NnShaderCode *code, const NnNode *node, const NnShad
     return nn_shader_total_end(&total);
 }
 
+/* A reduction over the two axes of a picture. */
+NnShaderExpr nn_shader_plane_total(NnShaderCode *code, const NnNode *node,
+                                   const NnShaderIndex *index)
+{
+    NnShader *sh = code->sh;
+    const NnShape *shape = &nn_graph_operand(code->graph, node, 0)->shape;
+    const NnShaderTotal total =
+        nn_shader_total(sh, node->rows.reduction, node->type,
+                        nn_shader_identity(sh, node->rows.reduction, node->type));
+    NnShaderIndex at = *index;
+    at.at[2] = nn_shader_for(sh, shape->dims[2]);
+    at.at[3] = nn_shader_for(sh, shape->dims[3]);
+    nn_shader_total_add(&total, nn_shader_value(code, node->inputs[0], &at));
+    nn_shader_close(sh);
+    nn_shader_close(sh);
+    return nn_shader_total_end(&total);
+}
+
 NnShaderExpr nn_shader_depthwise(NnShaderCode *code, const NnNode *node, const NnShaderIndex *index)
 {
     NnShader *sh = code->sh;

@@ -75,7 +75,7 @@ static void write_task(NnShaderPlan *plan, NnShader *sh, int index)
     else if (plan->places[task->result].lanes == NN_SHADER_BLOCKS)
         nn_shader_block_product_kernel(&code, task->anchor);
     else if (nn_shader_task_product(plan, index, &product))
-        nn_shader_product_kernel(&code, task->anchor, &product, &plan->tasks[index].tiling);
+        nn_shader_product_kernel(&code, &product, &plan->tasks[index].tiling);
     else if (op == NN_OP_REDUCE || op == NN_OP_SOFTMAX || op == NN_OP_NORMALIZE)
         nn_shader_rows_kernel(&code, task->anchor);
     else

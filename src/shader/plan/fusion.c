@@ -2,7 +2,6 @@
 /* What is worth computing inside its consumer's shader. A dispatch costs more than a few loads do.
  */
 
-#include "engine/graph/attention.h"
 #include "shader/kernels/value.h"
 #include "shader/plan/stages.h"
 
@@ -16,19 +15,16 @@
  * seconds. */
 #define MAX_SOURCES_OF_A_TAP 4
 
-/* Shorter rows would leave most of an attending team idle. */
-#define FEWEST_KEYS 16
-
 typedef struct Fusion {
     const NnGraph *graph;
     const NnShaderCaps *caps;
     NnShaderPlace *places;
     int *wanted;
 
-    NnValue *root;     /* the heavy node whose epilogue a value could end, or NN_NONE */
-    int *sources;      /* the tensors that views and concats gather a value from, or too many */
-    NnValue *attender; /* of a softmax: the product that may compute it on the way, or NN_NONE */
-    bool *attended;    /* once it does */
+    NnValue *root; /* the heavy node whose epilogue a value could end, or NN_NONE */
+    int *sources;  /* the tensors that views and concats gather a value from, or too many */
+    NnValue *hosts;
+    bool *hosted; /* once a heavy node has joined its host */
 } Fusion;
 
 static void find_roots(Fusion *f)
@@ -57,54 +53,20 @@ static void count_sources(Fusion *f)
     }
 }
 
-static bool may_attend(const Fusion *f, const NnNode *node, NnValue softmax)
-{
-    const NnValue scores = f->root[f->graph->nodes[softmax]->inputs[0]];
-    if (scores == NN_NONE || f->graph->nodes[scores]->op != NN_OP_MATMUL ||
-        f->graph->nodes[scores]->type != NN_FLOAT32 ||
-        nn_find_weighing(f->graph, f->graph->nodes[scores], &(NnWeighing){0}))
-        return false;
-    const int last = node->shape.rank - 1;
-    const int64_t keys = f->graph->nodes[softmax]->shape.dims[last],
-                  depth = nn_graph_operand(f->graph, f->graph->nodes[scores], 0)->shape.dims[last];
-    return keys >= FEWEST_KEYS && keys * (depth + 64) / 32 < f->caps->max_loops;
-}
-
-static void find_attention(Fusion *f)
-{
-    for (NnValue v = 0; v < f->graph->n_nodes; v++) {
-        NnWeighing weighing;
-        f->attender[v] = NN_NONE;
-        if (f->caps->compute && nn_find_weighing(f->graph, f->graph->nodes[v], &weighing) &&
-            may_attend(f, f->graph->nodes[v], weighing.softmax))
-            f->attender[weighing.softmax] = v;
-    }
-}
-
-/* Whether a value lies on the way from attention's first product to its last. */
-static bool joins_attention(const Fusion *f, NnValue value, const NnUse *use)
+/* Whether a value lies on the way from a heavy node to its host, or is that node. */
+static bool joins_host(const Fusion *f, NnValue value, const NnUse *use)
 {
     const NnValue root = f->root[value], kernel = use->kernel;
-    if (root == NN_NONE || kernel == NN_NONE || use->shared || use->consumer != kernel)
+    if (root == NN_NONE || kernel == NN_NONE || f->hosts[root] != kernel || use->shared ||
+        use->consumer != kernel || (f->hosts[kernel] != NN_NONE && !f->hosted[kernel]))
         return false;
-    if (f->attended[kernel])
-        return root == f->root[f->graph->nodes[kernel]->inputs[0]];
-    f->attended[root] = value == root && f->attender[root] == kernel;
-    return f->attender[root] == kernel;
-}
-
-/* Whether a kernel reads each texel of its input once for each tile of filters, and no more. */
-static bool is_one_tap(const NnNode *kernel)
-{
-    if (kernel->op != NN_OP_CONV)
-        return kernel->op == NN_OP_MATMUL;
-    return kernel->conv.groups == 1 &&
-           kernel->conv.window.size[0] * kernel->conv.window.size[1] == 1;
+    f->hosted[root] = value == root;
+    return true;
 }
 
 static bool has_taps(const NnNode *kernel)
 {
-    return kernel->op == NN_OP_CONV && !is_one_tap(kernel);
+    return kernel->op == NN_OP_CONV && !nn_shader_is_one_tap(kernel);
 }
 
 /* Depthwise, then 1x1: every tile of filters repeats the first, which pays while they are few. */
@@ -114,9 +76,13 @@ static bool joins_pointwise_conv(const Fusion *f, NnValue value, const NnUse *us
         return false;
     const NnNode *first = f->graph->nodes[f->root[value]], *second = f->graph->nodes[use->kernel];
     if (!nn_shader_is_depthwise(f->graph, first) || second->op != NN_OP_CONV ||
-        !is_one_tap(second) || nn_graph_operand(f->graph, second, 1)->op != NN_OP_CONSTANT ||
+        !nn_shader_is_one_tap(second) ||
+        nn_graph_operand(f->graph, second, 1)->op != NN_OP_CONSTANT ||
         (second->n_inputs > 2 && nn_graph_operand(f->graph, second, 2)->op != NN_OP_CONSTANT) ||
         !nn_shape_equal(&first->shape, &nn_graph_operand(f->graph, second, 0)->shape))
+        return false;
+    const NnValue before = f->root[first->inputs[0]];
+    if (before != NN_NONE && f->hosts[before] != NN_NONE)
         return false;
     const int64_t taps = (int64_t) first->conv.window.size[0] * first->conv.window.size[1];
     const int64_t repeats = second->shape.dims[1] * taps,
@@ -147,9 +113,10 @@ static bool inlines(void *data, NnValue value, const NnUse *use)
 {
     const Fusion *f = data;
     const NnNode *node = f->graph->nodes[value];
-    const bool one_tap = use->kernel != NN_NONE && is_one_tap(f->graph->nodes[use->kernel]);
+    const bool one_tap =
+        use->kernel != NN_NONE && nn_shader_is_one_tap(f->graph->nodes[use->kernel]);
 
-    if (joins_attention(f, value, use))
+    if (joins_host(f, value, use))
         return true;
     switch (node->op) {
     case NN_OP_RESHAPE:
@@ -187,14 +154,14 @@ NnSchedule *nn_shader_schedule(const NnGraph *graph, const NnShaderCaps *caps, b
     g_autofree int *wanted = g_new0(int, graph->n_nodes);
     g_autofree NnValue *root = g_new0(NnValue, graph->n_nodes);
     g_autofree int *sources = g_new0(int, graph->n_nodes);
-    g_autofree bool *attended = g_new0(bool, graph->n_nodes);
-    g_autofree NnValue *attender = g_new(NnValue, graph->n_nodes);
+    g_autofree bool *hosted = g_new0(bool, graph->n_nodes);
+    g_autofree NnValue *hosts = g_new(NnValue, graph->n_nodes);
 
-    Fusion fusion = {graph, caps, places, wanted, root, sources, attender, attended};
+    Fusion fusion = {graph, caps, places, wanted, root, sources, hosts, hosted};
     nn_shader_choose_lanes(graph, NULL, places, wanted);
     find_roots(&fusion);
     count_sources(&fusion);
-    find_attention(&fusion);
+    nn_shader_find_hosts(graph, caps, root, hosts);
 
     const NnSchedulePolicy policy = {
         .inlines = inlines,

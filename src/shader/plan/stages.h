@@ -9,6 +9,11 @@
 void nn_shader_choose_lanes(const NnGraph *graph, const NnSchedule *schedule, NnShaderPlace *places,
                             int *wanted);
 
+/* hosts.c: for each heavy node, the one in whose kernel it should be computed, or NN_NONE. `roots`
+ * has for each value the heavy node whose epilogue it could end, or NN_NONE. */
+void nn_shader_find_hosts(const NnGraph *graph, const NnShaderCaps *caps, const NnValue *roots,
+                          NnValue *hosts);
+
 /* fusion.c */
 NnSchedule *nn_shader_schedule(const NnGraph *graph, const NnShaderCaps *caps, bool unfused);
 

@@ -27,31 +27,16 @@ bool nn_shader_attends(const NnShaderCode *code, const NnNode *node)
            !code->places[node->inputs[0]].storage && !code->places[weighing.softmax].storage;
 }
 
-/* The product of queries and keys that `value` follows from, or NN_NONE if that is stored. */
-static NnValue find_scores(const NnShaderCode *code, NnValue value, bool *seen)
-{
-    const NnNode *node = code->graph->nodes[value];
-    if (seen[value] || code->places[value].storage)
-        return NN_NONE;
-    seen[value] = true;
-    NnValue found = node->op == NN_OP_MATMUL ? value : NN_NONE;
-    for (int i = 0; found == NN_NONE && nn_op_is_elementwise(node->op) && i < node->n_inputs; i++)
-        found = find_scores(code, node->inputs[i], seen);
-    return found;
-}
-
 /* Sets the variables `scores`, for each query, to the softmax's operand at a slice of keys. */
 static void score(const Attention *a, NnShaderExpr slice, const NnShaderExpr *scores)
 {
     NnShaderCode *code = a->tile->code;
     const NnNode *softmax = code->graph->nodes[a->weighing.softmax];
-    g_autofree bool *seen = g_new0(bool, code->graph->n_nodes);
     NnShaderTile keys = *a->tile;
-    keys.anchor = find_scores(code, softmax->inputs[0], seen);
-    if (keys.anchor != NN_NONE) {
-        keys.node = code->graph->nodes[keys.anchor];
-        keys.product =
-            nn_shader_measure_product(a->sh->caps, code, keys.node, keys.product.pixel_axes);
+    const NnValue guest = nn_shader_find_guest(code, softmax->inputs[0]);
+    if (guest != NN_NONE) {
+        keys.node = code->graph->nodes[guest];
+        keys.product = nn_shader_measure_product(a->sh->caps, code, guest, keys.product.pixel_axes);
         keys.columns = keys.tiling.slices = keys.tiling.split = 1;
         keys.part = "0";
         keys.first_slice = slice;
@@ -61,8 +46,8 @@ static void score(const Attention *a, NnShaderExpr slice, const NnShaderExpr *sc
     for (int i = 0; i < keys.tiling.pixels; i++) {
         NnShaderIndex index = nn_shader_tile_own_index(a->tile, i);
         index.at[index.lanes] = slice;
-        if (keys.anchor != NN_NONE)
-            nn_shader_assume(code, keys.anchor, &index, keys.sums[i][0]);
+        if (guest != NN_NONE)
+            nn_shader_assume(code, guest, &index, keys.sums[i][0]);
         NnShaderExpr value = nn_shader_value(code, softmax->inputs[0], &index);
         NnShaderExpr inside = nn_shader_lanes_inside(a->sh, &softmax->shape, &index);
         if (inside)

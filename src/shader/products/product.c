@@ -37,14 +37,17 @@ bool nn_shader_is_product(const NnGraph *graph, const NnNode *node)
 }
 
 NnShaderProduct nn_shader_measure_product(const NnShaderCaps *caps, const NnShaderCode *code,
-                                          const NnNode *node, NnAxes pixel_axes)
+                                          NnValue value, NnAxes pixel_axes)
 {
+    const NnNode *node = code->graph->nodes[value];
     const bool conv = node->op == NN_OP_CONV;
     const NnNode *weights = nn_graph_operand(code->graph, node, 1);
     const NnWindow window = conv ? node->conv.window : NN_WINDOW_1X1;
     const int groups = conv ? node->conv.groups : 1;
     const int64_t filters = node->shape.dims[conv ? 1 : node->shape.rank - 1];
     NnShaderProduct p = {
+        .value = value,
+        .held = NN_NONE,
         .pixel_axes = pixel_axes,
         .pixels = nn_shape_product(&node->shape, pixel_axes),
         .slices = nn_div_up(filters, 4),
@@ -65,11 +68,17 @@ bool nn_shader_product_of(const NnShaderCaps *caps, const NnShaderCode *code, Nn
 {
     const NnGraph *graph = code->graph;
     const NnNode *node = graph->nodes[anchor];
-    if (!nn_shader_is_product(graph, node))
-        return false;
+    if (!nn_shader_is_product(graph, node)) {
+        const NnValue guest = nn_shader_find_guest(code, node->inputs[0]);
+        if (guest == NN_NONE || !nn_shader_is_product(graph, graph->nodes[guest]))
+            return false;
+        *product = nn_shader_measure_product(caps, code, guest, NN_AXES(2, 4));
+        product->held = node->inputs[0];
+        return true;
+    }
     const bool attends = nn_shader_attends(code, node);
     *product = nn_shader_measure_product(
-        caps, code, node, attends ? NN_AXIS(node->shape.rank - 2) : pixel_axes_of(graph, node));
+        caps, code, anchor, attends ? NN_AXIS(node->shape.rank - 2) : pixel_axes_of(graph, node));
     product->attends = attends;
     product->halves &= !attends;
     return true;
@@ -82,15 +91,18 @@ NnShape nn_shader_product_grid(const NnShaderCaps *caps, const NnShaderProduct *
                     nn_div_up(p->slices, (int64_t) nn_shader_columns(caps, t) * t->slices));
 }
 
-void nn_shader_product_kernel(NnShaderCode *code, NnValue anchor, const NnShaderProduct *product,
+void nn_shader_product_kernel(NnShaderCode *code, const NnShaderProduct *product,
                               const NnShaderTiling *tiling)
 {
-    const NnShaderTile tile = nn_shader_tile_begin(code, anchor, product, tiling);
+    const NnShaderTile tile = nn_shader_tile_begin(code, product, tiling);
     if (product->attends)
         nn_shader_sum_attended(&tile);
     else if (tiling->staged)
         nn_shader_sum_staged(&tile);
     else
         nn_shader_sum_directly(&tile);
-    nn_shader_tile_end(&tile);
+    nn_shader_tile_store(&tile);
+    if (product->held != NN_NONE)
+        nn_shader_finish_planes(&tile);
+    nn_shader_close(code->sh);
 }

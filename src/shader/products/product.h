@@ -6,6 +6,7 @@
 
 /* False if the node needs another kernel. */
 bool nn_shader_is_product(const NnGraph *graph, const NnNode *node);
+/* The same for a task, whose product may be its anchor or a guest of that. */
 bool nn_shader_product_of(const NnShaderCaps *caps, const NnShaderCode *code, NnValue anchor,
                           NnShaderProduct *product);
 
@@ -33,5 +34,9 @@ typedef struct NnShaderStage {
 NnShaderStage nn_shader_stage_of(const NnShaderCaps *caps, const NnShaderProduct *product,
                                  const NnShaderTiling *tiling);
 
-void nn_shader_product_kernel(NnShaderCode *code, NnValue anchor, const NnShaderProduct *product,
+/* All the cells that a group needs to hold its planes. */
+int64_t nn_shader_plane_cells(const NnShaderCaps *caps, const NnShaderProduct *product,
+                              const NnShaderTiling *tiling);
+
+void nn_shader_product_kernel(NnShaderCode *code, const NnShaderProduct *product,
                               const NnShaderTiling *tiling);

@@ -14,13 +14,12 @@ static void place_in_quads(NnShaderTile *tile)
         nn_shader_int(sh, "((thread >> 1) & 1) | ((thread / %d) & %d)", row, tile->columns - 2);
 }
 
-NnShaderTile nn_shader_tile_begin(NnShaderCode *code, NnValue anchor,
-                                  const NnShaderProduct *product, const NnShaderTiling *t)
+NnShaderTile nn_shader_tile_begin(NnShaderCode *code, const NnShaderProduct *product,
+                                  const NnShaderTiling *t)
 {
     NnShader *sh = code->sh;
-    const NnNode *node = code->graph->nodes[anchor];
+    const NnNode *node = code->graph->nodes[product->value];
     NnShaderTile tile = {code,
-                         anchor,
                          node,
                          *product,
                          *t,
@@ -154,19 +153,28 @@ static Result finish(const NnShaderTile *tile, NnShaderExpr i, NnShaderExpr j, N
     NnShaderIndex index = nn_shader_tile_index(tile, pixel);
     NnShaderExpr kept = index.at[tile->lanes] = nn_shader_tile_slice(tile, slice);
     sum = nn_shader_let(sh, "vec4", "%s + %s", sum, nn_shader_bias(code, tile->node, kept));
-    return (Result){
-        nn_shader_text(sh, "%s < %" PRId64 " && %s < %" PRId64, pixel, tile->product.pixels, slice,
-                       tile->product.slices),
-        nn_shader_texel_of(sh, &code->places[code->result], &tile->node->shape, &index),
-        nn_shader_result(code, &index, tile->anchor, sum),
-    };
+    NnShaderExpr inside = nn_shader_text(sh, "%s < %" PRId64 " && %s < %" PRId64, pixel,
+                                         tile->product.pixels, slice, tile->product.slices);
+    nn_shader_assume(code, tile->product.value, &index, sum);
+    if (tile->product.held != NN_NONE)
+        return (Result){inside,
+                        nn_shader_int(sh, "%s + %s * %" PRId64 " + %s",
+                                      nn_shader_plane_origin(tile), slice, tile->product.pixels,
+                                      pixel),
+                        nn_shader_value(code, tile->product.held, &index)};
+    return (Result){inside,
+                    nn_shader_texel_of(sh, &code->places[code->result], &tile->node->shape, &index),
+                    nn_shader_value(code, code->result, &index)};
 }
 
 static void store(const NnShaderTile *tile, Result result)
 {
     NnShader *sh = tile->code->sh;
     nn_shader_open(sh, "if (%s)", result.inside);
-    nn_shader_put(sh, &tile->code->places[tile->code->result], result.texel, result.value);
+    if (tile->product.held != NN_NONE)
+        nn_shader_line(sh, "scratch[%s] = floatBitsToUint(%s);", result.texel, result.value);
+    else
+        nn_shader_put(sh, &tile->code->places[tile->code->result], result.texel, result.value);
     nn_shader_close(sh);
 }
 
@@ -209,8 +217,7 @@ static void store_split(const NnShaderTile *tile)
     nn_shader_close(sh);
 }
 
-void nn_shader_tile_end(const NnShaderTile *tile)
+void nn_shader_tile_store(const NnShaderTile *tile)
 {
     (tile->tiling.split > 1 ? store_split : store_whole)(tile);
-    nn_shader_close(tile->code->sh);
 }

@@ -8,7 +8,6 @@
 
 typedef struct NnShaderTile {
     NnShaderCode *code;
-    NnValue anchor;
     const NnNode *node;
     NnShaderProduct product;
     NnShaderTiling tiling;
@@ -31,11 +30,11 @@ typedef struct NnShaderRound {
 /* --- tile.c --- */
 
 /* Begins a kernel, with sums of zero. */
-NnShaderTile nn_shader_tile_begin(NnShaderCode *code, NnValue anchor,
-                                  const NnShaderProduct *product, const NnShaderTiling *tiling);
+NnShaderTile nn_shader_tile_begin(NnShaderCode *code, const NnShaderProduct *product,
+                                  const NnShaderTiling *tiling);
 void nn_shader_tile_zero(NnShaderTile *tile);
-/* Stores the results, and ends the kernel. */
-void nn_shader_tile_end(const NnShaderTile *tile);
+/* Finishes the sums, and stores or holds the results. */
+void nn_shader_tile_store(const NnShaderTile *tile);
 
 /* `at`, which counts in steps of `step`, but for the last of `count` in place of any past it. So a
  * tile that hangs over an edge repeats what is there, and does not store it. */
@@ -73,8 +72,14 @@ void nn_shader_sum_staged(const NnShaderTile *tile);
 void nn_shader_sum_attended(const NnShaderTile *tile);
 bool nn_shader_attends(const NnShaderCode *code, const NnNode *node);
 
+/* --- plane.c: the results are held for another node --- */
+
+/* The cell at which slice 0 would start. */
+NnShaderExpr nn_shader_plane_origin(const NnShaderTile *tile);
+void nn_shader_finish_planes(const NnShaderTile *tile);
+
 /* --- product.c --- */
 
 /* As nn_shader_product_of(), for a node that is a product, and whose `pixel_axes` are given. */
 NnShaderProduct nn_shader_measure_product(const NnShaderCaps *caps, const NnShaderCode *code,
-                                          const NnNode *node, NnAxes pixel_axes);
+                                          NnValue value, NnAxes pixel_axes);

@@ -21,8 +21,9 @@ static double groups_of_a_core(const NnShaderCaps *caps, const NnShaderProduct *
     return ceil((double) nn_shape_count(&grid) / caps->cores);
 }
 
-/* In cycles. The factors are a least-squares fit to the times of 4,000 tilings of 115 layers on a
- * Hopper GPU. They favour small tiles and many invocations, since at batch 1 latency rules. */
+/* The estimates are in cycles. Their factors are least-squares fits to the times of 7,000 tilings
+ * of 200 layers on a Hopper GPU. This one favours many invocations, since latency rules small
+ * layers. */
 static double estimate_direct(const NnShaderCaps *caps, const NnShaderProduct *p,
                               const NnShaderTiling *t)
 {
@@ -40,7 +41,8 @@ static double estimate_direct(const NnShaderCaps *caps, const NnShaderProduct *p
         0.18 * groups * rounds * (t->row * t->pixels + p->taps * column * t->slices * 4);
     const double latency = ceil(rounds / t->split) * (225 + 14 * p->taps * (inputs + weights)) +
                            500 * ceil(tile / t->split);
-    return hypot(issue, traffic) + latency;
+    const double stores = 0.5 * (double) (p->batches * p->pixels * p->slices) / caps->cores;
+    return 1.2 * (hypot(issue, traffic) + latency) + stores;
 }
 
 static double estimate_staged(const NnShaderCaps *caps, const NnShaderProduct *p,
@@ -49,27 +51,30 @@ static double estimate_staged(const NnShaderCaps *caps, const NnShaderProduct *p
     const NnShaderStage stage = nn_shader_stage_of(caps, p, t);
     const double tile = t->pixels * t->slices, groups = groups_of_a_core(caps, p, t);
     const double stages = ceil((double) p->rounds / stage.rounds);
-    const double texels =
-        stage.packing * (ceil((double) stage.inputs / caps->group_size) * p->loads +
-                         ceil((double) stage.weights / caps->group_size));
-    const double reads = t->staged * (t->pixels + 4.0 * t->slices) / stage.packing;
-    const double issue = t->staged * 16 * tile / stage.packing + reads + 14 * texels + 20;
-    const double traffic = 8 * reads + 32 * texels;
-    const double resident = floor(512 / (4 * tile + 4 * texels + 50));
-    const double work = groups * (stages * hypot(issue, traffic) + 60 * tile + 50);
-    const double latency = ceil(groups / MAX(resident, 1)) * (stages * 400 + 1000);
-    return hypot(work, latency) + 500;
+    const double inputs = stage.packing * ceil((double) stage.inputs / caps->group_size);
+    const double weights = stage.packing * ceil((double) stage.weights / caps->group_size);
+    const double loads = inputs * p->loads + weights;
+    const double products = 16 * tile * t->staged / stage.packing;
+    const double reads = (t->pixels + 4.0 * t->slices) * t->staged / stage.packing;
+
+    const double issue = 1.08 * products + 32 * loads + (p->halves ? 19 * tile : 0);
+    const double traffic = 5.9 * reads + 26 * loads;
+    const double work = groups * (stages * hypot(issue, traffic) + (t->split > 1 ? 190 * tile : 0));
+    const double latency =
+        stages * (94 * loads + 0.59 * products) + 520 * ceil(tile / t->split) + 1270;
+    const double registers = 4 * (tile + inputs + weights) + 0.72 * reads + 40;
+    return hypot(work, latency * MAX(groups * registers / 350, 1));
 }
 
+/* Only compared with its like. It takes a key to be as long as a value. */
 static double estimate_attended(const NnShaderCaps *caps, const NnShaderProduct *p,
                                 const NnShaderTiling *t)
 {
     const double columns = nn_shader_columns(caps, t), team = columns * t->split;
-    const double stretches = ceil((double) p->rounds / team);
-    const double rounds = (double) p->slices + columns * t->slices;
-    const double work =
-        groups_of_a_core(caps, p, t) * stretches * (rounds * (20.0 * t->pixels + 60) + 8 * team);
-    return work + stretches * (60 * rounds + 10 * team);
+    const double rounds =
+        ceil((double) p->rounds / team) * ((double) p->slices + columns * t->slices);
+    const double round = 20.0 * t->pixels + 8.0 * MAX(WARP / t->row, 4);
+    return rounds * hypot(groups_of_a_core(caps, p, t) * round, 100.0 * t->pixels);
 }
 
 static bool fits_staged(const NnShaderCaps *caps, const NnShaderProduct *p, const NnShaderTiling *t)
@@ -94,6 +99,10 @@ static bool fits(const NnShaderCaps *caps, const NnShaderProduct *p, const NnSha
         return false;
     if (t->split > 1 && (t->split > p->rounds / (t->staged ? 1 : p->taps) ||
                          tile * caps->group_size * NN_SHADER_TEXEL_BYTES > caps->max_shared_bytes))
+        return false;
+    if (p->held != NN_NONE &&
+        ((int64_t) t->row * t->pixels < p->pixels ||
+         nn_shader_plane_cells(caps, p, t) * NN_SHADER_TEXEL_BYTES > caps->max_shared_bytes))
         return false;
     if (t->staged)
         return fits_staged(caps, p, t);

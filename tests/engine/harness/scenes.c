@@ -70,6 +70,26 @@ static void depthwise(Scene *s)
     output(s, with_epilogue(s, x));
 }
 
+/* A 1x1 convolution, and then what works on each of its channels. */
+static void planes(Scene *s)
+{
+    const int channels = pick(s, 4, 43), size = 3 + 2 * pick(s, 0, 1);
+    NnValue x = random_conv(
+        s, picture(s, pick(s, 1, 50)), channels, 1,
+        (NnConv){pick(s, 0, 3) ? NN_WINDOW_1X1 : (NnWindow){{1, 1}, {2, 2}, {1, 1}}, 1});
+    if (pick(s, 0, 1))
+        x = nn_binary(s->b, NN_MUL, x, nn_unary(s->b, NN_SIGMOID, x));
+    if (s->round % 3 == 0)
+        x = random_conv(
+            s, x, channels, size,
+            (NnConv){{{size, size}, {1, pick(s, 1, 2)}, {1, 1}, {1, 2}, {2, 1}}, channels});
+    else if (s->round % 3 == 1)
+        x = nn_pool(s->b, x, &(NnPool){random_window(s, 2), NN_REDUCE_MAX});
+    else
+        x = nn_reduce(s->b, x, s->round % 2 ? NN_REDUCE_SUM : NN_REDUCE_MAX, NN_AXES(2, 4));
+    output(s, with_epilogue(s, x));
+}
+
 static void conv_with_given_weights(Scene *s)
 {
     const int channels = pick(s, 1, 9), filters = pick(s, 1, 9);
@@ -282,6 +302,7 @@ const SceneKind scene_kinds[] = {
     {"conv", conv, 36},
     {"grouped-conv", grouped_conv, 8},
     {"depthwise", depthwise, 12},
+    {"planes", planes, 12},
     {"conv-with-given-weights", conv_with_given_weights, 4},
     {"matmul", matmul, 15},
     {"attention", build_attention, ATTENTION_ROUNDS},
