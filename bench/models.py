@@ -30,6 +30,9 @@ MODELS = {
     "resnet50": Model((1, 3, 224, 224), timm="resnet50"),
     "yolo11n": Model((1, 3, 640, 640), (0, 1), ultralytics="yolo11n"),
     "vit_tiny": Model((1, 3, 224, 224), timm="vit_tiny_patch16_224", keep_module=True),
+    "mobilenet_v2_x16": Model((16, 3, 224, 224), timm="mobilenetv2_100"),
+    "resnet50_x16": Model((16, 3, 224, 224), timm="resnet50"),
+    "vit_tiny_x16": Model((16, 3, 224, 224), timm="vit_tiny_patch16_224", keep_module=True),
     "selfie_landscape": Model((1, 144, 256, 3), (0, 1)),
     "deeplabv3_257": Model((1, 257, 257, 3)),
     "yolov8n_dynquant": Model((1, 3, 640, 640), (0, 1)),
@@ -42,6 +45,7 @@ SETS = {
     "gl": {
         "mobile": ["mobilenet_v2", "yolox_nano", "yunet_n_dynamic", "nanodet_m_320", "ultraface_rfb320"],
         "heavy": ["resnet18", "resnet50", "yolo11n", "vit_tiny"],
+        "batch": ["mobilenet_v2_x16", "resnet50_x16", "vit_tiny_x16"],
     },
     "cpu": {
         "cpu": ["yolox_nano", "nanodet_m_320", "ultraface_rfb320", "selfie_landscape", "deeplabv3_257"],

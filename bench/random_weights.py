@@ -32,7 +32,7 @@ def export_timm(name: str, image: torch.Tensor, path: Path) -> torch.nn.Module:
     import timm
 
     model: torch.nn.Module = timm.create_model(name)
-    condition(model, image)
+    condition(model, image[:1])
     torch.onnx.export(model, (image,), path, input_names=["input"], opset_version=17, dynamo=False)
     return model
 

@@ -163,6 +163,20 @@ static void test_attention_is_one_task(const void *device)
     }
 }
 
+static void test_a_small_plane_stays_in_its_group(const void *device)
+{
+    static const NnWindow same_3x3 = {{3, 3}, {1, 1}, {1, 1}, {1, 1}, {1, 1}};
+    g_auto(Scene) s = scene_new(1, 0);
+    NnValue x = float_input(&s, NN_SHAPE(1, 24, 7, 7));
+    x = nn_unary(s.b, NN_RELU, random_conv(&s, x, 96, 1, (NnConv){NN_WINDOW_1X1, 1}));
+    x = random_conv(&s, x, 96, 3, (NnConv){same_3x3, 96});
+    x = random_conv(&s, x, 200, 1, (NnConv){NN_WINDOW_1X1, 1});
+    output(&s, nn_reduce(s.b, x, NN_REDUCE_SUM, NN_AXES(2, 4)));
+    g_autoptr(NnGraph) graph = nn_builder_finish(s.b, NULL);
+    g_autoptr(NnShaderPlan) plan = plan_of(graph, device);
+    g_assert_cmpuint(plan->dispatches->len, ==, 3); /* two pairs, and the output */
+}
+
 static void test_scores_get_no_memory(const void *device)
 {
     g_autoptr(NnGraph) graph = long_attention();
@@ -181,6 +195,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/constants/buffer", &buffers, test_constants_have_their_bytes);
     g_test_add_data_func("/constants/texture", &fragments, test_constants_have_their_bytes);
     g_test_add_data_func("/tiling", &buffers, test_a_tiling_changes_no_storage);
+    g_test_add_data_func("/planes", &buffers, test_a_small_plane_stays_in_its_group);
     g_test_add_data_func("/attention/tasks", &textures, test_attention_is_one_task);
     g_test_add_data_func("/attention/memory/buffers", &buffers, test_scores_get_no_memory);
     g_test_add_data_func("/attention/memory/textures", &textures, test_scores_get_no_memory);

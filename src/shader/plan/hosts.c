@@ -71,8 +71,17 @@ static bool works_on_planes(const NnGraph *graph, const NnNode *node)
     return node->op == NN_OP_POOL || nn_shader_is_depthwise(graph, node);
 }
 
-/* On small pictures, a 1x1 convolution and what then works on each of its channels. One that
- * follows a depthwise convolution does better to take that in. */
+/* Such a convolution does better to take that in. */
+static bool follows_lone_depthwise(const Finder *f, const NnNode *conv)
+{
+    const NnValue before = f->roots[conv->inputs[0]];
+    if (before == NN_NONE || !nn_shader_is_depthwise(f->graph, f->graph->nodes[before]))
+        return false;
+    const NnValue guest = f->roots[f->graph->nodes[before]->inputs[0]];
+    return guest == NN_NONE || f->hosts[guest] != before;
+}
+
+/* On small pictures, a 1x1 convolution and what then works on each of its channels. */
 static void find_plane(const Finder *f, NnValue value)
 {
     const NnGraph *graph = f->graph;
@@ -84,9 +93,8 @@ static void find_plane(const Finder *f, NnValue value)
     if (conv->op != NN_OP_CONV || conv->type != NN_FLOAT32 || !nn_shader_is_one_tap(conv) ||
         conv->shape.dims[1] < 4)
         return;
-    const NnValue before = f->roots[conv->inputs[0]];
     const int64_t pixels = nn_shape_product(&conv->shape, NN_AXES(2, 4));
-    if ((before == NN_NONE || !nn_shader_is_depthwise(graph, graph->nodes[before])) &&
+    if (!follows_lone_depthwise(f, conv) &&
         pixels <= MIN(MOST_PLANE_PIXELS, f->caps->group_size * MIN(f->caps->max_tile, 2)) &&
         pixels * nn_graph_operand(graph, conv, 0)->shape.dims[1] <= MOST_PLANE_READS &&
         nn_shape_count(&conv->shape) / pixels / 4 <= (int64_t) PLANES_A_CORE * f->caps->cores)
