@@ -106,19 +106,51 @@ bool specimen_build(Specimen *specimen, GError **error)
     return specimen->graph || blame_model(specimen, error);
 }
 
-bool specimen_compile(Specimen *specimen, const NnChoice *choice, GError **error)
+static NnTarget target_of(const Specimen *specimen, const NnChoice *choice)
 {
-    const NnTarget target = {
+    return (NnTarget){
         .backend = {choice->kind, choice->context, .threads = specimen->options->threads},
         .options = specimen->options->compile,
         .exclusive = true,
     };
+}
+
+bool specimen_compile(Specimen *specimen, const NnChoice *choice, GError **error)
+{
+    const NnTarget target = target_of(specimen, choice);
     specimen->compiled =
         nn_compiled_for_graph(specimen->model, specimen->graph,
                               (const char *const *) specimen->options->outputs, &target);
     if (!nn_compiled_wait(specimen->compiled, NULL, error))
         return blame_model(specimen, error);
     specimen->plan = nn_compiled_plan(specimen->compiled);
+    return true;
+}
+
+bool specimen_settle_choice(Specimen *specimen, NnChoice *choice, bool may_time, GError **error)
+{
+    const NnWorkload work = {specimen->model, .graph = specimen->graph,
+                             .outputs = (const char *const *) specimen->options->outputs};
+    NnTarget target = target_of(specimen, choice);
+    choice->provisional &= target.options.members <= 1;
+    g_autoptr(NnContest) contest = nn_contest_new(choice, &work, &target);
+    if (contest && may_time && !nn_contest_verdict(contest)) {
+        if (!specimen_compile(specimen, choice, error))
+            return false;
+        nn_contest_begin(contest, specimen->compiled);
+    }
+    const NnVerdict *verdict = contest ? nn_contest_await(contest) : NULL;
+    if (!verdict)
+        return true;
+
+    g_clear_pointer(&specimen->compiled, nn_compiled_release);
+    target.backend.kind = verdict->winner;
+    g_auto(NnChoice) provisional = *choice;
+    *choice = (NnChoice){0};
+    if (!nn_choose_backend(choice, &target.backend, error))
+        return false;
+    g_free(choice->reason);
+    choice->reason = g_strdup(verdict->reason);
     return true;
 }
 

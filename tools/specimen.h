@@ -4,7 +4,7 @@
 
 #include "import/model.h"
 #include "options.h"
-#include "runtime/compiled/compiled.h"
+#include "runtime/contest/contest.h"
 
 typedef struct Specimen {
     const Options *options;
@@ -19,6 +19,10 @@ typedef struct Specimen {
 bool specimen_load(Specimen *specimen, const Options *options, GError **error);
 bool specimen_build(Specimen *specimen, GError **error);
 bool specimen_compile(Specimen *specimen, const NnChoice *choice, GError **error);
+
+/* Replaces a provisional choice by its contest's winner: the remembered one, or with `may_time` one
+ * that it waits for. Needs the graph. */
+bool specimen_settle_choice(Specimen *specimen, NnChoice *choice, bool may_time, GError **error);
 
 /* Feeds seeded random values to the inputs that have no --input. Needs the graph. */
 bool specimen_invent_feeds(Specimen *specimen, GError **error);

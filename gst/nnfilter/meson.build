@@ -42,6 +42,7 @@ plugin_sources = files(
   'model/properties.c',
   'model/setup.c',
   'model/stats.c',
+  'model/traffic.c',
   'overlay/annotate.c',
   'overlay/canvas.c',
   'overlay/formats.c',

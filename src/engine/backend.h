@@ -130,6 +130,7 @@ struct NnBackend {
     NnBackend *host;      /* owned; for the tail if this cannot evaluate; NULL for the reference */
     bool reads_textures;  /* else, frames must be in host memory */
     double batch_flops;   /* up to this much work in a run, a batch pays; 0 if it never does */
+    const char *driver;   /* a GPU's, with its version */
 };
 
 NnBackend *nn_backend_ref(NnBackend *backend);

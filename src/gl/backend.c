@@ -45,7 +45,7 @@ NnBackend *nn_gl_backend_new(GstGLContext *context, GstGLContext *loader, GError
     NnGlBackend *self = g_atomic_rc_box_new0(NnGlBackend);
     *self = (NnGlBackend){
         .backend = {&funcs, "gl", device->renderer, .reads_textures = true,
-                    .batch_flops = 1e6 * device->caps.batch_mflops},
+                    .batch_flops = 1e6 * device->caps.batch_mflops, .driver = device->driver},
         .staging = nn_gl_staging_new(device),
         .device = device,
         .loader = gst_object_ref(loader ? loader : context),

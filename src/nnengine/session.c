@@ -4,7 +4,7 @@
 #include "gl/gl.h"
 #include "nnengine/private.h"
 #include "runtime/bind.h"
-#include "runtime/compiled/compiled.h"
+#include "runtime/contest/contest.h"
 
 #define MOST_COMPILED 4
 
@@ -13,13 +13,19 @@ G_STATIC_ASSERT((int) NNE_PRECISION_FP16 == NN_PRECISION_FP16);
 
 typedef struct Compiled {
     NnCompiled *model;
-    char **outputs; /* as they were asked for; NULL is all */
+    char **outputs;     /* as they were asked for; NULL is all */
+    NnContest *contest; /* NULL unless the session's choice is provisional */
+    bool has_run;
 } Compiled;
 
 struct NneSession {
     NneModel *model;
     NnChoice choice;
     NnTarget target; /* its context is the choice's */
+
+    /* Of the model that was used last. They are atomic, and the strings interned. */
+    NneBackend backend;
+    const char *renderer, *reason;
 
     GMutex lock;
     GQueue compiled; /* the last one used comes first */
@@ -39,10 +45,12 @@ typedef struct Request {
 static void compiled_free(void *data)
 {
     Compiled *compiled = data;
+    nn_contest_free(compiled->contest);
     nn_compiled_release(compiled->model);
     g_strfreev(compiled->outputs);
     g_free(compiled);
 }
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Compiled, compiled_free)
 
 static void request_free(Request *request)
 {
@@ -121,44 +129,80 @@ static NnGraph *build(NneSession *self, const Request *request, GError **error)
                               (const char *const *) request->outputs, error);
 }
 
-static NnCompiled *compile(NneSession *self, NnGraph *graph, const Request *request, GError **error)
+static void describe(NneSession *self, const NnChoice *choice, const char *reason)
+{
+    g_atomic_int_set(&self->backend, (NneBackend) choice->kind);
+    g_atomic_pointer_set(&self->renderer, g_intern_string(choice->backend->renderer));
+    g_atomic_pointer_set(&self->reason, g_intern_string(reason));
+}
+
+/* False if it has lost its contest. Else it is described as the one in use. */
+static bool stands(NneSession *self, const Compiled *compiled)
+{
+    if (!compiled->contest)
+        return true;
+    const NnVerdict *verdict = nn_contest_verdict(compiled->contest);
+    const NnChoice *choice = nn_compiled_choice(compiled->model);
+    if (verdict && verdict->winner != choice->kind)
+        return false;
+    describe(self, choice, verdict ? verdict->reason : self->choice.reason);
+    return true;
+}
+
+/* It takes the place of `loser`, which may be NULL, or else of the oldest if there is no room. */
+static Compiled *compile(NneSession *self, NnGraph *graph, const Request *request, Compiled *loser,
+                         GError **error)
 {
     NnTarget target = self->target;
     target.options.progress = is_still_wanted;
     target.options.progress_data = request->cancellable;
-    g_autoptr(NnCompiled) model = nn_compiled_for_graph(
-        self->model->model, graph, (const char *const *) request->outputs, &target);
-    if (!nn_compiled_wait(model, request->cancellable, error))
+    g_autoptr(Compiled) compiled = g_new0(Compiled, 1);
+    compiled->outputs = g_strdupv(request->outputs);
+    const NnWorkload work = {self->model->model, .graph = graph,
+                             .outputs = (const char *const *) compiled->outputs};
+    compiled->contest = nn_contest_new(&self->choice, &work, &target);
+    compiled->model = nn_compiled_for_graph(work.model, graph, work.outputs, &target);
+    if (!nn_compiled_wait(compiled->model, request->cancellable, error))
         return NULL;
 
     self->profiled = NULL; /* a new one may have an old one's address */
-    if (self->compiled.length == MOST_COMPILED)
-        compiled_free(g_queue_pop_tail(&self->compiled));
-    const Compiled compiled = {model, g_strdupv(request->outputs)};
-    g_queue_push_head(&self->compiled, g_memdup2(&compiled, sizeof compiled));
-    return g_steal_pointer(&model);
+    if (!loser && self->compiled.length == MOST_COMPILED)
+        loser = g_queue_peek_tail(&self->compiled);
+    g_queue_remove(&self->compiled, loser);
+    if (loser)
+        compiled_free(loser);
+    g_queue_push_head(&self->compiled, compiled);
+    stands(self, compiled);
+    return g_steal_pointer(&compiled);
 }
 
-static NnCompiled *find_compiled(NneSession *self, const Request *request, GError **error)
+static Compiled *find_compiled(NneSession *self, const Request *request, GError **error)
 {
-    for (GList *link = self->compiled.head; link; link = link->next) {
-        if (serves(link->data, request)) {
-            g_queue_unlink(&self->compiled, link);
-            g_queue_push_head_link(&self->compiled, link);
-            return ((Compiled *) link->data)->model;
-        }
+    GList *link = self->compiled.head;
+    while (link && !serves(link->data, request))
+        link = link->next;
+    if (link && stands(self, link->data)) {
+        g_queue_unlink(&self->compiled, link);
+        g_queue_push_head_link(&self->compiled, link);
+        return link->data;
     }
     g_autoptr(NnGraph) graph = build(self, request, error);
-    return graph ? compile(self, graph, request, error) : NULL;
+    return graph ? compile(self, graph, request, link ? link->data : NULL, error) : NULL;
 }
 
 static GPtrArray *serve(const Request *request, GError **error)
 {
     NneSession *self = request->session;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&self->lock);
-    NnCompiled *model = find_compiled(self, request, error);
-    if (!model)
+    Compiled *compiled = find_compiled(self, request, error);
+    if (!compiled)
         return NULL;
+    NnCompiled *model = compiled->model;
+    /* Shapes that come only once are not worth it. */
+    if (compiled->contest && compiled->has_run)
+        nn_contest_begin(compiled->contest, model);
+    compiled->has_run = true;
+
     if (self->profile && self->profiled != model)
         nn_profile_set_plan(self->profile, nn_plan_info(nn_compiled_plan(model)));
     self->profiled = model;
@@ -235,7 +279,7 @@ static bool compile_early(NneSession *self, GError **error)
     g_autoptr(GError) failure = NULL;
     g_autoptr(NnGraph) graph = build(self, &no_inputs, &failure);
     if (graph)
-        return graph->tail || compile(self, graph, &no_inputs, error);
+        return graph->tail || compile(self, graph, &no_inputs, NULL, error);
     if (g_error_matches(failure, NN_ERROR, NN_ERROR_INPUT))
         return true;
     g_propagate_error(error, g_steal_pointer(&failure));
@@ -268,6 +312,9 @@ NneSession *nne_model_compile(NneModel *model, const NneOptions *options, GError
         .options = {(NnPrecision) options->precision, .tune = options->tune},
         .exclusive = context && (options->gl_context || !nn_gl_context_is_hardware(context)),
     };
+    /* An application that gives its context wants the work done there. */
+    self->choice.provisional &= !options->gl_context;
+    describe(self, &self->choice, self->choice.reason);
     return compile_early(self, error) ? g_steal_pointer(&self) : NULL;
 }
 
@@ -295,19 +342,19 @@ void nne_session_unref(NneSession *session)
 NneBackend nne_session_get_backend(const NneSession *session)
 {
     g_return_val_if_fail(session, NNE_BACKEND_AUTO);
-    return session->choice.context ? NNE_BACKEND_GL : NNE_BACKEND_CPU;
+    return g_atomic_int_get(&session->backend);
 }
 
 const char *nne_session_get_renderer(const NneSession *session)
 {
     g_return_val_if_fail(session, NULL);
-    return session->choice.backend->renderer;
+    return g_atomic_pointer_get(&session->renderer);
 }
 
 const char *nne_session_get_backend_reason(const NneSession *session)
 {
     g_return_val_if_fail(session, NULL);
-    return session->choice.reason;
+    return g_atomic_pointer_get(&session->reason);
 }
 
 void nne_session_start_profiling(NneSession *session)

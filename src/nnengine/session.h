@@ -16,7 +16,8 @@ typedef struct NneSession NneSession;
 
 /**
  * NneBackend:
- * @NNE_BACKEND_AUTO: a hardware GPU if there is one, else the CPU
+ * @NNE_BACKEND_AUTO: a hardware GPU, unless there is none or the CPU proves much faster. A session
+ *   with a `gl_context` stays on its GPU
  * @NNE_BACKEND_GL: GL shaders, or an error
  * @NNE_BACKEND_CPU: the CPU; GL is never started
  */
@@ -75,7 +76,8 @@ NNE_API NneSession *nne_session_ref(NneSession *session);
 NNE_API void nne_session_unref(NneSession *session);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NneSession, nne_session_unref)
 
-/* The back end that was chosen, its device in words, and why it was chosen. */
+/* The back end that was chosen, its device in words, and why it was chosen. Under NNE_BACKEND_AUTO
+ * a run may change them; strings that were given earlier stay valid. */
 NNE_API NneBackend nne_session_get_backend(const NneSession *session);
 NNE_API const char *nne_session_get_renderer(const NneSession *session);
 NNE_API const char *nne_session_get_backend_reason(const NneSession *session);

@@ -5,6 +5,10 @@
 #include "cpu/reference/reference.h"
 #include "gl/gl.h"
 
+/* The table in shader/caps.c gives batches this large to the GPUs of PCs. They have more arithmetic
+ * than the processor beside them, and a timing could only go wrong, as when they are busy. */
+#define DESKTOP_BATCH_FLOPS 4e9
+
 const char *const nn_backend_kind_names[NN_BACKEND_KIND_COUNT] = {
     [NN_BACKEND_AUTO] = "auto",
     [NN_BACKEND_GL] = "gl",
@@ -46,7 +50,10 @@ static void choose_automatically(NnChoice *choice, const NnBackendRequest *reque
 {
     g_autoptr(GError) why_not = NULL;
     if (open_gl(choice, request, &why_not)) {
-        choice->reason = g_strdup("there is a hardware GPU");
+        choice->provisional = choice->backend->batch_flops < DESKTOP_BATCH_FLOPS;
+        choice->reason =
+            g_strdup(choice->provisional ? "there is a hardware GPU, not timed against the CPU"
+                                         : "there is a hardware GPU, of a desktop's class");
     } else {
         choice->kind = NN_BACKEND_CPU;
         choice->backend = nn_cpu_backend_new(request->threads);
@@ -69,7 +76,7 @@ bool nn_choose_backend(NnChoice *choice, const NnBackendRequest *request, GError
         return false;
     }
     choice->kind = request->kind;
-    choice->reason = g_strdup("it was asked for");
+    choice->reason = g_strdup(NN_REASON_ASKED_FOR);
     return true;
 }
 

@@ -7,7 +7,7 @@
 #include "engine/backend.h"
 
 typedef enum NnBackendKind {
-    NN_BACKEND_AUTO, /* a hardware GPU if there is one, else the CPU */
+    NN_BACKEND_AUTO, /* a hardware GPU, unless there is none or it loses a contest */
     NN_BACKEND_GL,
     NN_BACKEND_CPU,
     NN_BACKEND_REFERENCE,
@@ -23,11 +23,14 @@ typedef struct NnBackendRequest {
     int threads;                    /* of the CPU back end; 0 is its default */
 } NnBackendRequest;
 
+#define NN_REASON_ASKED_FOR "it was asked for"
+
 typedef struct NnChoice {
     NnBackendKind kind; /* never NN_BACKEND_AUTO */
     NnBackend *backend;
     GstGLContext *context; /* set if the back end is GL */
     char *reason;          /* as "the GL renderer llvmpipe runs in software" */
+    bool provisional;      /* the CPU may be faster; see contest/contest.h */
 } NnChoice;
 
 /* Fills `choice`, which starts as zeros. Only NN_BACKEND_GL can fail. */

@@ -6,6 +6,8 @@ runtime_sources = files(
   'compiled/ladder.c',
   'compiled/line.c',
   'compiled/queue.c',
+  'contest/contest.c',
+  'contest/trial.c',
   'download.c',
   'json.c',
   'location.c',

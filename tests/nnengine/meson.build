@@ -12,6 +12,16 @@ foreach name : ['operators', 'refusals', 'session']
   endforeach
 endforeach
 
+test('nnengine-contests',
+  executable('contests', 'contests.c',
+    link_with: nnengine_support,
+    dependencies: [nnengine_test_deps, shared_context_dep],
+  ),
+  env: posing_as_board,
+  suite: ['nnengine', 'threads'],
+  timeout: 60,
+)
+
 webnn = executable('webnn', 'webnn/main.c', 'webnn/operators.c', 'webnn/tolerance.c',
   link_with: nnengine_support,
   dependencies: nnengine_test_deps,

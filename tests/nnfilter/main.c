@@ -26,7 +26,7 @@ static const struct {
     {"changes", add_change_tests},      {"files", add_file_tests},
     {"sharing", add_sharing_tests},     {"hardware", add_hardware_tests},
     {"batches", add_batch_tests},       {"views", add_view_tests},
-    {"seams", add_seam_tests},
+    {"seams", add_seam_tests},          {"contests", add_contest_tests},
 };
 
 int main(int argc, char **argv)

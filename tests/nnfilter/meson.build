@@ -7,6 +7,7 @@ nnfilter_test = executable('nnfilter-test',
   'camera/batches.c',
   'camera/cascade.c',
   'camera/changes.c',
+  'camera/contests.c',
   'camera/live.c',
   'camera/seams.c',
   'camera/sharing.c',
@@ -53,6 +54,10 @@ endforeach
 # A software renderer gets one context. It can pose as a GPU here, since nothing draws.
 test('nnfilter-hardware', nnfilter_test, args: 'hardware', suite: 'nnfilter', timeout: 60,
   env: {'GST_NN_GL_CAPS': 'software=0'},
+)
+test('nnfilter-contests', nnfilter_test, args: 'contests', suite: ['nnfilter', 'threads'],
+  env: posing_as_board + {'XDG_CACHE_HOME': meson.current_build_dir() / 'contests-cache'},
+  timeout: 120,
 )
 test('nnfilter-formats', nnfilter_test, args: 'formats', suite: 'nnfilter', timeout: 120)
 test('nnfilter-formats-es', nnfilter_test, args: 'formats', suite: 'nnfilter', timeout: 120,

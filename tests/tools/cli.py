@@ -2,12 +2,14 @@
 """gst-nn, as a user calls it. Usage: cli.py GST-NN DETECTOR.onnx"""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from onnx import TensorProto, helper
@@ -183,8 +185,36 @@ class Commands(unittest.TestCase):
         renderer = report("inspect", SUB / "model.onnx", "--backend", "gl")["renderer"]
         software = "llvmpipe" in renderer or "softpipe" in renderer
         result = report("inspect", SUB / "model.onnx")
-        self.assertEqual(result["backend"], "cpu" if software else "gl")
-        self.assertIn("software" if software else "hardware", result["backend_reason"])
+        self.assertEqual("software" in result["backend_reason"], software)
+        self.assertTrue(result["backend"] == "cpu" or not software)
+
+    def pose_as_gpu(self, batch_mflops):
+        caps = f"software=0,batch_mflops={batch_mflops}"
+        self.enterContext(mock.patch.dict(os.environ, GST_NN_GL_CAPS=caps, XDG_CACHE_HOME=str(self.folder)))
+        return self.folder / "gst-nnfilter/contests"
+
+    def test_auto_times_no_desktop_gpu(self):
+        contests = self.pose_as_gpu(4000)
+        result = report("inspect", SUB / "model.onnx")
+        self.assertEqual(result["backend"], "gl")
+        self.assertIn("desktop", result["backend_reason"])
+        self.assertFalse(contests.exists())
+
+    def test_auto_times_a_board_once(self):
+        contests, model = self.pose_as_gpu(500), SUB / "model.onnx"
+        x = self.save("x.npy", np.ones(3, np.float32))
+        run = ["run", model, "--input", x, "--input", x, "--output-dir", self.folder]
+        self.assertIn("not timed", report(*run)["backend_reason"])
+        self.assertRegex(report("inspect", model)["backend_reason"], r"takes [\d.]+ ms on gl and [\d.]+ ms on cpu")
+
+        (file,) = contests.iterdir()
+        for cpu, winner in (4900, "cpu"), (5100, "gl"), (0, "gl"):
+            file.write_text(f"[microseconds]\ngl=10000\ncpu={cpu}\nreference=0\n")
+            for command in ["inspect", model], ["bench", model, "--runs=1"], run:
+                result = report(*command)
+                self.assertEqual(result["backend"], winner)
+                self.assertIn("once took 10.00 ms on gl", result["backend_reason"])
+            self.assertEqual(report(*run, "--backend=gl")["backend"], "gl")
 
 
 unittest.main(argv=sys.argv[:1] + sys.argv[3:])

@@ -48,10 +48,16 @@ static bool load(Bench *bench, const Options *options, GError **error)
 {
     Specimen *specimen = &bench->specimen;
     double start = now_ms();
-    if (!specimen_load(specimen, options, error) || !specimen_build(specimen, error) ||
-        !specimen_compile(specimen, &bench->choice, error))
+    if (!specimen_load(specimen, options, error) || !specimen_build(specimen, error))
         return false;
     bench->load_ms = now_ms() - start;
+
+    if (!specimen_settle_choice(specimen, &bench->choice, true, error))
+        return false;
+    start = now_ms();
+    if (!specimen_compile(specimen, &bench->choice, error))
+        return false;
+    bench->load_ms += now_ms() - start;
 
     if (!specimen_invent_feeds(specimen, error))
         return false;

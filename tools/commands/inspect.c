@@ -200,6 +200,7 @@ bool command_inspect(const Options *options, GError **error)
     g_autoptr(GError) no_plan = NULL;
     const bool planned = specimen_build(&specimen, &no_plan) &&
                          options_open_backend(options, 0, &choice, &no_plan) &&
+                         specimen_settle_choice(&specimen, &choice, true, &no_plan) &&
                          specimen_compile(&specimen, &choice, &no_plan);
     /* A model that leaves sizes to its user is not at fault. */
     const bool needs_sizes = !specimen.graph && specimen.bindings->len == 0 && !options->outputs &&

@@ -38,6 +38,7 @@ bool command_run(const Options *options, GError **error)
     g_auto(Specimen) specimen = {0};
     if (!specimen_load(&specimen, options, error) || !specimen_build(&specimen, error) ||
         !options_open_backend(options, 0, &choice, error) ||
+        !specimen_settle_choice(&specimen, &choice, false, error) ||
         !specimen_compile(&specimen, &choice, error))
         return false;
 

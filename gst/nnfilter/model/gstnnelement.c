@@ -75,15 +75,19 @@ NnTurn gst_nn_element_follow_turn(GstNnElement *self)
     return self->turn = turn;
 }
 
-static void announce(GstNnElement *self, const NnHold *hold)
+static void describe(GstNnElement *self, const NnHold *hold)
 {
     GstNnElementPrivate *private = private_of(self);
     const NnChoice *choice = nn_compiled_choice(hold->compiled);
-    nn_stats_set_model(&private->stats, nn_setup_name(private->loader.setup), choice);
+    nn_stats_set_model(&private->stats, nn_setup_name(private->loader.setup), choice, hold->reason);
     GST_INFO_OBJECT(self, "runs at %dx%d on %s (%s): %s", hold->size.width, hold->size.height,
-                    choice->backend->name, choice->backend->renderer, choice->reason);
+                    choice->backend->name, choice->backend->renderer, hold->reason);
+}
 
-    GstStructure *news = nn_stats_to_structure(&private->stats);
+static void announce(GstNnElement *self, const NnHold *hold)
+{
+    describe(self, hold);
+    GstStructure *news = nn_stats_to_structure(&private_of(self)->stats);
     gst_structure_set_name(news, "nn-model-ready");
     gst_element_post_message(GST_ELEMENT(self), gst_message_new_element(GST_OBJECT(self), news));
 }
@@ -92,6 +96,11 @@ GstFlowReturn gst_nn_element_prepare(GstNnElement *self, GstBuffer *frame, NnExt
 {
     GstNnElementPrivate *private = private_of(self);
     nn_stats_count_frame(&private->stats);
+
+    /* Applications take an announcement for the end of a swap, which this is not. */
+    if (nn_loader_follow_contest(&private->loader, frame, extent))
+        describe(self, private->loader.hold);
+
     bool replaced = false;
     const GstFlowReturn flow =
         nn_loader_update(&private->loader, frame, extent, private->flushing, &replaced);

@@ -2,6 +2,7 @@
 #include "loader.h"
 
 #include "runtime/location.h"
+#include "traffic.h"
 #include "vision/depth.h"
 
 #define GST_CAT_DEFAULT gst_nn_element_debug
@@ -13,6 +14,7 @@ typedef struct NnLoad {
     NnPropertySet changed; /* none if the present setup is only compiled */
     NnExtent extent;
     NnTarget target;
+    NnWorkload workload; /* has no frames if only the GPU is sure to read them */
 
     GCancellable *overtaken;
     NnErrand *errand; /* unless it took no time; until it is done, the fields below are its own */
@@ -219,6 +221,27 @@ static NnSize input_size(const NnSetup *setup, NnExtent extent)
     return nn_geometry_input_size(setup->network->settings, extent.size, extent.pixel_aspect);
 }
 
+static void make_hold(NnLoad *load)
+{
+    NnWorkload *work = &load->workload;
+    work->network = load->setup->network;
+    work->model = work->network->model;
+    work->size = input_size(load->setup, load->extent);
+
+    /* The compiled model's own reason is that of whoever asked first. */
+    g_auto(NnChoice) choice = {0};
+    if (load->target.backend.kind == NN_BACKEND_AUTO)
+        nn_choose_backend(&choice, &load->target.backend, NULL);
+    choice.provisional &= work->frames.rows > 0;
+    NnContest *contest = nn_contest_new(&choice, work, &load->target);
+
+    NnHold *hold = load->hold = nn_hold_new(work->network, work->size, &load->target);
+    hold->contest = contest;
+    hold->is_judged = contest && load->target.backend.kind != NN_BACKEND_AUTO;
+    const char *reason = choice.reason ? choice.reason : NN_REASON_ASKED_FOR;
+    hold->reason = g_strdup(hold->is_judged ? nn_contest_verdict(contest)->reason : reason);
+}
+
 static void run_load(void *data)
 {
     NnLoad *load = data;
@@ -233,7 +256,7 @@ static void run_load(void *data)
         load->loader->pictures && !nn_settings_give_depth(network->settings)
             ? network->settings->layout
             : NN_IMAGE_NONE;
-    load->hold = nn_hold_new(network, input_size(load->setup, load->extent), &load->target);
+    make_hold(load);
 }
 
 static void find_target(NnLoad *load, GstBuffer *frame)
@@ -248,6 +271,8 @@ static void find_target(NnLoad *load, GstBuffer *frame)
         load->target.backend.context =
             nn_gl_share_get_context(loader->gl, frame, kind == NN_BACKEND_GL ? &load->error : NULL);
     g_prefix_error(&load->error, "there is no GL context (backend=cpu needs none): ");
+    nn_traffic_find(&load->workload, loader->element, frame, load->target.backend.context,
+                    loader->pictures);
 }
 
 static NnLoad *start_load(NnLoader *loader, const NnProperties *properties, NnPropertySet changed,
@@ -263,7 +288,9 @@ static NnLoad *start_load(NnLoader *loader, const NnProperties *properties, NnPr
         return load;
 
     /* Files may be slow to read, and a GL thread may be busy. */
-    if (changed & NN_PROPS_THAT_COMPILE || (loader->asynchronous && load->target.backend.context))
+    const NnBackendRequest *backend = &load->target.backend;
+    if (changed & NN_PROPS_THAT_COMPILE ||
+        (backend->context && (loader->asynchronous || backend->kind == NN_BACKEND_AUTO)))
         load->errand = nn_errand_start(NULL, run_load, load);
     else
         run_load(load);
@@ -427,6 +454,42 @@ GstFlowReturn nn_loader_update(NnLoader *loader, GstBuffer *frame, NnExtent exte
             await_load(*slot, flushing) ? finish_load(loader, slot, replaced) : GST_FLOW_FLUSHING;
     }
     return flow;
+}
+
+static bool stay(NnHold *hold, const NnVerdict *verdict, const char *but)
+{
+    g_free(hold->reason);
+    hold->reason = g_strconcat(verdict->reason, but, NULL);
+    return hold->is_judged = true;
+}
+
+bool nn_loader_follow_contest(NnLoader *loader, GstBuffer *frame, NnExtent extent)
+{
+    NnHold *hold = loader->hold;
+    if (!hold || !hold->contest || hold->is_judged)
+        return false;
+    nn_contest_begin(hold->contest, hold->compiled);
+    const NnVerdict *verdict = nn_contest_verdict(hold->contest);
+    if (!verdict)
+        return false;
+    if (verdict->winner == nn_compiled_choice(hold->compiled)->kind)
+        return stay(hold, verdict, "");
+    if (loader->setup->network->states->len)
+        return stay(hold, verdict, "; but a stream with state stays where it began");
+
+    if (!loader->fit)
+        loader->fit = start_load(loader, &loader->setup->properties, 0, frame, extent);
+    if (!is_settled(loader->fit))
+        return false;
+    g_autoptr(NnLoad) load = g_steal_pointer(&loader->fit);
+    if (!load->hold || !nn_hold_wait(load->hold, NULL, NULL))
+        return stay(hold, verdict, "; but it cannot be compiled there");
+    /* Frames of another size are nn_loader_update()'s matter. */
+    if (memcmp(&load->hold->size, &hold->size, sizeof hold->size) != 0)
+        return false;
+    loader->hold = load->hold;
+    load->hold = hold;
+    return true;
 }
 
 void nn_loader_stop(NnLoader *loader)

@@ -34,7 +34,8 @@ typedef struct NnLoader {
     NnProperties properties;
     NnChanges changes;
 
-    /* What is on its way: other properties, and the present ones at another size. */
+    /* What is on its way: other properties, and the present ones at another size or on another
+     * back end. */
     struct NnLoad *change, *fit;
     NnErrand *disposal; /* frees the loads that are over */
 
@@ -64,6 +65,11 @@ void nn_loader_stop(NnLoader *loader);
  * that, or until `flushing` fires. It sets `replaced` if `hold` is a new one. */
 GstFlowReturn nn_loader_update(NnLoader *loader, GstBuffer *frame, NnExtent extent,
                                GCancellable *flushing, bool *replaced);
+
+/* Under backend=auto: begins the hold's contest, and moves to its winner without waiting. Call it
+ * before nn_loader_update(), so that a hold's first frame meets no trial. True if the hold or its
+ * reason has changed. */
+bool nn_loader_follow_contest(NnLoader *loader, GstBuffer *frame, NnExtent extent);
 
 /* Posts the error, with the model's name in front, unless it only says that a wait was cancelled.
  */

@@ -12,7 +12,7 @@
 #define FLAGS (G_PARAM_READWRITE | G_PARAM_STATIC_STRINGS | GST_PARAM_MUTABLE_PLAYING)
 
 static const GEnumValue backends[] = {
-    {NN_BACKEND_AUTO, "A hardware GPU if there is one, else the CPU", "auto"},
+    {NN_BACKEND_AUTO, "A hardware GPU, unless there is none or the CPU is much faster", "auto"},
     {NN_BACKEND_GL, "OpenGL shaders", "gl"},
     {NN_BACKEND_CPU, "The CPU", "cpu"},
     {0},

@@ -68,6 +68,8 @@ NnHold *nn_hold_ref(NnHold *hold)
 static void clear_hold(gpointer data)
 {
     NnHold *hold = data;
+    nn_contest_free(hold->contest);
+    g_free(hold->reason);
     if (hold->state.plan)
         nn_queue_release_state(nn_compiled_queue(hold->compiled), &hold->state);
     nn_compiled_release(hold->compiled);

@@ -6,6 +6,7 @@
 #include <gst/nn/nn.h>
 
 #include "properties.h"
+#include "runtime/contest/contest.h"
 
 /* Immutable. */
 typedef struct NnSetup {
@@ -36,6 +37,11 @@ typedef struct NnHold {
     NnSize size; /* of its input */
     NnState state;
     struct NnHold *reduced; /* NULL, or the same model for a reduced view of the frame */
+
+    /* The loader's. */
+    char *reason;       /* for its back end */
+    NnContest *contest; /* NULL unless that was a provisional choice */
+    bool is_judged;     /* the reason is the contest's */
 } NnHold;
 
 NnHold *nn_hold_new(NnNetwork *network, NnSize size, const NnTarget *target);

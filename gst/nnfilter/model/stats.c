@@ -19,24 +19,27 @@ void nn_stats_clear(NnStats *stats)
     g_mutex_clear(&stats->lock);
 }
 
-static void describe(NnStats *stats, const char *model, const char *backend, const char *renderer)
+static void describe(NnStats *stats, const char *model, const char *backend, const char *renderer,
+                     const char *reason)
 {
     gst_structure_set(stats->device, "model", G_TYPE_STRING, model, "backend", G_TYPE_STRING,
-                      backend, "renderer", G_TYPE_STRING, renderer, NULL);
+                      backend, "renderer", G_TYPE_STRING, renderer, "backend-reason", G_TYPE_STRING,
+                      reason, NULL);
 }
 
 void nn_stats_reset(NnStats *stats)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stats->lock);
     stats->counts = (struct NnCounts){0};
-    describe(stats, "", "", "");
+    describe(stats, "", "", "", "");
 }
 
-void nn_stats_set_model(NnStats *stats, const char *name, const NnChoice *choice)
+void nn_stats_set_model(NnStats *stats, const char *name, const NnChoice *choice,
+                        const char *reason)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stats->lock);
     g_autofree char *model = g_utf8_make_valid(name, -1);
-    describe(stats, model, choice->context ? "gl" : "cpu", choice->backend->renderer);
+    describe(stats, model, choice->context ? "gl" : "cpu", choice->backend->renderer, reason);
     stats->counts.timed = 0;
     stats->counts.latency = 0;
 }

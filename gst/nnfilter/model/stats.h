@@ -25,7 +25,8 @@ void nn_stats_clear(NnStats *stats);
 void nn_stats_reset(NnStats *stats);
 
 /* Forgets the times of the model before. */
-void nn_stats_set_model(NnStats *stats, const char *name, const NnChoice *choice);
+void nn_stats_set_model(NnStats *stats, const char *name, const NnChoice *choice,
+                        const char *reason);
 
 void nn_stats_count_frame(NnStats *stats);
 void nn_stats_count_inference(NnStats *stats, int runs, int batch, bool copied);

@@ -306,3 +306,16 @@ GPtrArray *nn_queue_run_named(NnQueue *queue, const NnNamedTensor *inputs, int c
     nn_line_leave(&queue->line, &ticket);
     return outputs;
 }
+
+bool nn_queue_lend(NnQueue *queue, bool (*use)(NnPlan *plan, void *data, GError **error),
+                   void *data, GCancellable *cancellable, GError **error)
+{
+    NnTicket ticket = {0};
+    if (!nn_line_enter(&queue->line, &ticket, cancellable, error))
+        return false;
+    NnPlan *plan = take_single(queue, error);
+    const bool done = plan && use(plan, data, error);
+    return_plan(queue, plan);
+    nn_line_leave(&queue->line, &ticket);
+    return done;
+}

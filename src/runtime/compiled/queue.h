@@ -55,5 +55,9 @@ int nn_queue_count_waiting(NnQueue *queue);
 GPtrArray *nn_queue_run_named(NnQueue *queue, const NnNamedTensor *inputs, int count,
                               NnProfile *profile, GCancellable *cancellable, GError **error);
 
+/* Waits for a turn, and lends `use` a plan for one member during it. */
+bool nn_queue_lend(NnQueue *queue, bool (*use)(NnPlan *plan, void *data, GError **error),
+                   void *data, GCancellable *cancellable, GError **error);
+
 /* For a caller that must not wait: `func` makes its request on one of the queue's threads. */
 NnErrand *nn_queue_start(NnQueue *queue, NnErrandFunc func, void *data);

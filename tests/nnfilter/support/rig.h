@@ -89,6 +89,7 @@ void add_live_tests(TCase *tcase);
 void add_live_tests_for_hardware(TCase *tcase);
 void add_sharing_tests(TCase *tcase);
 void add_sharing_tests_for_hardware(TCase *tcase);
+void add_contest_tests(TCase *tcase);
 void add_cascade_tests(TCase *tcase);
 void add_batch_tests(TCase *tcase);
 void add_view_tests(TCase *tcase);
