@@ -12,6 +12,7 @@ gst_nn = executable('gst-nn',
   'report.c',
   dependencies: [runtime_dep, vision_dep],
   override_options: ['optimization=s'],
+  c_args: '-fno-plt', # all is bound at load, so stubs would only take room
   link_args: '-Wl,-z,now',
   install: true,
   install_rpath: tools_rpath,

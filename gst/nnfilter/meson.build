@@ -96,6 +96,7 @@ plugin = shared_module('gstnnfilter', plugin_sources,
   dependencies: plugin_deps,
   gnu_symbol_visibility: 'hidden',
   override_options: ['optimization=s'], # the elements hold no arithmetic
+  c_args: '-fno-plt', # all is bound at load, so stubs would only take room
   link_args: '-Wl,-z,now',
   install: true,
   install_rpath: needs_rpath ? '$ORIGIN/..' : '',
