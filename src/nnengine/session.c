@@ -348,13 +348,13 @@ NneBackend nne_session_get_backend(const NneSession *session)
 const char *nne_session_get_renderer(const NneSession *session)
 {
     g_return_val_if_fail(session, NULL);
-    return g_atomic_pointer_get(&session->renderer);
+    return g_atomic_pointer_get(&((NneSession *) session)->renderer);
 }
 
 const char *nne_session_get_backend_reason(const NneSession *session)
 {
     g_return_val_if_fail(session, NULL);
-    return g_atomic_pointer_get(&session->reason);
+    return g_atomic_pointer_get(&((NneSession *) session)->reason);
 }
 
 void nne_session_start_profiling(NneSession *session)
