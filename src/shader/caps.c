@@ -36,9 +36,8 @@ static const struct {
     {"Vivante", "max_work=10000000,cores=1,group_size=64,max_tile=2,max_split=1"},
     {"Adreno", ADRENO},
     {"freedreno", ADRENO},
-    {"Intel",
-     "max_work=500000000,cores=6,max_tile=4,staged_tile=4,product_taps=3,max_split=16,max_merged=8,"
-     "buffer_weights=1,batch_mflops=4000"},
+    {"Intel", "max_work=500000000,cores=6,max_tile=4,product_taps=3,max_split=16,max_merged=8,"
+              "buffer_weights=1,batch_mflops=4000"},
     {"AMD", "max_work=1000000000,cores=32,max_tile=16,staged_tile=16,max_split=16,max_merged=12,"
             "buffer_weights=1,"
             "buffer_activations=1,batch_mflops=16000"},

@@ -30,6 +30,7 @@ shader_sources = files(
   'products/direct.c',
   'products/plane.c',
   'products/product.c',
+  'products/results.c',
   'products/staged.c',
   'products/tile.c',
   'products/tiling.c',

@@ -50,6 +50,7 @@ int main(int argc, char **argv)
         {"half-buffers", open_any_tiling, LARGE_GPU IN_BUFFERS, {NN_PRECISION_FP16}, 11},
         {"staged", open_any_tiling, LARGE_GPU STAGED IN_BUFFERS, .share = 2},
         {"half-staged", open_any_tiling, LARGE_GPU STAGED IN_TEXTURES, {NN_PRECISION_FP16}, 3},
+        {"small-staged", open_by_rule, "cores=1,group_size=16,max_split=4" STAGED, .share = 5},
         {"fragment", open_by_rule, "compute=0", .share = 1},
         {"half-fragment", open_by_rule, "compute=0,max_tile=2", {NN_PRECISION_FP16}, 11},
         {"floats-as-bits", open_by_rule, "compute=0,float_targets=0,max_work=20000", .share = 11},

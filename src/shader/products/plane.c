@@ -5,23 +5,18 @@
 
 #include "shader/products/tile.h"
 
-/* The parts of a split sum are still being read when the first results are held. */
-static int first_cell(const NnShaderCaps *caps, const NnShaderTiling *t)
-{
-    return t->split > 1 ? caps->group_size * t->pixels * t->slices : 0;
-}
-
 int64_t nn_shader_plane_cells(const NnShaderCaps *caps, const NnShaderProduct *product,
                               const NnShaderTiling *t)
 {
-    return first_cell(caps, t) + product->pixels * nn_shader_columns(caps, t) * t->slices;
+    return nn_shader_split_cells(caps, t) +
+           product->pixels * nn_shader_columns(caps, t) * t->slices;
 }
 
 NnShaderExpr nn_shader_plane_origin(const NnShaderTile *tile)
 {
     return nn_shader_int(tile->code->sh, "%d - %s * %" PRId64,
-                         first_cell(tile->code->sh->caps, &tile->tiling), tile->group_slice,
-                         tile->product.pixels);
+                         nn_shader_split_cells(tile->code->sh->caps, &tile->tiling),
+                         tile->group_slice, tile->product.pixels);
 }
 
 void nn_shader_finish_planes(const NnShaderTile *tile)

@@ -34,7 +34,9 @@ typedef struct NnShaderStage {
 NnShaderStage nn_shader_stage_of(const NnShaderCaps *caps, const NnShaderProduct *product,
                                  const NnShaderTiling *tiling);
 
-/* All the cells that a group needs to hold its planes. */
+/* The cells in which the parts of a split sum meet. */
+int nn_shader_split_cells(const NnShaderCaps *caps, const NnShaderTiling *tiling);
+/* Those, and after them a group's planes. */
 int64_t nn_shader_plane_cells(const NnShaderCaps *caps, const NnShaderProduct *product,
                               const NnShaderTiling *tiling);
 

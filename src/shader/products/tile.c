@@ -67,8 +67,7 @@ NnShaderExpr nn_shader_within(NnShader *sh, NnShaderExpr at, int64_t count, int6
     return count % step ? nn_shader_int(sh, "min(%s, %" PRId64 ")", at, count - 1) : at;
 }
 
-/* A tile's pixels lie a row apart, so that neighbouring invocations read neighbouring texels. */
-static NnShaderExpr pixel_at(const NnShaderTile *tile, NnShaderExpr i)
+NnShaderExpr nn_shader_tile_pixel(const NnShaderTile *tile, NnShaderExpr i)
 {
     return nn_shader_int(tile->code->sh, "%s + %s * %d", tile->first_pixel, i, tile->tiling.row);
 }
@@ -86,7 +85,8 @@ NnShaderIndex nn_shader_tile_index(const NnShaderTile *tile, NnShaderExpr pixel)
 
 NnShaderIndex nn_shader_tile_own_index(const NnShaderTile *tile, int i)
 {
-    return nn_shader_tile_index(tile, pixel_at(tile, nn_shader_text(tile->code->sh, "%d", i)));
+    return nn_shader_tile_index(
+        tile, nn_shader_tile_pixel(tile, nn_shader_text(tile->code->sh, "%d", i)));
 }
 
 NnShaderExpr nn_shader_tile_slice(const NnShaderTile *tile, NnShaderExpr slice)
@@ -137,87 +137,4 @@ void nn_shader_tile_multiply(const NnShaderTile *tile, NnShaderExpr sum, NnShade
     for (int c = 0; c < MIN(tile->product.depth, 4); c++)
         more = nn_shader_text(sh, "%s + %s * %s.%c", more, weights[c], input, "xyzw"[c]);
     nn_shader_line(sh, "%s = %s;", sum, more);
-}
-
-/* A result that is ready to be stored. */
-typedef struct Result {
-    NnShaderExpr inside, texel, value;
-} Result;
-
-static Result finish(const NnShaderTile *tile, NnShaderExpr i, NnShaderExpr j, NnShaderExpr sum)
-{
-    NnShaderCode *code = tile->code;
-    NnShader *sh = code->sh;
-    NnShaderExpr pixel = pixel_at(tile, i),
-                 slice = nn_shader_int(sh, "%s + %s", tile->first_slice, j);
-    NnShaderIndex index = nn_shader_tile_index(tile, pixel);
-    NnShaderExpr kept = index.at[tile->lanes] = nn_shader_tile_slice(tile, slice);
-    sum = nn_shader_let(sh, "vec4", "%s + %s", sum, nn_shader_bias(code, tile->node, kept));
-    NnShaderExpr inside = nn_shader_text(sh, "%s < %" PRId64 " && %s < %" PRId64, pixel,
-                                         tile->product.pixels, slice, tile->product.slices);
-    nn_shader_assume(code, tile->product.value, &index, sum);
-    if (tile->product.held != NN_NONE)
-        return (Result){inside,
-                        nn_shader_int(sh, "%s + %s * %" PRId64 " + %s",
-                                      nn_shader_plane_origin(tile), slice, tile->product.pixels,
-                                      pixel),
-                        nn_shader_value(code, tile->product.held, &index)};
-    return (Result){inside,
-                    nn_shader_texel_of(sh, &code->places[code->result], &tile->node->shape, &index),
-                    nn_shader_value(code, code->result, &index)};
-}
-
-static void store(const NnShaderTile *tile, Result result)
-{
-    NnShader *sh = tile->code->sh;
-    nn_shader_open(sh, "if (%s)", result.inside);
-    if (tile->product.held != NN_NONE)
-        nn_shader_line(sh, "scratch[%s] = floatBitsToUint(%s);", result.texel, result.value);
-    else
-        nn_shader_put(sh, &tile->code->places[tile->code->result], result.texel, result.value);
-    nn_shader_close(sh);
-}
-
-/* A slice's results are all computed before the first branch, so that their loads overlap. */
-static void store_whole(const NnShaderTile *tile)
-{
-    NnShader *sh = tile->code->sh;
-    for (int j = 0; j < tile->tiling.slices; j++) {
-        Result results[NN_SHADER_MAX_TILE_SIDE];
-        for (int i = 0; i < tile->tiling.pixels; i++)
-            results[i] = finish(tile, nn_shader_text(sh, "%d", i), nn_shader_text(sh, "%d", j),
-                                tile->sums[i][j]);
-        for (int i = 0; i < tile->tiling.pixels; i++)
-            store(tile, results[i]);
-    }
-}
-
-/* The parts meet in shared memory, and each then finishes its share of the tile. */
-static void store_split(const NnShaderTile *tile)
-{
-    NnShader *sh = tile->code->sh;
-    const NnShaderTiling *t = &tile->tiling;
-    const int size = sh->caps->group_size, peers = size / t->split, count = t->pixels * t->slices;
-    nn_shader_use_scratch(sh, size * count);
-    for (int e = 0; e < count; e++)
-        nn_shader_line(sh, "scratch[%d + thread] = floatBitsToUint(%s);", e * size,
-                       tile->sums[e % t->pixels][e / t->pixels]);
-    nn_shader_barrier(sh);
-
-    NnShaderExpr step = nn_shader_for(sh, nn_div_up(count, t->split));
-    NnShaderExpr e = nn_shader_int(sh, "%s * %d + %s", step, t->split, tile->part);
-    if (count % t->split)
-        nn_shader_line(sh, "if (%s >= %d) break;", e, count);
-    NnShaderExpr first = nn_shader_int(sh, "%s * %d + (thread & %d)", e, size, peers - 1);
-    NnShaderExpr sum = nn_shader_var(sh, "vec4", "vec4(0)");
-    for (int part = 0; part < t->split; part++)
-        nn_shader_line(sh, "%s += uintBitsToFloat(scratch[%s + %d]);", sum, first, part * peers);
-    store(tile, finish(tile, nn_shader_int(sh, "%s %% %d", e, t->pixels),
-                       nn_shader_int(sh, "%s / %d", e, t->pixels), sum));
-    nn_shader_close(sh);
-}
-
-void nn_shader_tile_store(const NnShaderTile *tile)
-{
-    (tile->tiling.split > 1 ? store_split : store_whole)(tile);
 }

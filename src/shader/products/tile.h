@@ -33,12 +33,13 @@ typedef struct NnShaderRound {
 NnShaderTile nn_shader_tile_begin(NnShaderCode *code, const NnShaderProduct *product,
                                   const NnShaderTiling *tiling);
 void nn_shader_tile_zero(NnShaderTile *tile);
-/* Finishes the sums, and stores or holds the results. */
-void nn_shader_tile_store(const NnShaderTile *tile);
 
 /* `at`, which counts in steps of `step`, but for the last of `count` in place of any past it. So a
  * tile that hangs over an edge repeats what is there, and does not store it. */
 NnShaderExpr nn_shader_within(NnShader *sh, NnShaderExpr at, int64_t count, int64_t step);
+
+/* A tile's pixels lie a row apart, so that neighbouring invocations read neighbouring texels. */
+NnShaderExpr nn_shader_tile_pixel(const NnShaderTile *tile, NnShaderExpr i);
 
 /* Of any pixel of the group's, and of the invocation's own pixel `i`. */
 NnShaderIndex nn_shader_tile_index(const NnShaderTile *tile, NnShaderExpr pixel);
@@ -71,6 +72,13 @@ void nn_shader_sum_staged(const NnShaderTile *tile);
 
 void nn_shader_sum_attended(const NnShaderTile *tile);
 bool nn_shader_attends(const NnShaderCode *code, const NnNode *node);
+
+/* --- results.c --- */
+
+/* Before the sum: loads what the epilogue will need, where that is little, to hide the wait. */
+void nn_shader_tile_load_ahead(const NnShaderTile *tile);
+/* Finishes the sums, and stores or holds the results. */
+void nn_shader_tile_store(const NnShaderTile *tile);
 
 /* --- plane.c: the results are held for another node --- */
 

@@ -42,7 +42,7 @@ static double estimate_direct(const NnShaderCaps *caps, const NnShaderProduct *p
     const double latency = ceil(rounds / t->split) * (225 + 14 * p->taps * (inputs + weights)) +
                            500 * ceil(tile / t->split);
     const double stores = 0.5 * (double) (p->batches * p->pixels * p->slices) / caps->cores;
-    return 1.2 * (hypot(issue, traffic) + latency) + stores;
+    return 1.27 * (hypot(issue, traffic) + latency) + stores;
 }
 
 static double estimate_staged(const NnShaderCaps *caps, const NnShaderProduct *p,
@@ -53,17 +53,22 @@ static double estimate_staged(const NnShaderCaps *caps, const NnShaderProduct *p
     const double stages = ceil((double) p->rounds / stage.rounds);
     const double inputs = stage.packing * ceil((double) stage.inputs / caps->group_size);
     const double weights = stage.packing * ceil((double) stage.weights / caps->group_size);
-    const double loads = inputs * p->loads + weights;
+    const double loads = inputs * (0.9 * p->loads + 0.1) + weights;
     const double products = 16 * tile * t->staged / stage.packing;
     const double reads = (t->pixels + 4.0 * t->slices) * t->staged / stage.packing;
 
-    const double issue = 1.08 * products + 32 * loads + (p->halves ? 19 * tile : 0);
-    const double traffic = 5.9 * reads + 26 * loads;
-    const double work = groups * (stages * hypot(issue, traffic) + (t->split > 1 ? 190 * tile : 0));
+    const double issue = 1.07 * products + 39 * loads + (p->halves ? 12 * tile : 0);
+    const double traffic = 8.9 * reads + 14 * loads;
+    const double work =
+        groups * (stages * (hypot(issue, traffic) + 20) + (t->split > 1 ? 72 * tile : 0));
     const double latency =
-        stages * (94 * loads + 0.59 * products) + 520 * ceil(tile / t->split) + 1270;
-    const double registers = 4 * (tile + inputs + weights) + 0.72 * reads + 40;
-    return hypot(work, latency * MAX(groups * registers / 350, 1));
+        stages * (87 * loads + 0.56 * products + 100) + 400 * ceil(tile / t->split) + 1700;
+
+    /* How much of a core's registers, or of its shared memory, one group takes. */
+    const double share =
+        MAX((4 * (tile + inputs + weights) + 40) / 370,
+            MAX(stage.inputs + stage.weights, nn_shader_split_cells(caps, t)) / 2560.);
+    return hypot(work, latency * MAX(groups * share, 1));
 }
 
 /* Only compared with its like. It takes a key to be as long as a value. */
@@ -82,8 +87,7 @@ static bool fits_staged(const NnShaderCaps *caps, const NnShaderProduct *p, cons
     const NnShaderStage stage = nn_shader_stage_of(caps, p, t);
     const int64_t inputs = nn_div_up(stage.inputs, caps->group_size),
                   weights = nn_div_up(stage.weights, caps->group_size);
-    return !p->attends && p->group_slices == p->slices && t->staged >= stage.packing &&
-           t->pixels * t->slices <= caps->staged_tile && stage.rounds < 2 * p->rounds &&
+    return !p->attends && p->group_slices == p->slices && stage.rounds < 2 * p->rounds &&
            t->pixels * t->slices * t->staged <= MOST_UNROLLED * stage.packing &&
            (inputs + weights) * stage.packing <= NN_SHADER_MAX_CELLS &&
            (p->loads == 1 || inputs * stage.packing <= 4) &&
@@ -97,8 +101,9 @@ static bool fits(const NnShaderCaps *caps, const NnShaderProduct *p, const NnSha
     if (t->pixels > p->pixels || t->slices > p->slices ||
         t->row < MIN(MIN(p->attends ? 1 : 4, p->pixels / 2), caps->group_size / t->split))
         return false;
-    if (t->split > 1 && (t->split > p->rounds / (t->staged ? 1 : p->taps) ||
-                         tile * caps->group_size * NN_SHADER_TEXEL_BYTES > caps->max_shared_bytes))
+    if (t->split > 1 &&
+        (t->split > p->rounds / (t->staged ? 1 : p->taps) ||
+         nn_shader_split_cells(caps, t) * NN_SHADER_TEXEL_BYTES > caps->max_shared_bytes))
         return false;
     if (p->held != NN_NONE &&
         ((int64_t) t->row * t->pixels < p->pixels ||
@@ -109,7 +114,7 @@ static bool fits(const NnShaderCaps *caps, const NnShaderProduct *p, const NnSha
     if (p->attends)
         return t->pixels <= 4 && (tile == 1 || tile + t->pixels <= 2 * caps->max_tile - 2);
     /* A computed input is long code, and each pixel repeats it. */
-    return tile <= caps->max_tile && (p->loads == 1 || t->pixels <= 2) &&
+    return (p->loads == 1 || t->pixels <= 2) &&
            (p->group_slices == p->slices || p->group_slices % t->slices == 0);
 }
 
@@ -138,9 +143,10 @@ GArray *nn_shader_tilings(const NnShaderCaps *caps, const NnShaderProduct *produ
 {
     g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(Candidate));
     NnShaderTiling t;
-    for (t.staged = 0; t.staged <= 8; t.staged = MAX(2 * t.staged, 1)) {
+    for (t.staged = 0; t.staged <= 8; t.staged = MAX(2 * t.staged, 2)) {
         for (t.pixels = 1; t.pixels <= 8; t.pixels *= 2) {
-            for (t.slices = 1; t.slices <= 8; t.slices *= 2)
+            const int most = t.staged ? caps->staged_tile : caps->max_tile;
+            for (t.slices = 1; t.slices <= 8 && t.pixels * t.slices <= most; t.slices *= 2)
                 add_shapes(candidates, caps, product, t);
         }
     }
