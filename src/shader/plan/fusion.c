@@ -8,8 +8,9 @@
 /* Elements. Beyond about this, repeated work costs more than the dispatch that it saves. */
 #define SMALL_TENSOR (1 << 18)
 
-/* So many share an input that a group has staged, so even a large one is computed only once. */
-#define FILTERS_OF_A_STAGE 64
+/* So many filters share an input that a group has staged, so even a large one is computed only
+ * once. With more channels than this, that still takes longer than a dispatch of its own. */
+#define NARROW 64
 
 /* Enough for both axes of a cubic resize. */
 #define MAX_RESAMPLE_LOADS 16
@@ -90,7 +91,8 @@ static bool joins_pointwise_conv(const Fusion *f, NnValue value, const NnUse *us
     const int64_t taps = (int64_t) first->conv.window.size[0] * first->conv.window.size[1];
     const int64_t repeats = second->shape.dims[1] * taps,
                   allowed = 9 * (int64_t) f->caps->fused_depthwise;
-    const bool once = f->caps->staged_tile && repeats <= 9 * FILTERS_OF_A_STAGE;
+    const bool once =
+        f->caps->staged_tile && repeats <= (int64_t) 9 * NARROW && first->shape.dims[1] <= NARROW;
     return taps <= 25 && repeats <= allowed &&
            (once || repeats * nn_shape_count(&first->shape) <= allowed * SMALL_TENSOR);
 }

@@ -95,7 +95,6 @@ void nn_shader_product_kernel(NnShaderCode *code, const NnShaderProduct *product
                               const NnShaderTiling *tiling)
 {
     const NnShaderTile tile = nn_shader_tile_begin(code, product, tiling);
-    nn_shader_tile_load_ahead(&tile);
     if (product->attends)
         nn_shader_sum_attended(&tile);
     else if (tiling->staged)

@@ -26,16 +26,12 @@ static Result locate(const NnShaderTile *tile, NnShaderExpr element)
     return r;
 }
 
-static NnValue epilogue_end(const NnShaderTile *tile)
-{
-    return tile->product.held != NN_NONE ? tile->product.held : tile->code->result;
-}
-
 static void finish(const NnShaderTile *tile, Result *r, NnShaderExpr sum)
 {
     nn_shader_assume(tile->code, tile->product.value, &r->index,
                      nn_shader_let(tile->code->sh, "vec4", "%s + %s", sum, r->bias));
-    r->value = nn_shader_value(tile->code, epilogue_end(tile), &r->index);
+    const NnValue held = tile->product.held;
+    r->value = nn_shader_value(tile->code, held != NN_NONE ? held : tile->code->result, &r->index);
 }
 
 static void store(const NnShaderTile *tile, const Result *r)
@@ -104,35 +100,9 @@ static NnShaderExpr add_parts(const NnShaderTile *tile)
     const int size = sh->caps->group_size, peers = size / tile->tiling.split;
     NnShaderExpr first = nn_shader_int(sh, "%s * %d + (thread & %d)", tile->part, size, peers - 1);
     NnShaderExpr sum = nn_shader_var(sh, "vec4", "vec4(0)");
-    /*ROLL*/
     for (int part = 0; part < tile->tiling.split; part++)
         nn_shader_line(sh, "%s += uintBitsToFloat(scratch[%s + %d]);", sum, first, part * peers);
     return sum;
-}
-
-static void load_operands(NnShaderCode *code, NnValue value, const NnShaderIndex *index)
-{
-    const NnNode *node = code->graph->nodes[value];
-    const char *key = nn_shader_text(code->sh, "#%d loaded", value);
-    if (!nn_op_is_elementwise(node->op) || nn_shader_recall(code->sh, key))
-        return;
-    nn_shader_remember(code->sh, key, "");
-    for (int i = 0; i < node->n_inputs; i++) {
-        const NnValue operand = node->inputs[i];
-        if (code->places[operand].storage || code->graph->nodes[operand]->op == NN_OP_CONSTANT)
-            nn_shader_broadcast(code, operand, node->shape.rank, index);
-        else if (nn_shape_equal(&code->graph->nodes[operand]->shape, &node->shape))
-            load_operands(code, operand, index);
-    }
-}
-
-void nn_shader_tile_load_ahead(const NnShaderTile *tile)
-{
-    const NnShaderTiling *t = &tile->tiling;
-    if (t->split == 1 || t->pixels * t->slices > t->split /*AHEAD*/)
-        return;
-    const Result r = locate(tile, own_element(tile, 0));
-    load_operands(tile->code, epilogue_end(tile), &r.index);
 }
 
 void nn_shader_tile_store(const NnShaderTile *tile)

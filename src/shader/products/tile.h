@@ -75,8 +75,6 @@ bool nn_shader_attends(const NnShaderCode *code, const NnNode *node);
 
 /* --- results.c --- */
 
-/* Before the sum: loads what the epilogue will need, where that is little, to hide the wait. */
-void nn_shader_tile_load_ahead(const NnShaderTile *tile);
 /* Finishes the sums, and stores or holds the results. */
 void nn_shader_tile_store(const NnShaderTile *tile);
 

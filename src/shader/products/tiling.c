@@ -21,7 +21,7 @@ static double groups_of_a_core(const NnShaderCaps *caps, const NnShaderProduct *
     return ceil((double) nn_shape_count(&grid) / caps->cores);
 }
 
-/* The estimates are in cycles. Their factors are least-squares fits to the times of 7,000 tilings
+/* The estimates are in cycles. Their factors are least-squares fits to the times of 8,000 tilings
  * of 200 layers on a Hopper GPU. This one favours many invocations, since latency rules small
  * layers. */
 static double estimate_direct(const NnShaderCaps *caps, const NnShaderProduct *p,
@@ -41,8 +41,8 @@ static double estimate_direct(const NnShaderCaps *caps, const NnShaderProduct *p
         0.18 * groups * rounds * (t->row * t->pixels + p->taps * column * t->slices * 4);
     const double latency = ceil(rounds / t->split) * (225 + 14 * p->taps * (inputs + weights)) +
                            500 * ceil(tile / t->split);
-    const double stores = 0.5 * (double) (p->batches * p->pixels * p->slices) / caps->cores;
-    return 1.27 * (hypot(issue, traffic) + latency) + stores;
+    const double stores = 0.96 * (double) (p->batches * p->pixels * p->slices) / caps->cores;
+    return 1.18 * (hypot(issue, traffic) + latency) + stores;
 }
 
 static double estimate_staged(const NnShaderCaps *caps, const NnShaderProduct *p,
@@ -53,21 +53,21 @@ static double estimate_staged(const NnShaderCaps *caps, const NnShaderProduct *p
     const double stages = ceil((double) p->rounds / stage.rounds);
     const double inputs = stage.packing * ceil((double) stage.inputs / caps->group_size);
     const double weights = stage.packing * ceil((double) stage.weights / caps->group_size);
-    const double loads = inputs * (0.9 * p->loads + 0.1) + weights;
+    const double loads = inputs * (1.08 * p->loads - 0.08) + weights;
     const double products = 16 * tile * t->staged / stage.packing;
     const double reads = (t->pixels + 4.0 * t->slices) * t->staged / stage.packing;
 
-    const double issue = 1.07 * products + 39 * loads + (p->halves ? 12 * tile : 0);
-    const double traffic = 8.9 * reads + 14 * loads;
+    const double issue = 0.89 * products + 21 * loads + (p->halves ? 32 * tile : 0);
+    const double traffic = 10.2 * reads + 5.8 * loads;
     const double work =
-        groups * (stages * (hypot(issue, traffic) + 20) + (t->split > 1 ? 72 * tile : 0));
+        groups * (stages * (hypot(issue, traffic) + 10) + (t->split > 1 ? 91 * tile : 0));
     const double latency =
-        stages * (87 * loads + 0.56 * products + 100) + 400 * ceil(tile / t->split) + 1700;
+        stages * (85 * loads + 0.58 * products + 148) + 705 * ceil(tile / t->split) + 1120;
 
     /* How much of a core's registers, or of its shared memory, one group takes. */
     const double share =
-        MAX((4 * (tile + inputs + weights) + 40) / 370,
-            MAX(stage.inputs + stage.weights, nn_shader_split_cells(caps, t)) / 2560.);
+        MAX((4 * (tile + inputs + weights) + 0.13 * reads + 40) / 340,
+            MAX(stage.inputs + stage.weights, nn_shader_split_cells(caps, t)) / 2160.);
     return hypot(work, latency * MAX(groups * share, 1));
 }
 
@@ -127,7 +127,7 @@ static int cheaper_first(const void *left, const void *right)
 static void add_shapes(GArray *candidates, const NnShaderCaps *caps, const NnShaderProduct *p,
                        NnShaderTiling t)
 {
-    for (t.split = 1; t.split <= caps->max_split; t.split *= 2) {
+    for (t.split = 1; t.split <= MIN(caps->max_split, t.staged ? 8 : INT_MAX); t.split *= 2) {
         for (t.row = 1; t.row * t.split <= caps->group_size; t.row *= 2) {
             if (!fits(caps, p, &t))
                 continue;
