@@ -4,8 +4,8 @@
 
 #include "shader/kernels/value.h"
 
-/* An invocation for each texel of the result, or for a few. `anchor` may be NN_NONE. */
-void nn_shader_texel_kernel(NnShaderCode *code, NnValue anchor);
+/* An invocation for each texel of the result. */
+void nn_shader_texel_kernel(NnShaderCode *code);
 
 /* Reductions, softmax and normalisation. */
 void nn_shader_rows_kernel(NnShaderCode *code, NnValue anchor);

@@ -79,7 +79,7 @@ static void write_task(NnShaderPlan *plan, NnShader *sh, int index)
     else if (op == NN_OP_REDUCE || op == NN_OP_SOFTMAX || op == NN_OP_NORMALIZE)
         nn_shader_rows_kernel(&code, task->anchor);
     else
-        nn_shader_texel_kernel(&code, task->anchor);
+        nn_shader_texel_kernel(&code);
 }
 
 NnShaderDispatch *nn_shader_write_tasks(NnShaderPlan *plan, const int *tasks, int count,
