@@ -22,6 +22,11 @@ typedef struct NnCompileOptions {
      * still gives plain tensors. */
     NnImageLayout pictures;
 
+    /* Optional: a GPU back end may keep the output `gated` on the device, but for the rows that
+     * pass this: see nn_tensor_skim(). It must fit the output, or in a batch each member's. */
+    NnGate gate;
+    int gated;
+
     /* Above 1, a plan computes so many of a call's runs at once, as a batch. It then has no state,
      * and an input keeps its value only while no run of a call feeds it. Back ends ignore this. */
     int members;

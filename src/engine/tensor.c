@@ -152,16 +152,15 @@ NnTensor *nn_tensor_new_texture(NnType type, const NnShape *shape, unsigned text
     return tensor;
 }
 
-bool nn_tensor_wait(NnTensor *tensor, GError **error)
+static bool fetch(Tensor *self, GError **error)
 {
-    Tensor *self = (Tensor *) tensor;
     if (self->pending && !g_atomic_int_get(&self->fetched)) {
         /* The wait may need a thread that is itself about to read this tensor. */
         if (!self->pending->wait(self->source, error))
             return false;
         g_mutex_lock(&self->lock);
         if (!self->fetched && allocate(self, false, &self->failure))
-            self->pending->fetch(tensor, self->source, &self->failure);
+            self->pending->fetch(&self->public, self->source, &self->failure);
         g_atomic_int_set(&self->fetched, true);
         g_mutex_unlock(&self->lock);
     }
@@ -169,6 +168,22 @@ bool nn_tensor_wait(NnTensor *tensor, GError **error)
     if (self->failure)
         g_propagate_error(error, g_error_copy(self->failure));
     return !self->failure;
+}
+
+bool nn_tensor_wait(NnTensor *tensor, GError **error)
+{
+    Tensor *self = (Tensor *) tensor;
+    if (self->pending && self->pending->want)
+        self->pending->want(self->source);
+    return fetch(self, error);
+}
+
+bool nn_tensor_skim(NnTensor *tensor, const NnGate *gate, const NnExcerpt **excerpt, GError **error)
+{
+    Tensor *self = (Tensor *) tensor;
+    *excerpt =
+        self->pending && self->pending->skim ? self->pending->skim(self->source, gate) : NULL;
+    return *excerpt || fetch(self, error);
 }
 
 NnTensor *nn_tensor_ref(NnTensor *tensor)

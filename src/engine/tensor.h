@@ -3,6 +3,7 @@
 #pragma once
 
 #include "engine/error.h"
+#include "engine/gate.h"
 #include "engine/shape.h"
 #include "engine/type.h"
 
@@ -44,6 +45,11 @@ typedef struct NnPendingFuncs {
     GDestroyNotify release;
     /* A new source for `count` elements from `first` on, of one that was not fetched. */
     void *(*part)(void *source, int64_t first, int64_t count);
+
+    /* Both or neither, for a gated output. The first waits, as `wait` does, unless it gives NULL;
+     * the second hears of each reader of the whole, even once that is fetched. */
+    const NnExcerpt *(*skim)(void *source, const NnGate *gate);
+    void (*want)(void *source);
 } NnPendingFuncs;
 
 /* A tensor whose data is still on a device. It takes `source`. The shape must have been
@@ -56,6 +62,12 @@ NnTensor *nn_tensor_new_texture(NnType type, const NnShape *shape, unsigned text
 
 /* Blocks until `data` is valid. Thread-safe, and free after the first time. */
 bool nn_tensor_wait(NnTensor *tensor, GError **error);
+
+/* The same for a reader who needs only the rows that pass `gate`, or with NULL, whatever the run
+ * has handed over. It gets an excerpt that lives as long as the tensor, or else NULL, and `data`.
+ */
+bool nn_tensor_skim(NnTensor *tensor, const NnGate *gate, const NnExcerpt **excerpt,
+                    GError **error);
 
 NnTensor *nn_tensor_ref(NnTensor *tensor);
 void nn_tensor_unref(NnTensor *tensor); /* accepts NULL */

@@ -8,6 +8,7 @@ gl_sources = files(
   'io/pack.c',
   'io/readback.c',
   'io/staging.c',
+  'io/vault.c',
   'plan/compile.c',
   'plan/memory.c',
   'plan/run.c',

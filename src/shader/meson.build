@@ -8,6 +8,7 @@ shader_sources = files(
   'glsl/memory.c',
   'glsl/writer.c',
   'kernels/concat.c',
+  'kernels/gate.c',
   'kernels/index.c',
   'kernels/movement.c',
   'kernels/pointwise.c',

@@ -101,11 +101,37 @@ typedef struct NnShaderTask {
 } NnShaderTask;
 
 typedef struct NnShaderOutput {
-    /* The exports, a picture or a drawn output; NULL for a state, which goes back to its input. */
+    /* The exports, a picture, a drawn output or a gated one's whole; NULL for a state, which goes
+     * back to its input. */
     NnShaderStorage *storage;
     int64_t first_word; /* in the exports, from where its elements lie in row-major order */
     int channel_axis;   /* of a picture */
 } NnShaderOutput;
+
+/* An output with a gate is written twice, each time to a storage like the exports. The driver lets
+ * one of the two be the exports from the output's `first_word` on, and the other stay on the
+ * device.
+ */
+typedef struct NnShaderGated {
+    NnGate gate;
+    int tables;             /* one for each member */
+    int band;               /* rows that share a mask */
+    NnShaderStorage *whole; /* NULL if no output has a gate */
+    /* For each table, a word for each band with a bit for each row that passes, and then room for
+     * all rows, of which only those are written. */
+    NnShaderStorage *excerpt;
+} NnShaderGated;
+
+static inline int nn_shader_gated_bands(const NnShaderGated *gated)
+{
+    return (gated->gate.rows + gated->band - 1) / gated->band;
+}
+
+/* Of one table's excerpt. */
+static inline int nn_shader_gated_words(const NnShaderGated *gated)
+{
+    return nn_shader_gated_bands(gated) + gated->gate.rows * gated->gate.columns;
+}
 
 /* A driver changes nothing in it but the tasks' tilings. */
 typedef struct NnShaderPlan {
@@ -119,6 +145,7 @@ typedef struct NnShaderPlan {
     NnShaderPlace *places;   /* for each value; nn_shader_pack_texels() fills an input's */
     NnShaderOutput *outputs; /* for each of the graph's */
     NnShaderStorage *exports;
+    NnShaderGated gated;
     NnShaderStorage *frame_planes[NN_MAX_PLANES]; /* stand for a frame's textures, */
     NnShaderStorage *frame_bytes;                 /* or for a copy of a frame in memory */
     struct NnShaderConstants *constants;

@@ -6,6 +6,9 @@
 
 #define FURTHEST_POINT 1e5f
 
+/* The elements of a table that gains by a gate. */
+#define LEAST_GATED (1 << 15)
+
 static void mask_clear(NnMask *mask)
 {
     g_free(mask->data);
@@ -40,6 +43,27 @@ void nn_results_free(NnResults *results)
     g_free(results);
 }
 
+/* Gives the gate's role, or -1. */
+static int find_gate(const NnSignature *signature, const NnMatch *match, NnGate *gate)
+{
+    const NnSettings *settings = signature->settings;
+    const int role = settings->text[NN_SETTING_LAYOUT] ? nn_rows_gate(signature, match, gate)
+                     : settings->family->gate ? settings->family->gate(signature, match, gate)
+                                              : -1;
+    return role >= 0 && (int64_t) gate->rows * gate->columns >= LEAST_GATED ? role : -1;
+}
+
+int nn_decode_gate(const NnSettings *settings, const NnPort *outputs, int count, NnSize input,
+                   NnGate *gate)
+{
+    const NnSignature signature = {outputs, count, input.width, input.height, settings};
+    NnMatch match;
+    const int role = settings->family && nn_settings_match(&signature, &match)
+                         ? find_gate(&signature, &match, gate)
+                         : -1;
+    return role >= 0 && outputs[match.outputs[role]].type == NN_FLOAT32 ? match.outputs[role] : -1;
+}
+
 static bool match_tensors(NnDecoder *decoder, GError **error)
 {
     const NnDecodeParams *params = decoder->params;
@@ -54,27 +78,51 @@ static bool match_tensors(NnDecoder *decoder, GError **error)
                                    params->settings};
     if (params->width > 0 && params->height > 0 &&
         MAX(params->width, params->height) <= NN_MAX_INPUT_SIZE &&
-        nn_settings_match(&signature, &decoder->match))
+        nn_settings_match(&signature, &decoder->match)) {
+        decoder->gated = find_gate(&signature, &decoder->match, &decoder->gate);
         return true;
+    }
     return nn_fail(error, NN_ERROR_INPUT,
                    "for an input of %dx%d, the outputs are not those of the family %s; set "
                    "nnfilter's family, or its input-width and input-height",
                    params->width, params->height, family->name);
 }
 
+/* `floats` gets what the role then points into, unless that is an excerpt. */
+static bool bind_role(NnDecoder *decoder, int role, NnTensor **floats, GError **error)
+{
+    const int output = decoder->match.outputs[role];
+    NnTensor *tensor = decoder->params->tensors[output];
+    const NnExcerpt *excerpt = NULL;
+    if (role == decoder->gated && decoder->threshold >= NN_GATE_FLOOR
+            ? !nn_tensor_skim(tensor, &decoder->gate, &excerpt, error)
+            : !nn_tensor_wait(tensor, error))
+        return false;
+    if (excerpt) {
+        const NnTable table = {excerpt->count, decoder->gate.columns};
+        decoder->roles[role] =
+            (NnRole){excerpt->values, NULL, table, (int64_t) table.rows * table.columns};
+        decoder->match.columns.rows = table.rows;
+        decoder->match.columns.transposed[role] = false;
+        decoder->excerpt = excerpt;
+        return true;
+    }
+
+    tensor = *floats =
+        nn_output_as_floats(decoder->settings, decoder->params->names[output], tensor, error);
+    if (tensor)
+        decoder->roles[role] = (NnRole){tensor->data, &tensor->shape, nn_table(&tensor->shape),
+                                        nn_tensor_count(tensor)};
+    return tensor;
+}
+
 static bool bind_roles(NnDecoder *decoder, NnTensor *floats[NN_MAX_ROLES], GError **error)
 {
     for (int role = 0; role < NN_MAX_ROLES; role++) {
-        const int output = decoder->match.outputs[role];
-        if (output < 0)
+        if (decoder->match.outputs[role] < 0)
             continue;
-        NnTensor *tensor = nn_output_as_floats(decoder->settings, decoder->params->names[output],
-                                               decoder->params->tensors[output], error);
-        if (!tensor)
+        if (!bind_role(decoder, role, &floats[role], error))
             return false;
-        floats[role] = tensor;
-        decoder->roles[role] = (NnRole){tensor->data, &tensor->shape, nn_table(&tensor->shape),
-                                        nn_tensor_count(tensor)};
         /* NaN spreads through a network. Decoders look for it only in the values that they use. */
         if (decoder->roles[role].count && isnan(decoder->roles[role].data[0]))
             nn_doubt_number(decoder);

@@ -65,7 +65,7 @@ typedef struct NnSieve {
 typedef struct NnDecodeParams {
     const NnSettings *settings; /* with a family */
     const char *const *names;
-    NnTensor *const *tensors; /* in host memory */
+    NnTensor *const *tensors; /* they may be pending */
     int n_tensors;
     int width, height; /* of the model's input */
     NnBox picture;     /* the part of it that is not padding */
@@ -84,6 +84,10 @@ NnResults *nn_decode_given(const NnDecodeParams *params, const NnObject *objects
 /* Of a model that finds objects or masks: the label that each class gets, or "". It is empty if the
  * classes are not known. NULL for other models, and if the tensors do not fit the family. */
 GPtrArray *nn_decode_classes(const NnDecodeParams *params);
+
+/* Which of the outputs that a family reads nn_decode() would skim, and with what gate; or -1. */
+int nn_decode_gate(const NnSettings *settings, const NnPort *outputs, int count, NnSize input,
+                   NnGate *gate);
 
 void nn_results_free(NnResults *results);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnResults, nn_results_free)

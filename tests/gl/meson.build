@@ -38,6 +38,16 @@ test('gl-plan', executable('gl-plan', 'plan.c', dependencies: gl_fixture_dep),
   timeout: 300,
 )
 
+gl_gate = executable('gl-gate', 'gate.c', dependencies: gl_fixture_dep)
+foreach version : ['es', 'desktop']
+  test('gl-gate-' + version, gl_gate,
+    env: gl_versions[version],
+    protocol: 'tap',
+    suite: version == 'es' ? ['gl', 'threads'] : 'gl',
+    timeout: 300,
+  )
+endforeach
+
 test('gl-layouts', executable('gl-layouts', 'layouts.c', dependencies: gl_fixture_dep),
   protocol: 'tap',
   suite: 'gl',

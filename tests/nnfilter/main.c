@@ -27,6 +27,7 @@ static const struct {
     {"sharing", add_sharing_tests},     {"hardware", add_hardware_tests},
     {"batches", add_batch_tests},       {"views", add_view_tests},
     {"seams", add_seam_tests},          {"contests", add_contest_tests},
+    {"gates", add_gate_tests},
 };
 
 int main(int argc, char **argv)

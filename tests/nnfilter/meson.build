@@ -8,6 +8,7 @@ nnfilter_test = executable('nnfilter-test',
   'camera/cascade.c',
   'camera/changes.c',
   'camera/contests.c',
+  'camera/gates.c',
   'camera/live.c',
   'camera/seams.c',
   'camera/sharing.c',
@@ -38,7 +39,7 @@ nnfilter_test = executable('nnfilter-test',
 foreach name : ['errors', 'frames', 'geometry', 'meta', 'properties', 'state']
   test('nnfilter-' + name, nnfilter_test, args: name, suite: 'nnfilter', timeout: 60)
 endforeach
-foreach name : ['changes', 'files', 'seams', 'views']
+foreach name : ['changes', 'files', 'gates', 'seams', 'views']
   test('nnfilter-' + name, nnfilter_test, args: name, suite: 'nnfilter', timeout: 60)
 endforeach
 test('nnfilter-downloads', nnfilter_test, args: 'downloads', suite: 'nnfilter', timeout: 60)

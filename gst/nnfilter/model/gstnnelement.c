@@ -160,7 +160,8 @@ static bool await_outputs(const NnInference *inference, GError **error)
     if (inference->consume && nn_hold_context(inference->hold))
         nn_finish_gl(nn_hold_context(inference->hold));
     for (int i = 0; i < count; i++) {
-        if (!nn_tensor_wait(inference->outputs[i], error))
+        const NnExcerpt *excerpt;
+        if (!nn_tensor_skim(inference->outputs[i], NULL, &excerpt, error))
             return false;
     }
     return true;

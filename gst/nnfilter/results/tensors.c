@@ -34,7 +34,7 @@ NnTensor *nn_tensor_from_public(GstNnTensor *tensor, GError **error)
 {
     NnTensor *own = _gst_nn_tensor_source(tensor, fetch);
     if (own)
-        return nn_tensor_wait(own, error) ? nn_tensor_ref(own) : NULL;
+        return nn_tensor_ref(own);
 
     guint rank;
     const gint64 *dims = gst_nn_tensor_get_dims(tensor, &rank);

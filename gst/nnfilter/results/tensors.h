@@ -9,5 +9,5 @@
 /* Does not wait for a tensor that is still on the device. */
 GstNnTensor *nn_tensor_to_public(NnTensor *tensor, const char *name);
 
-/* Waits for the data. */
+/* One that came from nn_tensor_to_public() may still be pending. */
 NnTensor *nn_tensor_from_public(GstNnTensor *tensor, GError **error);

@@ -152,6 +152,20 @@ static void assign_cells(NnPlan *plan)
     }
 }
 
+/* A stage numbers its outputs in its own way. */
+static NnCompileOptions options_for(const NnPlan *plan, const NnStage *stage,
+                                    NnCompileOptions whole)
+{
+    for (int i = 0; whole.gate.rows && i < stage->graph->n_outputs; i++) {
+        if (stage->outputs[i] == plan->graph->outputs[whole.gated].value) {
+            whole.gated = i;
+            return whole;
+        }
+    }
+    whole.gate = (NnGate){0};
+    return whole;
+}
+
 /* `original` is NULL, or the plan that this one is a twin of. */
 static bool compile(NnPlan *plan, const NnPlan *original, const NnCompileOptions *options,
                     GError **error)
@@ -160,13 +174,14 @@ static bool compile(NnPlan *plan, const NnPlan *original, const NnCompileOptions
         NnStage *stage = &g_array_index(plan->stages, NnStage, i);
         const NnExecutable *first =
             original ? g_array_index(original->stages, NnStage, i).executable : NULL;
+        const NnCompileOptions own = options_for(plan, stage, *options);
         if (first && first->twin)
             stage->executable = first->twin(first, error);
         else if (options->members > 1 && !stage->cpu_reason)
-            stage->executable = nn_batch_compile(stage->backend, stage->graph, options, error);
+            stage->executable = nn_batch_compile(stage->backend, stage->graph, &own, error);
         else
             stage->executable =
-                stage->backend->funcs->compile(stage->backend, stage->graph, options, error);
+                stage->backend->funcs->compile(stage->backend, stage->graph, &own, error);
         if (!stage->executable)
             return false;
     }
@@ -202,6 +217,8 @@ NnPlan *nn_plan_batch(const NnPlan *plan, NnBackend *backend, const NnCompileOpt
 {
     NnCompileOptions same = *options;
     same.pictures = plan->twin_options.pictures;
+    same.gate = plan->twin_options.gate;
+    same.gated = plan->twin_options.gated;
     g_autoptr(NnPlan) batch = new_plan(backend);
     batch->graph = nn_graph_ref(plan->graph);
     batch->stages = nn_stages_cut(plan->graph, backend, error);

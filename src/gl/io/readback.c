@@ -42,13 +42,12 @@ struct NnGlParcel {
     GQueue claims;   /* those that may still fetch */
 };
 
-/* One tensor's words in a parcel. */
-typedef struct Claim {
+struct NnGlClaim {
     GList link; /* in the parcel's claims, if its `data` is set */
     NnGlParcel *parcel;
     size_t offset, size;
     char *copy; /* if it outlived the slot */
-} Claim;
+};
 
 static void clear_parcel(void *data)
 {
@@ -167,16 +166,16 @@ bool nn_gl_parcel_wait(NnGlParcel *parcel, GError **error)
     return ok;
 }
 
-static Claim *new_claim(NnGlParcel *parcel, size_t offset, int64_t count)
+NnGlClaim *nn_gl_claim_new(NnGlParcel *parcel, size_t offset, size_t size)
 {
-    Claim *claim = g_new(Claim, 1);
-    *claim = (Claim){{claim}, nn_gl_parcel_ref(parcel), offset, 4 * count};
+    NnGlClaim *claim = g_new(NnGlClaim, 1);
+    *claim = (NnGlClaim){{claim}, nn_gl_parcel_ref(parcel), offset, size};
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&parcel->claiming);
     g_queue_push_tail_link(&parcel->claims, &claim->link);
     return claim;
 }
 
-static void withdraw(Claim *claim)
+static void withdraw(NnGlClaim *claim)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&claim->parcel->claiming);
     if (g_steal_pointer(&claim->link.data))
@@ -184,49 +183,57 @@ static void withdraw(Claim *claim)
     g_clear_pointer(&claim->copy, g_free);
 }
 
-static bool wait_for(void *claim, GError **error)
+bool nn_gl_claim_wait(void *claim, GError **error)
 {
-    return nn_gl_parcel_wait(((Claim *) claim)->parcel, error);
+    return nn_gl_parcel_wait(((NnGlClaim *) claim)->parcel, error);
 }
 
-static bool fetch(NnTensor *tensor, void *source, GError **error)
+const void *nn_gl_claim_open(NnGlClaim *claim)
 {
-    Claim *claim = source;
     NnGlParcel *parcel = claim->parcel;
+    g_rw_lock_reader_lock(&parcel->lock);
+    return parcel->data ? parcel->data + claim->offset : claim->copy;
+}
 
+void nn_gl_claim_close(NnGlClaim *claim)
+{
+    withdraw(claim);
+    g_rw_lock_reader_unlock(&claim->parcel->lock);
+}
+
+bool nn_gl_claim_fetch(NnTensor *tensor, void *claim, GError **error)
+{
     const NnType type = nn_type_is_float(tensor->type) ? NN_FLOAT32
                         : tensor->type == NN_UINT32    ? NN_UINT32
                                                        : NN_INT32;
-    g_rw_lock_reader_lock(&parcel->lock);
-    const char *words = parcel->data ? parcel->data + claim->offset : claim->copy;
+    const void *words = nn_gl_claim_open(claim);
     const bool kept = words;
     if (kept)
         nn_convert(tensor->type, tensor->data, type, words, nn_tensor_count(tensor));
-    withdraw(claim);
-    g_rw_lock_reader_unlock(&parcel->lock);
+    nn_gl_claim_close(claim);
     return kept ||
            nn_fail(error, NN_ERROR_LIMIT, "out of memory for results that were held for long");
 }
 
-static void release(void *source)
+void nn_gl_claim_free(void *claim)
 {
-    Claim *claim = source;
     withdraw(claim);
-    nn_gl_parcel_unref(claim->parcel);
+    nn_gl_parcel_unref(((NnGlClaim *) claim)->parcel);
     g_free(claim);
 }
 
-static void *part(void *source, int64_t first, int64_t count)
+void *nn_gl_claim_part(void *claim, int64_t first, int64_t count)
 {
-    const Claim *whole = source;
-    return new_claim(whole->parcel, whole->offset + 4 * first, count);
+    const NnGlClaim *whole = claim;
+    return nn_gl_claim_new(whole->parcel, whole->offset + 4 * first, 4 * count);
 }
 
 NnTensor *nn_gl_parcel_tensor(NnGlParcel *parcel, size_t offset, NnType type, const NnShape *shape)
 {
-    static const NnPendingFuncs funcs = {wait_for, fetch, release, part};
+    static const NnPendingFuncs funcs = {nn_gl_claim_wait, nn_gl_claim_fetch, nn_gl_claim_free,
+                                         nn_gl_claim_part};
     return nn_tensor_new_pending(type, shape, &funcs,
-                                 new_claim(parcel, offset, nn_shape_count(shape)));
+                                 nn_gl_claim_new(parcel, offset, 4 * nn_shape_count(shape)));
 }
 
 NnTensor *nn_gl_parcel_lend(NnGlParcel *parcel, size_t offset, NnType type, const NnShape *shape,
@@ -242,7 +249,7 @@ static void copy_what_is_claimed(NnGlParcel *parcel)
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&parcel->claiming);
     for (const GList *link = parcel->claims.head; link; link = link->next) {
-        Claim *claim = link->data;
+        NnGlClaim *claim = link->data;
         claim->copy = g_try_malloc(claim->size);
         if (claim->copy)
             memcpy(claim->copy, parcel->data + claim->offset, claim->size);

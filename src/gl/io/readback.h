@@ -39,3 +39,19 @@ NnTensor *nn_gl_parcel_lend(NnGlParcel *parcel, size_t offset, NnType type, cons
 
 /* A pending tensor, read from 32-bit words at `offset`. */
 NnTensor *nn_gl_parcel_tensor(NnGlParcel *parcel, size_t offset, NnType type, const NnShape *shape);
+
+/* Words of a parcel that can be read once, even after its buffer is used again. Make a claim before
+ * the ring's next use. */
+typedef struct NnGlClaim NnGlClaim;
+
+NnGlClaim *nn_gl_claim_new(NnGlParcel *parcel, size_t offset, size_t size);
+
+/* As in NnPendingFuncs. */
+bool nn_gl_claim_wait(void *claim, GError **error);
+bool nn_gl_claim_fetch(NnTensor *tensor, void *claim, GError **error);
+void nn_gl_claim_free(void *claim);
+void *nn_gl_claim_part(void *claim, int64_t first, int64_t count);
+
+/* After a wait: the words, or NULL if they could not be kept. Close it soon, in either case. */
+const void *nn_gl_claim_open(NnGlClaim *claim);
+void nn_gl_claim_close(NnGlClaim *claim);

@@ -18,6 +18,7 @@ static void free_plan(NnExecutable *executable)
 {
     NnGlPlan *plan = (NnGlPlan *) executable;
     nn_gl_ring_drain(plan->ring);
+    g_clear_pointer(&plan->vault, nn_gl_vault_free);
     nn_gl_call(plan->device->context, unload, plan, NULL);
 
     g_free(plan->storages);
@@ -74,6 +75,7 @@ static NnGlPlan *new_plan(const NnGlBackend *backend, NnShaderPlan *shaders)
         .exports = &storages[shaders->exports->id],
         .packer = nn_gl_packer_new(device, shaders, storages),
         .ring = nn_gl_ring_new(device, shaders->caps.persistent_maps),
+        .vault = shaders->gated.whole ? nn_gl_vault_new(device, &shaders->gated) : NULL,
     };
     plan->exports->range_size = nn_shader_storage_bytes(shaders->exports);
     return plan;

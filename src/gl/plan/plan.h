@@ -4,6 +4,7 @@
 
 #include "gl/io/pack.h"
 #include "gl/io/staging.h"
+#include "gl/io/vault.h"
 
 typedef struct NnGlBackend {
     NnBackend backend;
@@ -25,6 +26,7 @@ typedef struct NnGlPlan {
     NnGlDispatches dispatches;
     NnGlPacker *packer;
     NnGlRing *ring;
+    NnGlVault *vault;  /* if an output is gated */
     NnGlCanvas canvas; /* of the device's own context */
 } NnGlPlan;
 

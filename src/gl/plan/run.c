@@ -13,6 +13,7 @@ typedef struct Submission {
     NnGlPlan *plan;
     const NnRun *run;
     NnGlParcel *parcel;
+    bool whole; /* of a gated output goes to the ring, and its excerpt to the shelf */
 } Submission;
 
 /* Without a tensor, zeros. */
@@ -117,6 +118,20 @@ static void reserve_staged_frames(const Submission *submission)
     }
 }
 
+/* Gives a gated output's two storages their buffers: the end of the exports, and a shelf. */
+static void aim_gated(NnGlPlan *plan, bool whole, GLuint shelf, size_t run)
+{
+    const NnShaderGated *gated = &plan->shaders->gated;
+    NnGlStorage *leaves = &plan->storages[(whole ? gated->whole : gated->excerpt)->id];
+    NnGlStorage *stays = &plan->storages[(whole ? gated->excerpt : gated->whole)->id];
+    const size_t size = nn_shader_storage_bytes(gated->whole);
+    leaves->name = plan->exports->name;
+    leaves->range_start = (run + 1) * plan->exports->range_size - size;
+    stays->name = shelf;
+    stays->range_start = run * size;
+    leaves->range_size = stays->range_size = size;
+}
+
 static bool submit(void *data, GError **error)
 {
     Submission *submission = data;
@@ -130,8 +145,16 @@ static bool submit(void *data, GError **error)
 
     const bool eager = is_batch(plan, run) && nn_gl_ring_is_idle(plan->ring);
     bool ok = plan->exports->name;
+    GLuint shelf = 0;
+    if (ok && plan->vault) {
+        const size_t size = run->count * nn_shader_storage_bytes(plan->shaders->gated.whole);
+        shelf = nn_gl_vault_open(plan->vault, size, error);
+        ok = shelf;
+    }
     for (ptrdiff_t r = 0; ok && r < run->count; r++) {
         plan->exports->range_start = r * plan->exports->range_size;
+        if (shelf)
+            aim_gated(plan, submission->whole, shelf, r);
         ok = feed_inputs(plan, &state, &run->feeds[r * plan->shaders->graph->n_inputs], error);
         if (ok) {
             replay(&plan->dispatches, &state, eager, run->step_ns);
@@ -159,6 +182,11 @@ static NnTensor *output_tensor(const Submission *submission, int run, int index,
     const size_t offset = run * plan->exports->range_size + 4 * output->first_word;
     if (submission->run->borrowing && nn_types[node->type].size == 4)
         return nn_gl_parcel_lend(submission->parcel, offset, node->type, &node->shape, error);
+    if (output->storage == plan->shaders->gated.whole) {
+        const ptrdiff_t shelved = (ptrdiff_t) (run * nn_shader_storage_bytes(output->storage));
+        return nn_gl_vault_tensor(plan->vault, submission->parcel, offset,
+                                  submission->whole ? -1 : shelved, &node->shape);
+    }
     return nn_gl_parcel_tensor(submission->parcel, offset, node->type, &node->shape);
 }
 
@@ -172,6 +200,10 @@ bool nn_gl_run(NnExecutable *executable, const NnRun *run, GError **error)
     NnGlPlan *plan = (NnGlPlan *) executable;
     Submission submission = {plan, run};
     nn_gl_ring_make_room(plan->ring);
+    if (plan->vault) {
+        nn_gl_vault_make_room(plan->vault);
+        submission.whole = nn_gl_vault_wants_whole(plan->vault) || run->blocking || run->borrowing;
+    }
     if (!nn_gl_call(plan->device->context, submit, &submission, error))
         return false;
 
@@ -209,6 +241,8 @@ static bool begin_warm_up(void *data, GError **error)
                     clear_inputs(w->plan, error) &&
                     nn_gl_check(w->plan->device, "warming up", error);
     w->plan->exports->name = w->scrap.name;
+    if (w->plan->vault)
+        aim_gated(w->plan, true, w->scrap.name, 0);
     return ok;
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/compiled/aside.h"
 #include "runtime/network/key.h"
 #include "runtime/registry.h"
+#include "vision/decode.h"
 
 /* As many runs as the read-back ring lets be queued: more would only wait. */
 #define GPU_RUNS 3
@@ -53,6 +54,32 @@ static NnCompileOptions options_of(const NnCompiled *self)
     return options;
 }
 
+/* The gate is not in the key. A network whose decoder needs another gets the whole tensor. */
+static void choose_gate(const NnCompiled *self, NnCompileOptions *options)
+{
+    const NnSettings *settings = self->network->settings;
+    if (!settings->outputs)
+        return;
+    const int count = (int) g_strv_length(settings->outputs);
+    g_autofree NnPort *ports = g_new(NnPort, count);
+    for (int i = 0; i < count; i++) {
+        const int output = nn_graph_find_output(self->graph, settings->outputs[i]);
+        const NnValue value = output < 0 ? NN_NONE : self->graph->outputs[output].value;
+        if (value == NN_NONE)
+            return;
+        const NnNode *node = self->graph->nodes[value];
+        ports[i] = (NnPort){settings->outputs[i], node->type, node->shape};
+    }
+    NnGate gate;
+    const int gated = nn_decode_gate(settings, ports, count, self->size, &gate);
+    for (int i = 0; gated >= 0 && self->outputs[i]; i++) {
+        if (g_str_equal(self->outputs[i], settings->outputs[gated])) {
+            options->gate = gate;
+            options->gated = i;
+        }
+    }
+}
+
 static NnPlan *make_plan(NnCompiled *self, GError **error)
 {
     NnPlanParams params = {options_of(self), (const char *const *) self->outputs};
@@ -60,6 +87,8 @@ static NnPlan *make_plan(NnCompiled *self, GError **error)
         params.states = (const NnStateLink *) self->network->states->data;
         params.n_states = (int) self->network->states->len;
         self->graph = nn_network_build(self->network, self->size, error);
+        if (self->graph)
+            choose_gate(self, &params.compile);
     }
     return self->graph ? nn_plan_new(self->graph, self->choice.backend, &params, error) : NULL;
 }

@@ -13,6 +13,9 @@ void nn_shader_rows_kernel(NnShaderCode *code, NnValue anchor);
 /* A value as row-major 32-bit words, for the host. */
 void nn_shader_export_kernel(NnShaderCode *code, NnValue value, const NnShaderPlace *words);
 
+/* The same for tables with a gate, and their excerpts beside. A shader has at most one. */
+void nn_shader_gate_kernel(NnShaderCode *code, NnValue value, const NnShaderGated *gated);
+
 /* A value in another place, of the same shape. */
 void nn_shader_copy_kernel(NnShaderCode *code, NnValue value, const NnShaderPlace *place);
 

@@ -53,6 +53,8 @@ static void write_output(NnShaderPlan *plan, NnShaderCode *code, const NnTask *t
     const int feeds = plan->graph->outputs[task->output].feeds;
     if (feeds >= 0)
         nn_shader_copy_kernel(code, task->result, &plan->places[plan->graph->inputs[feeds].value]);
+    else if (output->storage == plan->gated.whole)
+        nn_shader_gate_kernel(code, task->result, &plan->gated);
     else if (output->storage->role == NN_SHADER_PICTURE)
         nn_shader_picture_kernel(code, task->result, output->channel_axis, output->storage);
     else if (output->storage->role == NN_SHADER_DRAWN)

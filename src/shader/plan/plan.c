@@ -41,8 +41,7 @@ static bool lay_out(NnShaderPlan *plan, const NnCompileOptions *options, GError 
     g_autofree int *wanted = g_new(int, graph->n_nodes);
     nn_shader_choose_lanes(graph, plan->schedule, plan->places, wanted);
     nn_shader_assign_levels(plan);
-    if (!nn_shader_plan_memory(plan, error) ||
-        !nn_shader_place_outputs(plan, options->pictures, error))
+    if (!nn_shader_plan_memory(plan, error) || !nn_shader_place_outputs(plan, options, error))
         return false;
     nn_shader_add_frame_storages(plan);
     choose_tilings(plan);

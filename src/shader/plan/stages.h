@@ -28,7 +28,7 @@ bool nn_shader_plan_memory(NnShaderPlan *plan, GError **error);
 void nn_shader_assign_levels(NnShaderPlan *plan);
 
 /* outputs.c: gives every output its storage. */
-bool nn_shader_place_outputs(NnShaderPlan *plan, NnImageLayout pictures, GError **error);
+bool nn_shader_place_outputs(NnShaderPlan *plan, const NnCompileOptions *options, GError **error);
 
 /* pack.c */
 void nn_shader_add_frame_storages(NnShaderPlan *plan);

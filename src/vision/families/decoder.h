@@ -21,6 +21,9 @@ struct NnDecoder {
     int width, height;
     NnMatch match;
     NnRole roles[NN_MAX_ROLES];
+    NnGate gate;
+    int gated;                /* its role, or -1 */
+    const NnExcerpt *excerpt; /* if set, that role is a table of only these rows, with no `shape` */
 
     NnCandidate *candidates;
     int n_candidates, candidate_room;

@@ -47,6 +47,10 @@ struct NnFamily {
     NnTensor *(*feed)(const NnPort *input, int width, int height);
     const char *(*tensor_id)(const NnSettings *settings, const NnMatch *match, int role);
 
+    /* Optional: a gate that no row fails which `decode` needs, if its threshold is at least the
+     * floor. It gives the gate's role, or -1. `decode` then takes an excerpt in that role too. */
+    int (*gate)(const NnSignature *signature, const NnMatch *match, NnGate *gate);
+
     /* Proposes candidates, or writes to the results. */
     void (*decode)(NnDecoder *decoder);
     /* Optional: adds keypoints or a mask to a candidate that was kept. */

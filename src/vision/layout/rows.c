@@ -150,6 +150,27 @@ static void scan(const Reader *reader, int rows)
     }
 }
 
+/* It is the first test of scan(), for layouts where nothing else looks at the rows that fail. */
+int nn_rows_gate(const NnSignature *signature, const NnMatch *match, NnGate *gate)
+{
+    const NnColumns *columns = &match->columns;
+    const NnFieldPlace place =
+        columns->at[nn_has_field(columns, NN_FIELD_OBJECTNESS) ? NN_FIELD_OBJECTNESS
+                    : nn_has_field(columns, NN_FIELD_SCORE)    ? NN_FIELD_SCORE
+                                                               : NN_FIELD_CLASSES];
+    if (!place.width || match->limited || nn_has_field(columns, NN_FIELD_COUNT) ||
+        nn_has_field(columns, NN_FIELD_CLASS) || nn_has_field(columns, NN_FIELD_BACKGROUND) ||
+        !(nn_has_field(columns, NN_FIELD_PIXELS) || nn_has_field(columns, NN_FIELD_FRACTIONS)))
+        return -1;
+    for (NnField field = NN_FIELD_X1; field <= NN_FIELD_MASK; field++) {
+        if (nn_has_field(columns, field) && columns->at[field].role != place.role)
+            return -1;
+    }
+    *gate = (NnGate){columns->rows, columns->widths[place.role], columns->transposed[place.role],
+                     place.first, place.width};
+    return place.role;
+}
+
 /* No picture has an object at most of its anchors. */
 static bool has_wrong_background(const Reader *reader, int rows)
 {

@@ -4,7 +4,8 @@
 
 #include "vision/families/decoder.h"
 
+int nn_rows_gate(const NnSignature *signature, const NnMatch *match, NnGate *gate);
 void nn_rows_decode(NnDecoder *decoder);
 void nn_rows_finish(NnDecoder *decoder, const NnCandidate *candidate, NnObject *object);
 
-#define NN_BY_LAYOUT .decode = nn_rows_decode, .finish = nn_rows_finish
+#define NN_BY_LAYOUT .gate = nn_rows_gate, .decode = nn_rows_decode, .finish = nn_rows_finish

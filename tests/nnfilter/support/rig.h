@@ -92,6 +92,7 @@ void add_sharing_tests_for_hardware(TCase *tcase);
 void add_contest_tests(TCase *tcase);
 void add_cascade_tests(TCase *tcase);
 void add_batch_tests(TCase *tcase);
+void add_gate_tests(TCase *tcase);
 void add_view_tests(TCase *tcase);
 void add_seam_tests(TCase *tcase);
 void add_swap_tests(TCase *tcase);

@@ -32,30 +32,57 @@ static NnFit match(const NnSignature *signature, NnMatch *match)
                                                                             : NN_FIT_LIKELY;
 }
 
+static int last_fine_cell(int width, int height)
+{
+    return (int) (nn_div_up(width, 8) * nn_div_up(height, 8)) - 1;
+}
+
+static int find_gate(const NnSignature *signature, const NnMatch *match, NnGate *gate)
+{
+    const NnTable table = nn_output_table(signature, 0);
+    *gate = (NnGate){table.rows, table.columns, .first = 4, .width = 1,
+                     .witness = last_fine_cell(signature->width, signature->height)};
+    return 0;
+}
+
+static int cell_of(const NnDecoder *decoder, int row)
+{
+    return decoder->excerpt ? decoder->excerpt->numbers[row] : row;
+}
+
 /* An export may have decoded its boxes; then the first level's last cell lies far from zero. */
 static bool is_decoded(const NnDecoder *decoder)
 {
-    const int64_t last = nn_div_up(decoder->width, 8) * nn_div_up(decoder->height, 8) - 1;
-    const float *v = nn_row(decoder, 0, last);
+    const int last = last_fine_cell(decoder->width, decoder->height);
+    int row = MIN(last, decoder->roles[0].table.rows - 1);
+    while (row > 0 && cell_of(decoder, row) > last)
+        row--;
+    const float *v = nn_row(decoder, 0, row);
     return v[0] > decoder->width * 0.5f && v[1] > decoder->height * 0.5f;
+}
+
+static NnBox box_in_pyramid(const NnDecoder *decoder, const float *v, int cell)
+{
+    for (int stride = 8;; stride *= 2) {
+        const int columns = (int) nn_div_up(decoder->width, stride);
+        const int cells = columns * (int) nn_div_up(decoder->height, stride);
+        if (cell < cells)
+            return nn_box_in_cell(v, cell % columns, cell / columns, stride);
+        cell -= cells;
+    }
 }
 
 static void decode(NnDecoder *decoder)
 {
     const bool decoded = is_decoded(decoder);
-    const int classes = decoder->match.n_classes;
-    for (int level = 0, first = 0; level < decoder->match.variant; level++) {
-        const int stride = 8 << level, columns = (int) nn_div_up(decoder->width, stride);
-        const int cells = columns * (int) nn_div_up(decoder->height, stride);
-        const float *gate = nn_row(decoder, 0, first) + 4;
-        for (int i = 0; (i = nn_next_passing(decoder, gate, 5 + classes, i, cells)) < cells; i++) {
-            const float *v = nn_row(decoder, 0, first + i);
-            const int best = nn_best_class(decoder, v + 5, classes, 1);
-            const NnBox box = decoded ? nn_box_around(v[0], v[1], v[2], v[3])
-                                      : nn_box_in_cell(v, i % columns, i / columns, stride);
-            nn_propose(decoder, (NnCandidate){box, v[4] * v[5 + best], best});
-        }
-        first += cells;
+    const int classes = decoder->match.n_classes, rows = decoder->roles[0].table.rows;
+    const float *objectness = decoder->roles[0].data + 4;
+    for (int i = 0; (i = nn_next_passing(decoder, objectness, 5 + classes, i, rows)) < rows; i++) {
+        const float *v = nn_row(decoder, 0, i);
+        const int best = nn_best_class(decoder, v + 5, classes, 1);
+        const NnBox box = decoded ? nn_box_around(v[0], v[1], v[2], v[3])
+                                  : box_in_pyramid(decoder, v, cell_of(decoder, i));
+        nn_propose(decoder, (NnCandidate){box, v[4] * v[5 + best], best});
     }
 }
 
@@ -72,5 +99,6 @@ const NnFamily nn_family_yolox = {
             NN_THRESHOLDS("0.3", "0.45"),
         },
     .labels = nn_coco_labels,
+    .gate = find_gate,
     .decode = decode,
 };
