@@ -53,7 +53,7 @@ def _damage(rng: Generator, flat: Picture) -> None:
 
 
 def code(rng: Generator) -> Code:
-    version = int(spread(rng, 1.5, 9) if rng.random() < 0.8 else rng.uniform(7, 41))
+    version = int(spread(rng, 1.5, 11) if rng.random() < 0.87 else rng.uniform(7, 41))
     # A short text leaves regular padding.
     length = int((10 * version + 1.4 * version**2) * rng.uniform(0.05, 1)) + 1
     symbol = segno.make_qr(textures.words(rng, length).encode(), version=version, mask=int(rng.integers(8)))
@@ -65,7 +65,18 @@ def code(rng: Generator) -> Code:
         _add_logo(rng, flat)
     if rng.random() < 0.08:
         _damage(rng, flat)
-    return Code(flat, len(dark))
+    return Code(worn(rng, flat), len(dark))
+
+
+def _rolled(rng: Generator, flat: Picture) -> Picture:
+    """As on a bottle or a cup."""
+    side, turn, sag = len(flat), rng.uniform(0.4, 1.2), rng.uniform(-0.09, 0.09)
+    y, x = np.indices(flat.shape, np.float32) / np.float32(side)
+    across = 2 * x - 1
+    x = np.arcsin(across * np.sin(turn)) / turn / 2 + 0.5
+    y = (y - sag * across**2 + min(sag, 0)) / (1 - abs(sag))
+    x, y = ((axis * side).astype(np.float32) for axis in (x, y))
+    return picture(cv2.remap(flat, x, y, cv2.INTER_LINEAR, borderValue=[255]))
 
 
 def worn(rng: Generator, flat: Picture) -> Picture:
@@ -75,4 +86,6 @@ def worn(rng: Generator, flat: Picture) -> Picture:
     if rng.random() < 0.2:
         fading = (textures.waves(rng, int(spread(rng, 2, 100)), side) * 0.25 + 0.1).clip(0, 0.65)
         flat = picture(flat + (255 - flat) * fading)
-    return textures.bent(rng, flat, spread(rng, 0.003, 0.018)) if rng.random() < 0.25 else flat
+    if rng.random() < 0.1:
+        flat = _rolled(rng, flat) if rng.random() < 0.5 else _rolled(rng, flat.T.copy()).T.copy()
+    return textures.bent(rng, flat, spread(rng, 0.003, 0.018)) if rng.random() < 0.22 else flat

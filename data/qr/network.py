@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """The detector: a small convolutional network that proposes one code for each 16x16 cell."""
 
+import copy
 from pathlib import Path
 
 import onnx
@@ -8,16 +9,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-INPUT_SIZE = 320
+INPUT_SIZE = 448
 CELL = 16
-LARGEST_BOX = 576
+LARGEST_BOX = 640
 WIDTH = 48
 LUMA = torch.tensor([0.299, 0.587, 0.114]).reshape(1, 3, 1, 1)
 
 
 def _layer(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, 1, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs, momentum=0.01), nn.ReLU(inplace=True))
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs, momentum=0.03), nn.ReLU(inplace=True))
 
 
 class Residual(nn.Sequential):
@@ -42,7 +43,7 @@ def _local_mean(x: Tensor) -> Tensor:
 def even_contrast(grey: Tensor) -> Tensor:
     """Makes a code in shadow or glare look like any other, which a network this small cannot afford to learn."""
     detail = grey - _local_mean(grey)
-    return (detail / (_local_mean(detail.abs()) + 0.015)).clamp(-3, 3)
+    return (detail / (_local_mean(detail.abs()) + 0.01)).clamp(-3, 3)
 
 
 def cell_centres(cell: int = CELL) -> Tensor:
@@ -54,7 +55,7 @@ def cell_centres(cell: int = CELL) -> Tensor:
 class Detector(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.stem = nn.Sequential(_layer(1, 32, 4, 6), _layer(32, 32, 2), _residual(32), _residual(32))
+        self.stem = nn.Sequential(_layer(1, 32, 4, 6), _layer(32, 32, 2), *(_residual(32) for _ in range(3)))
         self.finders = nn.Conv2d(32, 1, 1)  # only for training: makes the stem look for finder patterns
         # At a stride of 64, each cell sees the whole picture, so a code that fills it is one code.
         self.body = nn.Sequential(
@@ -65,7 +66,7 @@ class Detector(nn.Module):
             _residual(),
         )
         self.predict = nn.Conv2d(WIDTH, 13, 1)
-        self.cells = cell_centres()
+        self.cells = nn.Buffer(cell_centres())
         # Start as a small, upright, unlikely square.
         self.predict.weight.data *= 0.05
         self.predict.bias = nn.Parameter(
@@ -91,6 +92,7 @@ class Detector(nn.Module):
 
 
 def export(detector: Detector, path: Path) -> None:
+    detector = copy.deepcopy(detector).cpu()
     example = (torch.zeros(1, 3, INPUT_SIZE, INPUT_SIZE),)
     torch.onnx.export(
         detector, example, path, input_names=["images"], output_names=["output0"], opset_version=13, dynamo=False
@@ -105,7 +107,7 @@ def export(detector: Detector, path: Path) -> None:
         "stride": repr(4 * CELL),
         "kpt_shape": repr([4, 3]),
         "nnfilter.skeleton": "0-1,1-2,2-3,3-0",
-        "nnfilter.threshold": "0.4",
+        "nnfilter.threshold": "0.5",
         "nnfilter.iou-threshold": "0.3",  # codes do not overlap
         "nnfilter.interpolation": "area",  # a small code's modules would alias
     }

@@ -55,7 +55,7 @@ def bent(rng: Generator, flat: Picture, reach: float) -> Picture:
 
 def modules(rng: Generator, dark: NDArray[np.bool_]) -> Picture:
     """Draws a grid with square, rounded, dotted or smeared modules."""
-    module = max(3, 300 // max(dark.shape))
+    module = max(3, 400 // max(dark.shape))
     stamp = np.ones((module, module))
     style = rng.choice(["square", "rounded", "dots", "smeared"], p=[0.72, 0.08, 0.07, 0.13])
     if style == "dots":
@@ -212,16 +212,65 @@ def wallpaper(rng: Generator) -> Picture:
     return emblem(rng, int(spread(rng, 40, 900)))
 
 
+def specks(rng: Generator) -> Picture:
+    """Leaves, scales, beads and polka dots: one small shape, many times over."""
+    flat = np.full((SIZE, SIZE), rng.integers(256), np.uint8)
+    step = spread(rng, 9, 60)
+    places = np.indices((int(SIZE / step) + 1,) * 2).reshape(2, -1).T * step
+    places += rng.normal(0, step * spread(rng, 0.02, 0.8), places.shape)
+    axes = rng.uniform(0.15, 0.7, 2) * step * np.exp(rng.normal(0, rng.uniform(0, 0.4), (len(places), 1)))
+    turns = rng.normal(rng.uniform(0, 180), spread(rng, 3, 200), len(places))
+    shades = rng.normal(255 * (flat[0, 0] < 128), spread(rng, 10, 150), len(places)).clip(0, 255)
+    for place, size, turn, shade in zip(places.astype(int), axes.astype(int), turns, shades, strict=True):
+        cv2.ellipse(flat, place.tolist(), size.tolist(), turn, 0, 360, [shade], -1)
+    return flat
+
+
+def sketch(rng: Generator) -> Picture:
+    """Line art, stencils and animals' stripes."""
+    field = waves(rng, int(spread(rng, 3, 20))) + clouds(rng) * spread(rng, 0.03, 0.6)
+    flat = picture(128 + (np.sin(field * spread(rng, 1, 8)) + rng.uniform(-0.3, 0.9)) * spread(rng, 100, 1000))
+    if rng.random() < 0.5:
+        flat[:, SIZE // 2 :] = flat[:, SIZE // 2 - 1 :: -1]
+    return flat
+
+
+def sign(rng: Generator) -> Picture:
+    """Lines of letters that fill their plate, sometimes outlined or framed."""
+    lines, letters = int(spread(rng, 1, 7)), int(spread(rng, 2, 14))
+    font, outline = _font(int(rng.integers(64)), 40), int(rng.choice([0, 0, 1, 2, 3]))
+    shade = 255 if outline > 1 and rng.random() < 0.4 else 0
+    rows = []
+    for _ in range(lines):
+        line = words(rng, letters).strip() or "o"
+        line = line.upper() if rng.random() < 0.6 else line
+        left, top, right, bottom = map(int, font.getbbox(line, stroke_width=outline))
+        row = Image.new("L", (right - left + 2, bottom - top + int(rng.integers(2, 12))), 255)
+        ImageDraw.Draw(row).text((1 - left, 1 - top), line, shade, font, stroke_width=outline, stroke_fill=0)
+        rows.append(cv2.resize(np.array(row), (SIZE, int(rng.integers(40, 90)))))
+    flat = np.vstack(rows)
+    if rng.random() < 0.3:
+        flat = np.pad(np.pad(flat, rng.integers(5, 30), constant_values=255), rng.integers(4, 25))
+    flat = picture(cv2.resize(flat, (SIZE, SIZE)))
+    return 255 - flat if rng.random() < 0.3 else flat
+
+
 def look_alike(rng: Generator) -> Picture:
-    makers = [block_grid, other_matrix] * 3 + [barcode, text, slogan, tiles, blotches, clutter, emblem] * 2
-    makers += [checkerboard, ideographs, fabric, wallpaper]
+    makers = [block_grid, other_matrix, barcode, text, sign, sign, tiles, blotches, clutter, emblem] * 2
+    makers += [other_matrix, slogan, checkerboard, ideographs, ideographs, fabric, wallpaper, specks, sketch, sketch]
+    return makers[rng.integers(len(makers))](rng)
+
+
+def mark(rng: Generator) -> Picture:
+    makers = [emblem, slogan, sign, sign, sketch, ideographs, look_alike]
     return makers[rng.integers(len(makers))](rng)
 
 
 def background(rng: Generator) -> Picture:
-    if rng.random() < 0.5:
+    if rng.random() < 0.35:
         return clutter(rng)
     makers = [fabric, fabric, blotches, blotches, text, text, tiles, ideographs, barcode, block_grid, wallpaper]
+    makers += [specks, specks, specks, sketch, sign, blotches]
     flat = cv2.resize(makers[rng.integers(len(makers))](rng), (SIZE, SIZE))
     dark, light = (rng.uniform(0, 90), rng.uniform(150, 255)) if rng.random() < 0.6 else rng.uniform(0, 255, 2)
     return picture(dark + flat / 255 * (light - dark) + clouds(rng) * spread(rng, 1, 20))

@@ -1,169 +1,149 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Trains the QR code detector on synthetic scenes, on one core, and writes it as ONNX."""
+"""Trains the QR code detector on synthetic scenes for a set time, on a GPU if there is one, and writes it as ONNX."""
 
 import argparse
-import copy
-from collections import deque
-from collections.abc import Iterator
+import itertools
+import time
 from pathlib import Path
 
-import cv2
-import numpy as np
 import torch
-from network import CELL, INPUT_SIZE, Detector, cell_centres, even_contrast, export
-from scenes import MOST_CODES, Points, Scenes
-from textures import Picture, picture
+from network import CELL, Detector, even_contrast, export
+from scenes import BOX, CORNERS, FINDERS
+from supply import Batch, Supply
 from torch import Tensor
 from torch.nn import functional
 
-BATCH = 8
-REMEMBERED = 20000
-ABSENT = -1e4  # the points of an unused slot, far from every cell
-MIRRORED = [0, 3, 2, 1, 4, 5, 6]  # keeps corners clockwise
-REPORT = 500
+REPORT = 500  # steps
 # Of the score, box, corner and finder losses. Once it can tell a code, it learns to place one exactly.
-EARLY, LATE = torch.tensor([1.0, 1, 1, 1]), torch.tensor([1.0, 3, 4, 1])
-
-Scene = tuple[Picture, list[Points]]
-Batch = tuple[Tensor, Tensor]
-
-
-def varied(rng: np.random.Generator, scene: Scene) -> Scene:
-    """One of the square's eight symmetries, since webcams mirror too, and another response to light."""
-    image, points = scene[0], np.array(scene[1], np.float32).reshape(-1, 7, 2)
-    if rng.random() < 0.5:
-        image, points = image.T, points[:, MIRRORED, ::-1]
-    for axis in (0, 1):
-        if rng.random() < 0.5:
-            image, points = np.flip(image, 1 - axis), points[:, MIRRORED]
-            points[..., axis] = INPUT_SIZE - points[..., axis]
-    if rng.random() < 0.5:
-        contrast = rng.uniform(0.35, 1.1)
-        response = np.linspace(0, 1, 256) ** rng.uniform(0.6, 1.5) * contrast + rng.random() * (1 - contrast)
-        image = picture(cv2.LUT(image, picture(response * 255)))
-    return image, list(points)
-
-
-def batches(scenes: Scenes) -> Iterator[Batch]:
-    rng = scenes.rng
-    earlier = deque((scenes.make() for _ in range(REMEMBERED // 10)), REMEMBERED)
-    while True:
-        # Scenes are slow to draw, so most of a batch is earlier ones, varied.
-        earlier.append(scenes.make())
-        chosen = [earlier[-1], *(varied(rng, earlier[rng.integers(len(earlier))]) for _ in range(BATCH - 1))]
-        points = np.full((BATCH, MOST_CODES, 7, 2), ABSENT, np.float32)
-        for slots, (_, found) in zip(points, chosen, strict=True):
-            slots[: len(found)] = np.reshape(found, (-1, 7, 2))
-        yield torch.from_numpy(np.stack([image for image, _ in chosen]))[:, None] / 255, torch.from_numpy(points)
+EARLY, LATE = [1.0, 1, 1, 1], [1.0, 1.5, 2.5, 0.5]
 
 
 def box_iou(low: Tensor, high: Tensor, true_low: Tensor, true_high: Tensor) -> Tensor:
     shared = (torch.minimum(high, true_high) - torch.maximum(low, true_low)).clamp(min=0).prod(-1)
-    return shared / ((high - low).prod(-1) + (true_high - true_low).prod(-1) - shared)
+    return shared / ((high - low).prod(-1) + (true_high - true_low).prod(-1) - shared + 1e-3)
 
 
-def finder_loss(logit: Tensor, points: Tensor) -> Tensor:
+def finder_loss(logit: Tensor, labels: Tensor) -> Tensor:
     """How badly the stem marks the three finder patterns of each code."""
-    finders = points[:, :, 4:]
-    spread = ((finders[:, :, :1] - points[:, :, :1]).norm(dim=3) * 0.5).clamp(min=CELL / 3)
-    distance = torch.cdist(finders.flatten(1, 2), cell_centres(CELL // 2).mT).unflatten(1, (-1, 3)) / spread[..., None]
-    target = (-distance.amin((1, 2)).square().clamp(max=30) / 2).exp()
-    return functional.binary_cross_entropy_with_logits(logit.flatten(1) - 3, target)
+    finders = labels[:, :, FINDERS]
+    spread = ((finders[:, :, :, None] - labels[:, :, None, CORNERS]).norm(dim=4).amin(3) / 2).clamp(min=CELL / 3)
+    steps = (torch.arange(logit.shape[3], device=logit.device) + 0.5) * CELL / 2
+    distance = ((finders[..., None] - steps) / spread[..., None, None]).flatten(1, 2)
+    across, down = (distance.square().clamp(max=30) / -2).exp().unbind(2)
+    return functional.binary_cross_entropy_with_logits(logit[:, 0] - 3, (down.mT @ across).clamp(max=1))
 
 
 def losses(detector: Detector, batch: Batch) -> Tensor:
-    """The score, box, corner and finder losses. Cells near a code's centre answer for it."""
-    pictures, points = batch
-    quads = points[:, :, :4]
-    features = detector.stem[0](even_contrast(pictures).to(memory_format=torch.channels_last))
-    with torch.autocast("cpu"):  # bfloat16, where that is faster and precise enough
-        features = detector.stem[1:](features)
-        deep = detector.body(features)
+    """The score, box, corner and finder losses. Cells near the centre of a code's box answer for it."""
+    pictures, labels = batch
+    with torch.no_grad():
+        even = even_contrast(pictures).to(memory_format=torch.channels_last)
+    with torch.autocast(pictures.device.type, torch.bfloat16, enabled=pictures.is_cuda):  # most CPUs are slow at it
+        features = detector.stem(even)
+        deep, finders = detector.body(features), detector.finders(features)
     centre, size, logit, corners = detector.propose(deep.float())
 
-    radius = ((quads - quads.roll(1, 2)).norm(dim=3).mean(2) / 2).clamp(min=1.1 * CELL)
-    distance, owner = (torch.cdist(quads.mean(2), detector.cells.mT) / radius[..., None]).min(1)
-    scene, cell = torch.nonzero(distance < 1, as_tuple=True)
-    centrality = ((0.9 - distance[scene, cell]) / 0.3).clamp(0, 1)
-    truth = quads[scene, owner[scene, cell]]
-    true_low, true_high = truth.amin(1), truth.amax(1)
-    extent = (true_high - true_low).mean(1)
+    # All cells go through all of this, since picking some out would make the CPU wait for the GPU.
+    boxes = labels[:, :, BOX]
+    radius = ((boxes[:, :, 1] - boxes[:, :, 0]).abs() * 0.45).clamp(min=1.15 * CELL)
+    distance, owner = ((boxes.mean(2)[..., None] - detector.cells) / radius[..., None]).square().sum(2).min(1)
+    owned = distance < 1
+    centrality = ((0.9 - distance.sqrt()) / 0.3).clamp(0, 1)
+    truth = labels.flatten(2).gather(1, owner[..., None].expand(-1, -1, labels[0, 0].numel())).unflatten(2, (-1, 2))
+    true_low, true_high = truth[:, :, BOX].aminmax(dim=2)
+    extent = (true_high - true_low).clamp(min=CELL)
     # Large codes own more cells: damp that, or they would drown the small ones.
-    damping = (40 / extent).clamp(max=1)
-    weight = (centrality + 0.15) * damping**1.5 / 80
+    damping = (48 / extent.prod(2).sqrt()).clamp(max=1)
+    weight = owned * (centrality + 0.15) * damping**1.5
 
-    centre, size = centre[scene, :, cell], size[scene, :, cell]
-    low, high = centre - size / 2, centre + size / 2
-    box_error = ((low - true_low).abs() + (high - true_high).abs()).mean(1) / extent
-    # Corners go clockwise, and may start anywhere.
-    found = torch.stack(corners, 1)[scene, :, :, cell]
-    turns = torch.stack([(found - truth.roll(turn, 1)).abs().mean((1, 2)) for turn in range(4)])
-    corner_error = turns.amin(0) / extent
+    low, high = (centre - size / 2).mT, (centre + size / 2).mT
+    box_error = (((low - true_low).abs() + (high - true_high).abs()) / extent).mean(2)
+    # Corners go clockwise, and may start anywhere. Hidden ones count too.
+    quads = truth[:, :, CORNERS]
+    turns = torch.stack([quads.roll(turn, 2) for turn in range(4)])
+    found = torch.stack(corners, 1).permute(0, 3, 1, 2)
+    corner_error = (found - turns).abs().mean((3, 4)).amin(0) / (quads.amax(2) - quads.amin(2)).mean(2).clamp(min=CELL)
 
     # The score predicts the box's quality, so that suppression keeps the best one.
-    target, emphasis = torch.zeros_like(distance), torch.ones_like(distance)
-    target[scene, cell] = centrality * (0.45 + 0.55 * box_iou(low, high, true_low, true_high).detach())
-    emphasis[scene, cell] = damping * 2
+    target = centrality * (0.45 + 0.55 * box_iou(low.detach(), high.detach(), true_low, true_high))
+    emphasis = torch.where(owned, damping * 2, 1)
     score_error = functional.binary_cross_entropy_with_logits(logit[:, 0], target, emphasis, reduction="sum")
-    finder_error = finder_loss(detector.finders(features.float()), points)
-    return torch.stack([score_error / 60, 3 * weight @ box_error, 5 * weight @ corner_error, 10 * finder_error])
+    sums = torch.stack([score_error / 7.5, 0.3 * (weight * box_error).sum(), 0.5 * (weight * corner_error).sum()])
+    return torch.cat([sums / len(pictures), 15 * finder_loss(finders.float(), labels)[None]])
 
 
 class Optimiser:
-    """Muon for the hidden convolutions, which it trains in far fewer steps, and AdamW for the rest."""
+    """Muon for the hidden convolutions, which it trains in far fewer steps, and AdamW for the rest.
 
-    def __init__(self, detector: Detector, steps: int) -> None:
+    PyTorch's Muon takes one matrix at a time, which keeps a GPU waiting. This one pads them into a stack.
+    """
+
+    def __init__(self, detector: Detector) -> None:
         self.kernels = [weight for weight in detector.parameters() if weight.shape[2:] == (3, 3)]
-        self.matrices = [self._matrix(kernel.detach()) for kernel in self.kernels]
         rest = [weight for weight in detector.parameters() if weight.shape[2:] != (3, 3)]
-        self.parts = [
-            torch.optim.Muon(self.matrices, lr=0.012, weight_decay=0.02, momentum=0.9),
-            torch.optim.AdamW(rest, lr=0.003, weight_decay=0.01),
-        ]
-        self.schedules = [
-            torch.optim.lr_scheduler.LambdaLR(part, lambda step: min(step / 200, 1 - step / steps))
-            for part in self.parts
+        self.adam = torch.optim.AdamW(rest, weight_decay=0.01)
+        largest = max(self.kernels, key=torch.numel)
+        self.stack = largest.new_zeros(len(self.kernels), *largest.shape)
+        self.momentum = torch.zeros_like(self.stack)
+        self.slots = [
+            slot[: kernel.shape[0], : kernel.shape[1]] for slot, kernel in zip(self.stack, self.kernels, strict=True)
         ]
 
-    @staticmethod
-    def _matrix(kernel: Tensor) -> Tensor:
-        """Muon takes only matrices. This one shares the kernel's memory."""
-        return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
-
-    def step(self) -> None:
-        for matrix, kernel in zip(self.matrices, self.kernels, strict=True):
+    @torch.no_grad()
+    def step(self, pace: float) -> None:
+        for slot, kernel in zip(self.slots, self.kernels, strict=True):
             assert kernel.grad is not None
-            matrix.grad = self._matrix(kernel.grad)
-        for part, schedule in zip(self.parts, self.schedules, strict=True):
-            part.step()
-            schedule.step()
+            slot.copy_(kernel.grad)
+        self.momentum.lerp_(self.stack, 0.08)
+        update = functional.normalize(self.stack.lerp(self.momentum, 0.92).flatten(2), dim=(1, 2))
+        for _ in range(5):  # Newton-Schulz steps take the singular values near 1, and leave the padding 0
+            gram = update @ update.mT
+            update = update.baddbmm(gram.baddbmm(gram, gram, beta=-4.775, alpha=2.0315), update, beta=3.4445)
+        self.stack.copy_(update.view_as(self.stack))
+        rate = 0.012 * pace
+        for slot, kernel in zip(self.slots, self.kernels, strict=True):
+            kernel.mul_(1 - 0.04 * rate).sub_(slot, alpha=rate)
+        self.adam.param_groups[0]["lr"] = 0.004 * pace
+        self.adam.step()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path, help="the ONNX file, rewritten as training goes")
-    parser.add_argument("--steps", type=int, default=64000)
+    parser.add_argument("--seconds", type=float, default=210, help="how long to run; the default suits an H200")
+    parser.add_argument("--batch", type=int, default=128)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
+    end = time.monotonic() + args.seconds
 
+    supply = Supply(args.seed)  # forks, so it comes before the GPU's start
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     torch.manual_seed(args.seed)
-    torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    cv2.setNumThreads(1)
-    detector = Detector().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = Optimiser(detector, args.steps)
-    recent = torch.zeros(4)
-    for step, batch in zip(range(1, args.steps + 1), batches(Scenes(args.seed)), strict=False):
+    detector = Detector().to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    optimiser = Optimiser(detector)
+    early, late = torch.tensor([EARLY, LATE], device=device)
+    recent = torch.zeros(4, device=device)
+    start = time.monotonic()
+    for step, batch in zip(itertools.count(1), supply.batches(args.batch, device)):
+        left = (end - time.monotonic()) / (end - start)
+        if left <= 0 or start >= end:
+            break
         parts = losses(detector, batch)
         detector.zero_grad()
-        (parts @ (EARLY if step < 0.73 * args.steps else LATE)).backward()
+        (parts * (early if left > 0.4 else late)).sum().backward()
         torch.nn.utils.clip_grad_norm_(detector.parameters(), 10)
-        optimiser.step()
-        recent += parts.detach() / REPORT
-        if step % REPORT == 0 or step == args.steps:
-            print(f"step {step}: score, box, corner and finder losses {recent.numpy().round(3)}", flush=True)
-            recent.zero_()
-            export(copy.deepcopy(detector), args.output)
+        optimiser.step(min(step / 150, left / 0.85, 1))
+        recent.lerp_(parts.detach(), max(1 / step, 0.01))
+        if step == 1 or step % REPORT == 0:
+            print(
+                f"step {step}, {supply.drawn} scenes, {left:.0%} left:",
+                f"score, box, corner and finder losses {recent.cpu().numpy().round(3)}",
+                flush=True,
+            )
+        if step % (8 * REPORT) == 1:
+            export(detector, args.output)
+    export(detector, args.output)
 
 
 if __name__ == "__main__":
