@@ -82,7 +82,7 @@ def draw_label(face: Image.Image, parcel: Parcel, number: int) -> None:
 
     if parcel.code_side:
         code = qrcode.QRCode(border=0, box_size=1)
-        # Short, so that a module keeps about two pixels in the detector's 320x320 input.
+        # Short, so that a module keeps over two pixels in the detector's 448x448 input.
         code.add_data(f"PARCEL {number}")
         modules = code.make_image().convert("RGB")
         face.paste(modules.resize((side, side), Image.Resampling.NEAREST), (left, top))

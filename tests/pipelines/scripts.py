@@ -142,7 +142,7 @@ class Demo(unittest.TestCase):
         model = shutil.copy(DETECTOR, self.folder / "my model.onnx")
         for source in (picture, picture.as_uri()):
             result = call("demo", model, source)
-            self.assertEqual(len(self.results()[0]["objects"]), 3)
+            self.assertEqual(len(self.results()[0]["objects"]), 4)  # the frame's edge cuts one
             self.assertTrue(is_boxed(decode(self.folder / "annotated.png")[0], self.results()[0]["objects"][0]["box"]))
 
         (self.folder / "results.jsonl").unlink()
