@@ -7,7 +7,7 @@
 /* All ones: NaN as a float, and as a half. */
 #define POISON 0xff
 
-#define FIRST_FLUSH 3 /* dispatches */
+#define FIRST_FLUSH 4 /* dispatches */
 
 typedef struct Submission {
     NnGlPlan *plan;
@@ -83,16 +83,10 @@ static void replay(const NnGlDispatches *dispatches, NnGlState *state, bool eage
     for (int i = 0, flush = FIRST_FLUSH; !step_ns && i < dispatches->count; i++) {
         if (eager && i == flush) {
             state->device->gl.Flush();
-            flush *= 4;
+            flush *= 3;
         }
         nn_gl_dispatch_run(state, &dispatches->items[i]);
     }
-}
-
-/* The dispatches of anything smaller take the device no longer than the driver. */
-static bool is_batch(const NnGlPlan *plan, const NnRun *run)
-{
-    return plan->shaders->graph->n_inputs && run->feeds->n_members > 1;
 }
 
 static void read_drawn_outputs(NnGlPlan *plan)
@@ -143,7 +137,7 @@ static bool submit(void *data, GError **error)
     plan->exports->name =
         nn_gl_ring_open(plan->ring, run->count * plan->exports->range_size, error);
 
-    const bool eager = is_batch(plan, run) && nn_gl_ring_is_idle(plan->ring);
+    const bool eager = nn_gl_ring_is_idle(plan->ring);
     bool ok = plan->exports->name;
     GLuint shelf = 0;
     if (ok && plan->vault) {
