@@ -27,6 +27,9 @@ if cc.has_header_symbol('elf.h', 'DT_RELR')
   add_project_link_arguments(cc.get_supported_link_arguments('-Wl,-z,pack-relative-relocs'), language: 'c')
 endif
 
+# For code that only runs at load and calls nobody back. Debuggers still unwind it by its debug data.
+load_time_args = cc.get_supported_arguments('-fno-asynchronous-unwind-tables', '-fno-unwind-tables')
+
 m_dep = cc.find_library('m', required: false)
 glib_dep = dependency('glib-2.0', version: '>= 2.74')
 

@@ -17,6 +17,7 @@ import_deps = [engine_dep, dependency('libprotobuf-c'), dependency('minizip')]
 
 # The rest handles a node at a time, so its size matters more than its speed.
 import_nodes = static_library('nn-import-nodes', import_sources,
+  c_args: load_time_args,
   override_options: ['optimization=s'],
   dependencies: import_deps,
 )

@@ -42,6 +42,7 @@ shader_loops = files('plan/pack.c', 'storage.c')
 
 # With no GL or GStreamer among its dependencies, their headers are not on its include path.
 shader_text = static_library('nn-shader-text', shader_sources,
+  c_args: load_time_args,
   override_options: ['optimization=s'],
   dependencies: engine_dep,
 )

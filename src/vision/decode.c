@@ -184,8 +184,8 @@ static void weigh_contradictions(NnDecoder *decoder)
 static NnBox tidy_points(NnDecoder *decoder, NnObject *object)
 {
     NnBox bounds = {INFINITY, INFINITY, -INFINITY, -INFINITY};
-    for (int i = 0; i < object->n_points; i++) {
-        NnKeypoint *point = &object->points[i];
+    NnKeypoint *point = object->points;
+    for (int left = object->n_points; left > 0; left--, point++) {
         if (fabsf(point->x) + fabsf(point->y) + fabsf(point->z) < FURTHEST_POINT &&
             !isnan(point->score)) {
             point->score = CLAMP(point->score, 0, 1);

@@ -7,7 +7,9 @@
 /* All ones: NaN as a float, and as a half. */
 #define POISON 0xff
 
-#define FIRST_FLUSH 4 /* dispatches */
+/* After so many dispatches. */
+#define FIRST_FLUSH 4
+#define SECOND_FLUSH 13
 
 typedef struct Submission {
     NnGlPlan *plan;
@@ -75,16 +77,14 @@ static bool feed_inputs(NnGlPlan *plan, NnGlState *state, const NnFeed *feeds, G
 }
 
 /* A driver may hold all work back until it is flushed. With `eager`, the device starts while the
- * rest is queued; it then has ever more in hand, so the flushes can be ever further apart. */
+ * rest is queued. Each flush costs it a few microseconds, and after two it has enough in hand. */
 static void replay(const NnGlDispatches *dispatches, NnGlState *state, bool eager, double *step_ns)
 {
     if (step_ns)
         nn_gl_dispatches_time(state, dispatches->items, dispatches->count, step_ns);
-    for (int i = 0, flush = FIRST_FLUSH; !step_ns && i < dispatches->count; i++) {
-        if (eager && i == flush) {
+    for (int i = 0; !step_ns && i < dispatches->count; i++) {
+        if (eager && (i == FIRST_FLUSH || i == SECOND_FLUSH))
             state->device->gl.Flush();
-            flush *= 3;
-        }
         nn_gl_dispatch_run(state, &dispatches->items[i]);
     }
 }

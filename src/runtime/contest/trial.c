@@ -50,8 +50,9 @@ static bool run_once(const Trial *trial, NnPlan *plan, GError **error)
     g_autofree NnTensor **outputs = g_new0(NnTensor *, n_outputs + 1);
     copy_across(trial->download, GST_MAP_GL);
     bool ok = nn_plan_run(plan, &(NnRun){1, trial->feeds, outputs}, error);
+    const NnExcerpt *excerpt;
     for (int i = 0; ok && i < n_outputs; i++)
-        ok = nn_tensor_wait(outputs[i], error);
+        ok = nn_tensor_skim(outputs[i], NULL, &excerpt, error);
     nn_plan_await(plan, 0); /* for pictures, which nobody reads */
     copy_across(trial->picture, trial->picture_from);
     nn_tensors_clear(outputs, n_outputs);

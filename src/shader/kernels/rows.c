@@ -138,7 +138,7 @@ static void store_rows(const Rows *r, NnValue anchor, NnShaderExpr valid)
 /* Teams grow until the rows are short for each member, or the GPU is full. */
 static int team_size(const NnShaderCaps *caps, int64_t rows, int64_t length)
 {
-    const int64_t full = (int64_t) caps->cores * caps->group_size * 4;
+    const int64_t full = (int64_t) caps->cores * caps->group_size * 2;
     int team = 1;
     while (team < caps->group_size) {
         const bool too_long = length / team > caps->max_loops / 16;

@@ -27,22 +27,39 @@ bool nn_shader_attends(const NnShaderCode *code, const NnNode *node)
            !code->places[node->inputs[0]].storage && !code->places[weighing.softmax].storage;
 }
 
+/* The product `guest` of the queries and a slice of keys. Two rounds go together, so that their
+ * loads overlap. */
+static NnShaderTile multiply_keys(const NnShaderTile *tile, NnValue guest, NnShaderExpr slice)
+{
+    NnShader *sh = tile->code->sh;
+    NnShaderTile keys = *tile;
+    keys.node = tile->code->graph->nodes[guest];
+    keys.product = nn_shader_measure_product(sh->caps, tile->code, guest, keys.product.pixel_axes);
+    keys.columns = keys.tiling.slices = 1;
+    keys.first_slice = slice;
+    nn_shader_tile_zero(&keys);
+
+    const int together = keys.product.rounds % 2 || sh->caps->rolled_loops ? 1 : 2;
+    NnShaderExpr step = nn_shader_for(sh, keys.product.rounds / together);
+    for (int k = 0; k < together; k++) {
+        const NnShaderRound round =
+            nn_shader_tile_round(&keys, nn_shader_int(sh, "%s * %d + %d", step, together, k));
+        NnShaderExpr queries[NN_SHADER_MAX_QUERIES];
+        for (int i = 0; i < keys.tiling.pixels; i++)
+            queries[i] = nn_shader_tile_input(&keys, nn_shader_tile_own_index(&keys, i), &round);
+        nn_shader_add_round(&keys, queries, &round);
+    }
+    nn_shader_close(sh);
+    return keys;
+}
+
 /* Sets the variables `scores`, for each query, to the softmax's operand at a slice of keys. */
 static void score(const Attention *a, NnShaderExpr slice, const NnShaderExpr *scores)
 {
     NnShaderCode *code = a->tile->code;
     const NnNode *softmax = code->graph->nodes[a->weighing.softmax];
-    NnShaderTile keys = *a->tile;
     const NnValue guest = nn_shader_find_guest(code, softmax->inputs[0]);
-    if (guest != NN_NONE) {
-        keys.node = code->graph->nodes[guest];
-        keys.product = nn_shader_measure_product(a->sh->caps, code, guest, keys.product.pixel_axes);
-        keys.columns = keys.tiling.slices = keys.tiling.split = 1;
-        keys.part = "0";
-        keys.first_slice = slice;
-        nn_shader_tile_zero(&keys);
-        nn_shader_sum_directly(&keys);
-    }
+    const NnShaderTile keys = guest != NN_NONE ? multiply_keys(a->tile, guest, slice) : *a->tile;
     for (int i = 0; i < keys.tiling.pixels; i++) {
         NnShaderIndex index = nn_shader_tile_own_index(a->tile, i);
         index.at[index.lanes] = slice;
@@ -111,7 +128,8 @@ static void weigh_values(const Attention *a, NnShaderExpr first)
     NnShader *sh = a->sh;
     const NnShaderTile *tile = a->tile;
     const int64_t slices = tile->product.rounds;
-    const int split = tile->tiling.split, together = MIN(tile->columns, 4);
+    const int split = tile->tiling.split,
+              together = sh->caps->rolled_loops ? 1 : MIN(tile->columns, 4);
     NnShaderExpr step = nn_shader_for(sh, tile->columns / together);
     for (int k = 0; k < together; k++) {
         NnShaderExpr member =
@@ -122,7 +140,7 @@ static void weigh_values(const Attention *a, NnShaderExpr first)
         NnShaderRound round =
             nn_shader_tile_round(tile, nn_shader_within(sh, slice, slices, a->team));
         round.inside = NULL; /* past the last key, the powers are 0 */
-        NnShaderExpr powers[4];
+        NnShaderExpr powers[NN_SHADER_MAX_QUERIES];
         for (int i = 0; i < tile->tiling.pixels; i++)
             powers[i] = nn_shader_var(sh, "vec4", "uintBitsToFloat(%s)", cell(a, 1 + i, member));
         nn_shader_add_round(tile, powers, &round);
@@ -172,7 +190,8 @@ void nn_shader_sum_attended(const NnShaderTile *tile)
 
     NnShaderExpr stretch = nn_shader_for(sh, nn_div_up(slices, a.team));
     NnShaderExpr first = nn_shader_int(sh, "%s * %d", stretch, a.team);
-    NnShaderExpr slice = nn_shader_int(sh, "%s + %s", first, a.member), scores[4];
+    NnShaderExpr slice = nn_shader_int(sh, "%s + %s", first, a.member),
+                 scores[NN_SHADER_MAX_QUERIES];
     for (int i = 0; i < queries; i++)
         scores[i] = nn_shader_var(sh, "vec4", "vec4(%s)", nn_shader_float(sh, -INFINITY));
     nn_shader_open(sh, "if (%s < %" PRId64 ")", slice, slices);

@@ -20,6 +20,9 @@ static inline int nn_shader_columns(const NnShaderCaps *caps, const NnShaderTili
 NnShape nn_shader_product_grid(const NnShaderCaps *caps, const NnShaderProduct *product,
                                const NnShaderTiling *tiling);
 
+/* Of one invocation that attends: the lanes of a vec4. */
+#define NN_SHADER_MAX_QUERIES 4
+
 /* The most cells of a stage that one invocation fetches. */
 #define NN_SHADER_MAX_CELLS 16
 

@@ -40,7 +40,7 @@ NnShaderTile nn_shader_tile_begin(NnShaderCode *code, const NnShaderProduct *pro
     tile.part = thread.at[0];
     tile.y = thread.at[1];
     tile.x = thread.at[2];
-    if ((t->staged || product->attends) && MIN(t->row, tile.columns) > 1)
+    if (t->staged && MIN(t->row, tile.columns) > 1)
         place_in_quads(&tile);
 
     tile.group_pixel = nn_shader_int(sh, "%s * %d", group.at[1], t->row * t->pixels);

@@ -79,7 +79,7 @@ static double estimate_attended(const NnShaderCaps *caps, const NnShaderProduct 
     const double rounds =
         ceil((double) p->rounds / team) * ((double) p->slices + columns * t->slices);
     const double round = 20.0 * t->pixels + 8.0 * MAX(WARP / t->row, 4);
-    return rounds * hypot(groups_of_a_core(caps, p, t) * round, 100.0 * t->pixels);
+    return rounds * hypot(groups_of_a_core(caps, p, t) * round, 50.0 * t->pixels + 100);
 }
 
 static bool fits_staged(const NnShaderCaps *caps, const NnShaderProduct *p, const NnShaderTiling *t)
@@ -112,7 +112,8 @@ static bool fits(const NnShaderCaps *caps, const NnShaderProduct *p, const NnSha
     if (t->staged)
         return fits_staged(caps, p, t);
     if (p->attends)
-        return t->pixels <= 4 && (tile == 1 || tile + t->pixels <= 2 * caps->max_tile - 2);
+        return t->pixels <= NN_SHADER_MAX_QUERIES &&
+               (tile == 1 || tile + t->pixels <= 2 * caps->max_tile - 2);
     /* A computed input is long code, and each pixel repeats it. */
     return (p->loads == 1 || t->pixels <= 2) &&
            (p->group_slices == p->slices || p->group_slices % t->slices == 0);
