@@ -42,6 +42,7 @@ int main(int argc, char **argv)
 {
     static const Subject subjects[] = {
         {"device", open_by_rule, "", .share = 3},
+        {"half-device", open_any_tiling, "", {NN_PRECISION_FP16}, 5},
         {"unfused", open_by_rule, "", {.unoptimised = true}, 5},
         {"textures", open_any_tiling, LARGE_GPU IN_TEXTURES, .share = 1},
         {"buffers", open_by_rule, LARGE_GPU IN_BUFFERS, .share = 5},

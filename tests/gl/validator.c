@@ -11,7 +11,8 @@ G_LOCK_DEFINE_STATIC(sources);
 static void keep_source(GLuint shader, GLsizei count, const char *const *text, const GLint *lengths)
 {
     G_LOCK(sources);
-    g_hash_table_add(sources, g_strdup(text[0]));
+    if (!strstr(text[0], "#extension GL_NV_")) /* which glslang does not know */
+        g_hash_table_add(sources, g_strdup(text[0]));
     G_UNLOCK(sources);
     shader_source(shader, count, text, lengths);
 }
