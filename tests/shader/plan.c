@@ -147,6 +147,21 @@ static int count_attending(const NnShaderPlan *plan)
     return count;
 }
 
+static bool stores_scores(const NnShaderPlan *plan)
+{
+    const NnNode *softmax = NULL;
+    for (NnValue v = 0; v < plan->graph->n_nodes; v++)
+        softmax = plan->graph->nodes[v]->op == NN_OP_SOFTMAX ? plan->graph->nodes[v] : softmax;
+    g_assert_nonnull(softmax);
+    bool stores = false;
+    for (int t = 0; t < plan->schedule->n_tasks; t++) {
+        const NnTask *task = &plan->schedule->tasks[t];
+        stores |= task->anchor != NN_NONE &&
+                  nn_shape_equal(&plan->graph->nodes[task->anchor]->shape, &softmax->shape);
+    }
+    return stores;
+}
+
 static void test_attention_is_one_task(const void *device)
 {
     /* The first third of the rounds have many keys. */
@@ -156,10 +171,7 @@ static void test_attention_is_one_task(const void *device)
         g_autoptr(NnGraph) graph = nn_builder_finish(s.b, NULL);
         g_autoptr(NnShaderPlan) plan = plan_of(graph, device);
         g_assert_cmpint(count_attending(plan), ==, 1);
-        int anchors = 0;
-        for (int t = 0; t < plan->schedule->n_tasks; t++)
-            anchors += plan->schedule->tasks[t].anchor != NN_NONE;
-        g_assert_cmpint(anchors, ==, is_fusable_attention(round) ? 1 : 2);
+        g_assert_cmpint(stores_scores(plan), ==, !is_fusable_attention(round));
     }
 }
 

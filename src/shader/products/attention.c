@@ -137,9 +137,8 @@ static void weigh_values(const Attention *a, NnShaderExpr first)
         NnShaderExpr slice = nn_shader_int(sh, "%s + %s", first, member);
         if (k == 0 && slices % a->team)
             nn_shader_line(sh, "if (%s >= %" PRId64 ") break;", slice, slices);
-        NnShaderRound round =
+        const NnShaderRound round =
             nn_shader_tile_round(tile, nn_shader_within(sh, slice, slices, a->team));
-        round.inside = NULL; /* past the last key, the powers are 0 */
         NnShaderExpr powers[NN_SHADER_MAX_QUERIES];
         for (int i = 0; i < tile->tiling.pixels; i++)
             powers[i] = nn_shader_var(sh, "vec4", "uintBitsToFloat(%s)", cell(a, 1 + i, member));

@@ -28,12 +28,15 @@ static void load_weights(const NnShaderTile *tile, NnShaderExpr slice, const NnS
             node->shape.dims[across], 4);
         texels[i] = nn_shader_weights(tile->code, value, &at);
     }
+    /* Past the depth, a row is repeated, or lanes hold anything. An infinite row times 0 is NaN,
+     * which attention may give for it anyway. */
+    const bool masks = transposed || !(constant || tile->product.attends);
     for (int c = 0; c < 4; c++) {
         weights[c] = !transposed
                          ? texels[c]
                          : nn_shader_let(sh, "vec4", "vec4(%s[%d], %s[%d], %s[%d], %s[%d])",
                                          texels[0], c, texels[1], c, texels[2], c, texels[3], c);
-        if (round->inside && !constant)
+        if (round->inside && masks)
             weights[c] =
                 nn_shader_let(sh, "vec4", "%s[%d] ? %s : vec4(0)", round->inside, c, weights[c]);
     }

@@ -71,7 +71,13 @@ void build_attention(Scene *s)
         k = nn_binary_scalar(s->b, NN_MUL, k, 0.4);
     }
     const NnValue weights = weigh(s, nn_matmul(s->b, q, k), spelling);
-    const NnValue y = nn_matmul(s->b, weights, heads(s, batch, shared, keys, size));
+    NnValue v = heads(s, batch, shared, keys, size);
+    if (s->round % 4 == 3) { /* a product leaves these values lying along the keys */
+        v = nn_matmul(s->b, float_input(s, NN_SHAPE(batch, shared, size, 3)),
+                      float_constant(s, NN_SHAPE(1, 1, 3, keys), 1));
+        v = nn_transpose(s->b, v, (int[]){0, 1, 3, 2});
+    }
+    const NnValue y = nn_matmul(s->b, weights, v);
     output(s, s->round % 2
                   ? y
                   : nn_add(s->b, nn_unary(s->b, NN_RELU, y), float_input(s, NN_SHAPE(queries, 1))));
