@@ -127,6 +127,10 @@ static GstCaps *fixate_caps(GstBaseTransform *base, GstPadDirection direction, G
 
 static gboolean set_caps(GstBaseTransform *base, GstCaps *in, GstCaps *out)
 {
+    /* A GL element that passes the allocation query on looks for our context as it does so. Any
+     * failure shows in decide_allocation(). */
+    g_autoptr(GstGLContext) context =
+        nn_caps_are_gl(out, 0) ? gst_nn_element_gl_context(GST_NN_ELEMENT(base), NULL) : NULL;
     return PARENT_CLASS->set_caps(base, in, out) &&
            gst_video_info_from_caps(&GST_NN_VIDEO(base)->renderer.info, out);
 }
