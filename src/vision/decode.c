@@ -180,12 +180,36 @@ static void weigh_contradictions(NnDecoder *decoder)
         decoder->results->doubt = decoder->contradiction;
 }
 
+/* A frame of face meshes has thousands of points, so this takes their four values as a vector. */
+static bool find_bounds_if_tidy(const NnObject *object, NnBox *bounds)
+{
+    float low[4] = {INFINITY, INFINITY, INFINITY, INFINITY},
+          high[4] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY}, sum[4] = {0};
+    for (int i = 0; i < object->n_points; i++) {
+        float values[4];
+        memcpy(values, &object->points[i], sizeof values);
+        for (int k = 0; k < 4; k++) {
+            low[k] = MIN(low[k], values[k]);
+            high[k] = MAX(high[k], values[k]);
+            sum[k] += values[k];
+        }
+    }
+    float reach = 0;
+    for (int k = 0; k < 4; k++)
+        reach += isnan(sum[k]) ? INFINITY : MAX(high[k], -low[k]);
+    *bounds = (NnBox){low[0], low[1], high[0], high[1]};
+    return reach < FURTHEST_POINT && low[3] >= 0 && high[3] <= 1;
+}
+
 /* Zeroes the points that make no sense, and gives the bounds of the rest. */
 static NnBox tidy_points(NnDecoder *decoder, NnObject *object)
 {
-    NnBox bounds = {INFINITY, INFINITY, -INFINITY, -INFINITY};
-    NnKeypoint *point = object->points;
-    for (int left = object->n_points; left > 0; left--, point++) {
+    NnBox bounds;
+    if (find_bounds_if_tidy(object, &bounds))
+        return bounds;
+    bounds = (NnBox){INFINITY, INFINITY, -INFINITY, -INFINITY};
+    for (int i = 0; i < object->n_points; i++) {
+        NnKeypoint *point = &object->points[i];
         if (fabsf(point->x) + fabsf(point->y) + fabsf(point->z) < FURTHEST_POINT &&
             !isnan(point->score)) {
             point->score = CLAMP(point->score, 0, 1);

@@ -77,20 +77,20 @@ void _gst_nn_details_map(GstNnDetails *self, const NnMapping *mapping)
     }
 }
 
-/* As nn_mapping_apply(), with the rows side by side: a frame of face meshes has thousands. */
+/* As nn_mapping_apply(), with a point as a vector: a frame of face meshes has thousands. */
 void _gst_nn_points_map(GstNnKeypoint *to, const GArray *points, const NnMapping *mapping)
 {
-    typedef gfloat Column __attribute__((vector_size(4 * sizeof(gfloat))));
+    typedef gfloat Vector __attribute__((vector_size(sizeof *to), aligned(4), may_alias));
     const double(*m)[3] = mapping->m;
-    Column columns[3];
+    Vector columns[3];
     for (int c = 0; c < 3; c++)
-        columns[c] = (Column){(gfloat) m[0][c], (gfloat) m[1][c], (gfloat) m[2][c]};
-    const gfloat depth = (gfloat) hypot(m[0][0], m[0][1]);
-    const GstNnKeypoint *from = (GstNnKeypoint *) points->data;
+        columns[c] = (Vector){(gfloat) m[0][c], (gfloat) m[1][c], (gfloat) m[2][c]};
+    const Vector scale = {1, 1, (gfloat) hypot(m[0][0], m[0][1]), 1};
+    const Vector *from = (const Vector *) points->data;
     for (guint left = points->len; left > 0; left--, from++, to++) {
-        Column at = columns[0] * from->x + columns[1] * from->y + columns[2];
-        at /= at[2];
-        *to = (GstNnKeypoint){at[0], at[1], from->z * depth, from->score};
+        const Vector at = columns[0] * (*from)[0] + columns[1] * (*from)[1] + columns[2];
+        const Vector place = at / at[2], rest = *from * scale;
+        *(Vector *) to = (Vector){place[0], place[1], rest[2], rest[3]};
     }
 }
 

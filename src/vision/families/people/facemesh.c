@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* MediaPipe's face mesh: 468 points, or 478 with the irises, as x, y and z in input pixels, and a
  * logit that says whether there is a face. */
+#include <string.h>
+
 #include "vision/families/decoder.h"
 
 enum {
@@ -33,8 +35,8 @@ static void decode(NnDecoder *decoder)
     const float *presence = decoder->roles[PRESENCE].data, *v = decoder->roles[POINTS].data;
     const int count = (int) decoder->roles[POINTS].count / 3;
     NnKeypoint *points = nn_add_landmarks(decoder, presence ? nn_sigmoid(*presence) : 1, count);
-    for (int i = 0; points && i < count; i++, v += 3)
-        points[i] = (NnKeypoint){v[0], v[1], v[2], 1};
+    for (int left = points ? count : 0; left > 0; left--, v += 3)
+        memcpy(points++, v, 3 * sizeof *v);
 }
 
 const NnFamily nn_family_facemesh = {
