@@ -5,6 +5,7 @@
 
 #include "compare.h"
 #include "engine/ops/layers/quantize.h"
+#include "engine/ops/math/matrix.h"
 
 #define ON_BYTES "int8: "
 
@@ -245,7 +246,7 @@ static void check_dynamic(Scene *s)
 {
     NnBuilder *b = s->b;
     const NnType type = byte_type(s);
-    const int depth = pick(s, 1, 90), columns = pick(s, 1, 150);
+    const int depth = pick(s, 1, 90), columns = pick(s, 1, s->round % 4 ? 150 : 2500);
     const NnShape terms = pick(s, 0, 1) ? NN_SHAPE(columns) : (NnShape){0};
     const NnQuantized weights = {bytes(s, type, NN_SHAPE(depth, columns)),
                                  float_constant(s, terms, 0.01), bytes(s, type, terms)};
@@ -290,6 +291,26 @@ static void check_range(Scene *s)
     assert_steps_like_reference(s, ON_BYTES, 0, 0, 0);
 }
 
+/* One job must give what the nodes would, whatever the range, the order and the other readers. */
+static void check_dynamic_range(Scene *s)
+{
+    static const double ranges[][2] = {{-1, 2}, {3, 4}, {-4, -3}, {0, 0}, {-3e38, 3e38}};
+    const double *range = ranges[s->round % 5], odd[] = {NAN, INFINITY, -INFINITY};
+    const NnShape shape = NN_SHAPE(pick(s, 1, 3), pick(s, 2, 40));
+    NnTensor *tensor = random_tensor(s->rand, NN_FLOAT32, &shape, range[0], range[1]);
+    if (s->round / 5 < 3)
+        nn_store_real(NN_FLOAT32, tensor->data, pick(s, 0, 1), odd[s->round / 5]);
+    const NnValue x = given_input(s, tensor);
+    const NnValue parts[] = {x, nn_matrix_transpose(s->b, x), nn_slice(s->b, x, 1, 1, 2, -1)};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        const NnQuantized q = nn_quantize_dynamically(s->b, parts[i]);
+        output(s, q.values);
+        output(s, q.scale);
+        output(s, i ? q.zero : nn_cast(s->b, q.zero, NN_FLOAT32));
+    }
+    assert_steps_like_reference(s, ON_BYTES, 0, 0, 0);
+}
+
 static void run_case(const void *data)
 {
     const Case *c = data;
@@ -310,6 +331,7 @@ int main(int argc, char **argv)
         {"/cpu/quantized/dynamic", check_dynamic, 12},
         {"/cpu/quantized/lookup", check_lookup, 8},
         {"/cpu/quantized/range", check_range, 8},
+        {"/cpu/quantized/dynamic-range", check_dynamic_range, 40},
     };
     g_test_init(&argc, &argv, NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)

@@ -40,10 +40,11 @@ typedef struct NnByteProductJob {
 } NnByteProductJob;
 
 /* For each row, scratch memory holds its words, a panel of sums, and a vector with its own sum.
- * One more row of words is for padding. */
+ * One more row of words is for padding, and a lone row has a block of sums. */
 static inline int64_t nn_byte_product_scratch(const NnByteProductJob *job, int panel)
 {
-    return (job->partition.slab_rows + 1) * (job->words + panel + NN_SLACK) + 4 * NN_SLACK;
+    return (job->partition.slab_rows + 1) * (job->words + panel + NN_SLACK) + 4 * NN_SLACK +
+           NN_BLOCK;
 }
 
 /* Depthwise convolution and pooling have too few terms for dot products. A task widens the lines
@@ -61,6 +62,14 @@ static inline int64_t nn_lines_under(const NnScan *scan, int64_t lines)
     return MIN((lines - 1) * w->stride[0] + (int64_t) (w->size[0] - 1) * w->dilation[0] + 1,
                scan->in.height);
 }
+
+/* Turns dense floats into unsigned bytes, whose range is that of the floats and 0. */
+typedef struct NnQuantizeJob {
+    NnJob job;
+    NnPlace in, out;
+    NnPlace terms; /* gets the scale and the zero point */
+    int64_t count;
+} NnQuantizeJob;
 
 #define NN_BYTE_VALUES 256
 

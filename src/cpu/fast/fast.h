@@ -11,3 +11,6 @@ NnBackend *nn_cpu_backend_new(int threads);
 /* For tests: 0 is the widest instruction set that this processor has, as above, and each further
  * `variant` is a narrower one. NULL once there are no more. */
 NnBackend *nn_cpu_backend_new_variant(int threads, int variant);
+
+/* For tests: the jobs of one run of what this back end has compiled. */
+int nn_cpu_count_jobs(const NnExecutable *executable);

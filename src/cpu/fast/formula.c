@@ -8,6 +8,12 @@
 /* A call would pass slabs and blocks through memory, which is slow for small ones. */
 #define INLINE static inline __attribute__((always_inline))
 
+INLINE Sweep *find_sweep(const NnBlockKernels *k, const NnInstruction *instruction)
+{
+    Sweep *sweep = instruction->on_integers ? k->sweep_integers : k->sweeps[instruction->op];
+    return sweep ? sweep : k->sweep_other;
+}
+
 INLINE void execute(const NnBlockKernels *k, const NnInstruction *instruction, const Block *slots,
                     int64_t rows, int64_t columns)
 {
@@ -16,9 +22,8 @@ INLINE void execute(const NnBlockKernels *k, const NnInstruction *instruction, c
     bool flat = true;
     for (size_t i = 0; i < G_N_ELEMENTS(blocks); i++)
         flat &= blocks[i]->row == blocks[i]->column * columns;
-    Sweep *sweep = instruction->on_integers ? k->sweep_integers : k->sweeps[instruction->op];
-    (sweep ? sweep : k->sweep_other)(instruction, blocks, flat ? 1 : rows,
-                                     flat ? rows * columns : columns);
+    find_sweep(k, instruction)(instruction, blocks, flat ? 1 : rows,
+                               flat ? rows * columns : columns);
 }
 
 /* Whether a sweep can work on the block where it is, and fill its vectors. */
@@ -153,4 +158,27 @@ void nn_map_kernel(const void *data, int64_t task, float *scratch)
 {
     const NnMapJob *job = data;
     nn_run_formula(&job->formula, nn_partition_slab(&job->partition, task), scratch);
+}
+
+void nn_block_kernel(const void *data, int64_t task, float *scratch)
+{
+    const NnBlockJob *job = data;
+    const NnBlockKernels *k = job->kernels;
+    Block slots[NN_MAX_SLOTS];
+    for (int i = 0; i < job->n_arrays; i++) {
+        const NnBlockPlace *array = &job->arrays[i];
+        slots[i] = (Block){nn_place_data(array->place), array->row, array->column};
+        if (array->column == 0) {
+            k->splat(scratch + i * NN_SLOT_SIZE, slots[i].data);
+            slots[i].data = scratch + i * NN_SLOT_SIZE;
+        }
+    }
+    const NnInstruction *code = (const NnInstruction *) (job->arrays + job->n_arrays);
+    for (const NnInstruction *i = code; i < code + job->length; i++) {
+        if (i->out != 0)
+            slots[i->out] = (Block){scratch + i->out * NN_SLOT_SIZE, job->columns, 1};
+        const Block *blocks[] = {&slots[i->out], &slots[i->in[0]], &slots[i->in[1]],
+                                 &slots[i->in[2]]};
+        find_sweep(k, i)(i, blocks, job->rows, job->columns);
+    }
 }

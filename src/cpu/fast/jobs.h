@@ -175,6 +175,23 @@ typedef struct NnMapJob {
 
 NnKernel nn_map_kernel;
 
+/* Where a block lies. `row` and `column` are strides. */
+typedef struct NnBlockPlace {
+    NnPlace place;
+    int64_t row, column;
+} NnBlockPlace;
+
+/* A formula on a single block of floats, which sweeps can work on where it is. Finding the way
+ * through a walk would take longer than the arithmetic. The instructions follow the arrays. */
+typedef struct NnBlockJob {
+    NnJob job;
+    const NnBlockKernels *kernels;
+    int rows, columns, length, n_arrays;
+    NnBlockPlace arrays[];
+} NnBlockJob;
+
+NnKernel nn_block_kernel;
+
 /* What follows a sum: a clamp in registers, and then a formula on each slab while it is hot. */
 typedef struct NnEpilogue {
     bool clamps;
@@ -239,7 +256,6 @@ enum {
  * of its slab, a task needs scratch memory for a panel's columns and for any patch. */
 typedef struct NnProductJob {
     NnJob job;
-    NnWalk batch;
     NnPartition partition; /* of one result */
     int64_t depth;
     int64_t out_stride, left_stride; /* from row to row */
@@ -247,6 +263,7 @@ typedef struct NnProductJob {
     const NnScan *patches; /* if set, `left` is pixels, and a row is what a window covers */
     NnEpilogue epilogue;
     bool batch_is_groups; /* the epilogue sees the results side by side, not one below the other */
+    NnWalk batch;
 } NnProductJob;
 
 enum {
@@ -384,7 +401,7 @@ typedef struct NnKernels {
     int dot;   /* the pairs of integers that one lane multiplies at a time: 4 bytes, or 2 shorts */
     const NnBlockKernels *blocks;
     NnKernel *product, *attention, *winograd, *window, *resample, *rows, *range, *pack;
-    NnKernel *byte_product, *byte_window, *lookup;
+    NnKernel *quantize, *byte_product, *byte_window, *lookup;
 } NnKernels;
 
 extern const NnKernels nn_kernels_baseline, nn_kernels_dotprod, nn_kernels_avx2,

@@ -19,6 +19,7 @@ lowering_sources = files(
   'lower/memory.c',
   'lower/movement.c',
   'lower/products.c',
+  'lower/quantized/dynamic.c',
   'lower/quantized/finish.c',
   'lower/quantized/forms.c',
   'lower/quantized/grid.c',

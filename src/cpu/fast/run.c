@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "cpu/fast/fast.h"
 #include "cpu/fast/frame.h"
 #include "cpu/reference/reference.h"
 
@@ -286,4 +287,9 @@ NnExecutable *nn_cpu_compile(NnBackend *backend, NnGraph *graph, const NnCompile
     g_autoptr(NnGraph) rewritten =
         options->unoptimised ? nn_graph_ref(graph) : nn_rewrite_quantized(graph, error);
     return rewritten ? compile(backend, rewritten, options, NULL, error) : NULL;
+}
+
+int nn_cpu_count_jobs(const NnExecutable *executable)
+{
+    return (int) ((const Executable *) executable)->code.actions->len;
 }

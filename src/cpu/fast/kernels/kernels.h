@@ -13,7 +13,7 @@
 #define nn_warp_line ISA(warp_line)
 
 NnKernel ISA(product), ISA(attention), ISA(winograd), ISA(window), ISA(resample), ISA(rows),
-    ISA(range), ISA(pack);
+    ISA(range), ISA(quantize), ISA(pack);
 
 extern const NnBlockKernels ISA(block_kernels);
 Copy nn_copy_block;

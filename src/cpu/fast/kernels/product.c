@@ -3,6 +3,7 @@
 #include "cpu/fast/kernels/kernels.h"
 
 #define ROWS NN_PRODUCT_ROWS
+#define LONE_VECTORS 8
 
 /* This much of a panel stays in the first-level cache while the rows pass by. */
 #define MAX_DEPTH (8192 / PANEL)
@@ -105,12 +106,42 @@ static void gather_patches(const NnProductJob *job, float *in, NnSlab slab, floa
     }
 }
 
+/* A lone row's sums in a narrow panel would wait for each other, so it takes several panels at a
+ * time. Gives the first column that is left. */
+static int64_t multiply_lone_row(const NnProductJob *job, float *const *arrays, const float *left,
+                                 NnSlab slab)
+{
+    const NnPanels panels = job->right;
+    float *out = arrays[NN_PRODUCT_OUT] + slab.row * job->out_stride;
+    int64_t c = slab.column;
+    for (; c + LONE_VECTORS * LANES <= slab.column + slab.columns; c += LONE_VECTORS * LANES) {
+        Vec sums[LONE_VECTORS];
+        UNROLL
+        for (int v = 0; v < LONE_VECTORS; v++)
+            sums[v] = load(arrays[NN_PRODUCT_BIAS] + c + v * LANES);
+        const float *right = arrays[NN_PRODUCT_RIGHT] + c / PANEL * panels.panel_stride;
+        for (int64_t k = 0; k < job->depth; k++, right += panels.row_stride) {
+            UNROLL
+            for (int v = 0; v < LONE_VECTORS; v++)
+                sums[v] += load(right + v / PANEL_VECTORS * panels.panel_stride +
+                                v % PANEL_VECTORS * LANES) *
+                           left[k];
+        }
+        UNROLL
+        for (int v = 0; v < LONE_VECTORS; v++)
+            store(out + c + v * LANES, sums[v]);
+    }
+    return c;
+}
+
 /* A panel that ends within a vector is computed in `spare`, and copied from there. */
 static void multiply(const NnProductJob *job, float *const *arrays, const float *left, NnSlab slab,
                      float *spare)
 {
     const int64_t part = nn_div_up(job->depth, nn_div_up(job->depth, MAX_DEPTH));
-    for (int64_t c = slab.column; c < slab.column + slab.columns; c += PANEL) {
+    const bool lone = PANEL_VECTORS == 2 && slab.rows == 1 && !job->epilogue.clamps;
+    const int64_t first = lone ? multiply_lone_row(job, arrays, left, slab) : slab.column;
+    for (int64_t c = first; c < slab.column + slab.columns; c += PANEL) {
         const int64_t columns = MIN(PANEL, slab.column + slab.columns - c);
         const float *right = arrays[NN_PRODUCT_RIGHT] + c / PANEL * job->right.panel_stride;
         const Block out = {arrays[NN_PRODUCT_OUT] + slab.row * job->out_stride + c, job->out_stride,

@@ -17,6 +17,7 @@ const NnKernels DOT_ISA(kernels) = {
     .rows = ISA(rows),
     .range = ISA(range),
     .pack = ISA(pack),
+    .quantize = ISA(quantize),
     .byte_product = DOT_ISA(byte_product),
     .byte_window = ISA(byte_window),
     .lookup = ISA(lookup),

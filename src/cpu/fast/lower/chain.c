@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Chains of elementwise nodes become formulas. A copy is the empty formula. */
 #include <math.h>
+#include <string.h>
 
 #include "cpu/fast/lower/lowering.h"
 
@@ -200,6 +201,14 @@ NnChain nn_chain_find(NnLowering *l, NnValue head, const NnValue *nodes, int cou
     return chain;
 }
 
+NnChain nn_epilogue_find(NnLowering *l, NnValue head, const NnValue *nodes, int count)
+{
+    const NnShape *shape = &l->graph->nodes[head]->shape;
+    const int64_t size = nn_shape_count(shape);
+    const bool short_row = size <= NN_BLOCK && size == shape->dims[shape->rank - 1];
+    return nn_chain_find(l, head, nodes, short_row ? 0 : count);
+}
+
 /* Gives the number of arrays, and fills in all but the first. */
 static int write_formula(NnLowering *l, NnValue head, NnChain chain, NnFormula *formula,
                          NnArray *arrays)
@@ -220,16 +229,55 @@ static void broadcast_to_first(NnArray *arrays, int count)
         arrays[i] = nn_array_broadcast(&arrays[i], &arrays[0].shape);
 }
 
+static bool is_one_block(const NnWalk *walk, int lanes)
+{
+    const NnAxis *across = &walk->axes[0], *down = &walk->axes[1];
+    bool fits = walk->rank <= 2 && down->size * across->size <= NN_BLOCK &&
+                (down->size == 1 || across->size >= lanes);
+    for (int i = 0; fits && i < walk->n_arrays; i++)
+        fits = !nn_place_has_bytes(walk->places[i]) &&
+               (across->strides[i] == 1 || (across->strides[i] == 0 && down->strides[i] == 0));
+    return fits;
+}
+
+static const NnJob *keep_map(NnLowering *l, const NnMapJob *map)
+{
+    const NnFormula *formula = &map->formula;
+    const NnWalk *walk = &formula->walk;
+    if (!is_one_block(walk, l->code->kernels->lanes))
+        return memcpy(nn_new_part(l, sizeof(NnMapJob)), map, sizeof(NnMapJob));
+
+    const NnAxis *across = &walk->axes[0], *down = &walk->axes[1];
+    const size_t code_size = formula->length * sizeof(NnInstruction);
+    NnBlockJob *job =
+        nn_new_part(l, sizeof(NnBlockJob) + walk->n_arrays * sizeof(NnBlockPlace) + code_size);
+    *job = (NnBlockJob){{nn_block_kernel, 1}, formula->kernels, (int) down->size,
+                        (int) across->size,   formula->length,  walk->n_arrays};
+    for (int i = 0; i < walk->n_arrays; i++) {
+        /* A vector's load would wait for the store of a lone float. */
+        const bool lone = i > 0 && across->size == 1;
+        job->arrays[i] =
+            (NnBlockPlace){walk->places[i], down->strides[i], lone ? 0 : across->strides[i]};
+    }
+    memcpy(job->arrays + walk->n_arrays, formula->code, code_size);
+    return &job->job;
+}
+
 void nn_lower_chain(NnLowering *l, NnChain chain)
 {
     const NnValue result = chain.nodes[chain.length - 1];
-    NnMapJob *job = nn_new_part(l, sizeof(NnMapJob));
+    NnMapJob map = {0};
     NnArray arrays[NN_MAX_ARRAYS];
-    const int count = write_formula(l, NN_NONE, chain, &job->formula, arrays);
+    const int count = write_formula(l, NN_NONE, chain, &map.formula, arrays);
+    if (chain.length == 1 && map.formula.code[0].op == NN_SAME &&
+        !nn_place_has_bytes(arrays[1].place)) {
+        l->values[result].array = arrays[1];
+        return;
+    }
     arrays[0] = nn_place_result(l, result, nn_choose_inner(l, result, arrays + 1, count - 1));
     broadcast_to_first(arrays, count);
-    finish_map(l, job, arrays, count);
-    nn_emit(l, &job->job);
+    finish_map(l, &map, arrays, count);
+    nn_emit(l, keep_map(l, &map));
 }
 
 bool nn_find_clamp(const NnLowering *l, NnValue head, const NnNode *node, NnEpilogue *epilogue)

@@ -115,7 +115,7 @@ static int lower_anchor(NnLowering *l, NnValue anchor, const NnValue *nodes, int
         find_lowering(l->graph, node)(l, anchor);
         return 0;
     }
-    const NnChain epilogue = nn_chain_find(l, anchor, nodes, count);
+    const NnChain epilogue = nn_epilogue_find(l, anchor, nodes, count);
     (l->values[anchor].attention ? nn_lower_attention : sums[node->op])(l, anchor, epilogue);
     return epilogue.length;
 }
@@ -126,6 +126,8 @@ static void lower_task(NnLowering *l, const NnTask *task)
     int count = 0;
     for (guint i = 0; i < task->nodes->len; i++) {
         nodes[count] = g_array_index(task->nodes, NnValue, i);
+        if (l->values[nodes[count]].dynamic)
+            nn_lower_dynamic_range(l, l->values[nodes[count]].dynamic);
         count += nodes[count] != task->anchor && !l->values[nodes[count]].absorbed;
     }
 
@@ -216,6 +218,7 @@ static void lower_graph(NnLowering *l, const NnCompileOptions *options, NnExecut
     const NnGraph *graph = l->graph;
     if (!options->unoptimised) {
         nn_find_quantized_layers(l);
+        nn_find_dynamic_ranges(l);
         nn_find_attention(l);
     }
     const NnSchedulePolicy policy = {inlines, l, NN_MAX_OPERANDS, .unfused = options->unoptimised};

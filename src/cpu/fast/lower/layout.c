@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Chooses each value's order of axes and its place, so that few copies are needed. Any choice is
  * correct, because a kernel that finds the wrong order has its operand copied. */
+#include <string.h>
+
 #include "cpu/fast/lower/lowering.h"
 
 #define MAX_NESTED_CONCATS 4
@@ -45,6 +47,16 @@ static int wish_for_operand(const NnNode *node, int wish, const NnNode *operand)
     }
 }
 
+/* Whether a node puts an axis before its operand's, as for a concat that stacks them. */
+static bool adds_first_axis(const NnGraph *graph, const NnNode *node)
+{
+    if (node->op != NN_OP_RESHAPE)
+        return false;
+    const NnShape *from = &nn_graph_operand(graph, node, 0)->shape;
+    return node->shape.rank == from->rank + 1 &&
+           memcmp(node->shape.dims + 1, from->dims, from->rank * sizeof(from->dims[0])) == 0;
+}
+
 void nn_find_wishes(NnLowering *l)
 {
     const NnGraph *graph = l->graph;
@@ -64,7 +76,8 @@ void nn_find_wishes(NnLowering *l)
                 wish_for_operand(node, l->values[v].wish, nn_graph_operand(graph, node, i));
             if (wish >= 0 && (operand->wish < 0 || nn_op_is_heavy(node->op)))
                 operand->wish = wish;
-            if (node->op == NN_OP_CONCAT)
+            if (node->op == NN_OP_CONCAT ||
+                (l->values[v].concat != NN_NONE && adds_first_axis(graph, node)))
                 operand->concat = v;
         }
     }
@@ -111,11 +124,16 @@ static NnArray place(NnLowering *l, NnValue value, NnAxes inner, int depth)
 
     if (lowered->concat != NN_NONE && inner && depth < MAX_NESTED_CONCATS) {
         const NnNode *concat = l->graph->nodes[lowered->concat];
-        int64_t start = 0;
-        for (int i = 0; concat->inputs[i] != value; i++)
-            start += nn_graph_operand(l->graph, concat, i)->shape.dims[concat->axis];
-        const NnArray whole = place(l, lowered->concat, inner, depth + 1);
-        lowered->array = nn_array_slice(&whole, concat->axis, start, shape->dims[concat->axis]);
+        if (concat->op == NN_OP_RESHAPE) {
+            const NnArray layer = place(l, lowered->concat, inner << 1, depth);
+            nn_array_reshape(&layer, shape, &lowered->array);
+        } else {
+            int64_t start = 0;
+            for (int i = 0; concat->inputs[i] != value; i++)
+                start += nn_graph_operand(l->graph, concat, i)->shape.dims[concat->axis];
+            const NnArray whole = place(l, lowered->concat, inner, depth + 1);
+            lowered->array = nn_array_slice(&whole, concat->axis, start, shape->dims[concat->axis]);
+        }
         if (has_even_rows(&lowered->array, g_bit_nth_lsf(inner, -1)))
             return lowered->array;
     }

@@ -15,16 +15,18 @@
 
 typedef struct NnQuantizedLayer NnQuantizedLayer;
 typedef struct NnAttention NnAttention;
+typedef struct NnDynamicRange NnDynamicRange;
 
 typedef struct NnLoweredValue {
     NnArray array; /* has no buffer until it is placed */
     int uses;
-    int unread;                        /* of a tensor: the uses that are still to come */
-    int wish;                          /* the axis that its users would like innermost, or -1 */
-    NnValue concat;                    /* one that it could be written straight into, or NN_NONE */
-    bool absorbed;                     /* the kernel of the layer that uses it stands for it too */
+    int unread;     /* of a tensor: the uses that are still to come */
+    int wish;       /* the axis that its users would like innermost, or -1 */
+    NnValue concat; /* one to write it into, or the reshape before one; or NN_NONE */
+    bool absorbed;  /* the kernel of the layer that uses it stands for it too */
     const NnQuantizedLayer *quantized; /* set if it is summed from bytes */
     const NnAttention *attention;      /* set for its last product */
+    const NnDynamicRange *dynamic;     /* set for the scale of a quantisation that is one job */
     NnArray range; /* [2, slabs]: the least and greatest elements, once they have been found */
 } NnLoweredValue;
 
@@ -35,6 +37,8 @@ typedef struct NnLowering {
     bool is_twin; /* the constant buffers are filled already, and others may be reading them */
     guint n_constants;
     GPtrArray *drafts; /* memory that is freed when the lowering ends */
+    char *spare;       /* for further parts, in the latest page */
+    size_t spare_size;
     int step;
     GString *by_reference; /* the step's nodes that have no fast kernel, in words */
     uint64_t fixed_bytes;  /* of the buffers that are allocated at once */
@@ -74,7 +78,8 @@ static inline bool nn_read_scalar(const NnNode *node, float *value)
 
 /* --- memory.c --- */
 
-/* Zeros that live as long as the code. */
+/* Zeros that live as long as the code. Parts lie in the order of their making, as a run reads them.
+ */
 void *nn_new_part(NnLowering *l, size_t size);
 /* A copy that lives as long as the lowering. */
 void *nn_keep_draft(NnLowering *l, const void *data, size_t size);
@@ -132,6 +137,9 @@ typedef struct NnChain {
 /* The longest start of `nodes` that one formula can compute. If there is a `head`, it too has no
  * users outside the chain. */
 NnChain nn_chain_find(NnLowering *l, NnValue head, const NnValue *nodes, int count);
+
+/* The same after a sum. One short row stays in the cache anyway, and is left to a block job. */
+NnChain nn_epilogue_find(NnLowering *l, NnValue head, const NnValue *nodes, int count);
 
 void nn_lower_chain(NnLowering *l, NnChain chain);
 

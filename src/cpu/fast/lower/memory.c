@@ -10,6 +10,7 @@
 #include "engine/schedule/memory.h"
 
 #define ALIGNMENT (NN_SLACK * sizeof(float))
+#define PARTS_PAGE 16384
 
 static uint64_t bytes_for(int64_t count)
 {
@@ -38,8 +39,15 @@ float *nn_floats_new(int64_t count, bool zeroed, GError **error)
 
 void *nn_new_part(NnLowering *l, size_t size)
 {
-    void *part = g_malloc0(size);
-    g_ptr_array_add(l->code->parts, part);
+    size = nn_round_up((int64_t) size, sizeof(int64_t));
+    if (size >= l->spare_size) {
+        l->spare_size = MAX(size, PARTS_PAGE);
+        l->spare = g_malloc(l->spare_size);
+        g_ptr_array_add(l->code->parts, l->spare);
+    }
+    void *part = memset(l->spare, 0, size);
+    l->spare += size;
+    l->spare_size -= size;
     return part;
 }
 

@@ -31,7 +31,7 @@ static bool is_same(const NnArray *a, const NnArray *b)
 {
     bool same = a->place.buffer == b->place.buffer && a->place.offset == b->place.offset;
     for (int i = 0; i < a->shape.rank; i++)
-        same &= a->strides[i] == b->strides[i];
+        same &= a->shape.dims[i] == 1 || a->strides[i] == b->strides[i];
     return same;
 }
 
@@ -106,7 +106,11 @@ void nn_lower_gather(NnLowering *l, NnValue value)
 {
     const NnNode *node = l->graph->nodes[value];
     const NnArray in = nn_operand(l, node->inputs[0]);
+    const NnTensor *taps = nn_graph_operand(l->graph, node, 1)->constant;
+    const int64_t length = in.shape.dims[node->axis];
     const NnArray lines =
-        nn_emit_resample(l, &in, node->axis, nn_graph_operand(l->graph, node, 1)->constant, NULL);
+        nn_tensor_count(taps) == 1
+            ? nn_array_slice(&in, node->axis, (nn_tensor_integer(taps, 0) + length) % length, 1)
+            : nn_emit_resample(l, &in, node->axis, taps, NULL);
     nn_array_reshape(&lines, &node->shape, &l->values[value].array);
 }

@@ -168,4 +168,4 @@ Narrow nn_narrow_block;
 
 /* Writes a slab of the result, but does not run the formula. `type` is float32 or int32. The
  * sums may be overwritten. */
-void nn_finish(const NnFinish *finish, const Block *sums, NnType type, NnSlab slab);
+void nn_finish(const NnFinish *finish, const Block *sums, NnType type, const NnSlab *slab);

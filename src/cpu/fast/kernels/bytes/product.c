@@ -191,7 +191,9 @@ void DOT_ISA(byte_product)(const void *data, int64_t task, float *scratch)
     const int64_t slabs = nn_partition_count(&job->partition), group = task / slabs;
     const int64_t filters = job->partition.columns, panels = nn_div_up(filters, job->width);
     NnSlab slab = nn_partition_slab(&job->partition, task % slabs);
-    float *row_sums = scratch + slab.rows * PANEL;
+    /* A lone row has too few sums in a panel to be worth finishing. */
+    const int64_t span = slab.rows > 1 ? PANEL : NN_BLOCK;
+    float *row_sums = scratch + slab.rows * span;
     Pass pass = {
         .rows = find_rows(job, group, slab, row_sums + slab.rows * LANES),
         .words = job->words,
@@ -206,23 +208,26 @@ void DOT_ISA(byte_product)(const void *data, int64_t task, float *scratch)
     const NnType type = job->in.buffer->type;
     const Operand zero = (Operand) ((uint8_t) (int) *nn_place_data(job->zero) ^ flip_for(type));
     pass.width = job->width;
-    pass.out = scratch;
-    for (int64_t c = slab.column; c < slab.column + slab.columns; c += PANEL) {
-        const NnSlab part = {slab.row, slab.rows, group * filters + c,
-                             MIN(PANEL, slab.column + slab.columns - c)};
-        const int64_t vectors = nn_div_up(part.columns, LANES);
-        const Block sums = {scratch, vectors * LANES, 1};
-        for (int v = 0; v < vectors; v++)
-            pass.start[v] = (Bits) load(nn_place_data(job->totals) + part.column + v * LANES) *
-                            (uint32_t) -zero;
-        pass.weights =
-            nn_place_data(job->weights) + (group * panels + c / PANEL) * job->words * job->width;
-        multiply(&pass, vectors);
+    const int64_t first = group * filters, end = slab.column + slab.columns;
+    for (int64_t c = slab.column; c < end;) {
+        const NnSlab part = {slab.row, slab.rows, first + c, MIN(span, end - c)};
+        const int64_t stride = nn_round_up(part.columns, LANES);
+        for (int64_t done = 0; done < stride; done += PANEL, c += PANEL) {
+            const int64_t vectors = MIN(PANEL, stride - done) / LANES;
+            for (int v = 0; v < vectors; v++)
+                pass.start[v] = (Bits) load(nn_place_data(job->totals) + first + c + v * LANES) *
+                                (uint32_t) -zero;
+            pass.weights = nn_place_data(job->weights) +
+                           (group * panels + c / PANEL) * job->words * job->width;
+            pass.out = scratch + done;
+            multiply(&pass, vectors);
+        }
+        const Block sums = {scratch, stride, 1};
         if (job->offsets.buffer)
             add_offsets(&sums, nn_place_data(job->offsets) + part.column, row_sums, slab.rows);
-        nn_finish(&job->finish, &sums, NN_INT32, part);
+        nn_finish(&job->finish, &sums, NN_INT32, &part);
     }
-    slab.column += group * filters;
+    slab.column += first;
     if (job->finish.formula)
         nn_run_formula(job->finish.formula, slab, scratch);
 }

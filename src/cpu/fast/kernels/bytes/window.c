@@ -33,7 +33,7 @@ void ISA(byte_window)(const void *data, int64_t task, float *scratch)
     for (int64_t i = 0; i < slab.rows; i++) {
         nn_slide_line(&job->window, &in, slab.row + i, slab, sums);
         nn_finish(&job->finish, &sums, NN_FLOAT32,
-                  (NnSlab){top + i * out->width, out->width, slab.column, slab.columns});
+                  &(NnSlab){top + i * out->width, out->width, slab.column, slab.columns});
     }
     if (job->finish.formula)
         nn_run_formula(job->finish.formula,

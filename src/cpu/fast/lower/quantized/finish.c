@@ -217,7 +217,7 @@ int nn_lower_finish(NnLowering *l, NnValue value, const NnValue *nodes, int coun
         *out = nn_place_result(l, draft.head, NN_AXIS(draft.axis));
         taken += rounding;
     } else {
-        const NnChain chain = nn_chain_find(l, draft.head, nodes + taken, count - taken);
+        const NnChain chain = nn_epilogue_find(l, draft.head, nodes + taken, count - taken);
         NnEpilogue epilogue;
         *out = nn_lower_epilogue(l, draft.head, chain, draft.axis, &epilogue);
         finish->formula = epilogue.formula;

@@ -67,6 +67,12 @@ NnTabulated nn_tabulate(NnRewriter *rw, NnValue value);
 bool nn_is_lookup(const NnGraph *graph, const NnNode *node);
 NnLowerFunc nn_lower_lookup;
 
+/* --- dynamic.c --- */
+
+/* Sets the values' `dynamic` and `absorbed`. */
+void nn_find_dynamic_ranges(NnLowering *l);
+void nn_lower_dynamic_range(NnLowering *l, const NnDynamicRange *range);
+
 /* --- grid.c --- */
 
 /* A column's weights are (byte + offset) * unit. The offset is 0 if it can be. */
