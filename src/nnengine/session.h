@@ -30,7 +30,7 @@ typedef enum {
 /**
  * NnePrecision:
  * @NNE_PRECISION_FP32: single precision
- * @NNE_PRECISION_FP16: weights and activations may be kept in half precision
+ * @NNE_PRECISION_FP16: weights and activations may be kept and multiplied in half precision
  */
 typedef enum {
     NNE_PRECISION_FP32,
