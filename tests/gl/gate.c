@@ -1,13 +1,17 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A gated output's excerpt has just the rows that pass, and its whole is there for any reader. */
+#include <malloc.h>
 #include <math.h>
 
 #include "fixture.h"
 
 #define MEMBERS 3
+#define SHELVES 4
+#define VACANT_RUNS 64
 
 static const NnGate upright = {75, 85, .first = 4, .width = 1, .witness = 41};
 static const NnGate transposed = {70, 11, true, .first = 4, .width = 6};
+static const NnGate large = {400, 85, .first = 4, .width = 1};
 
 static NnShape shape_of(const NnGate *gate)
 {
@@ -166,7 +170,7 @@ static int count_excerpts(NnPlan *plan, int runs, const NnGate *gate, bool reads
 static void test_wholes_come_along_while_they_are_wanted(void)
 {
     g_autoptr(NnPlan) plan = compile("", &transposed, 1, NULL);
-    g_assert_cmpint(count_excerpts(plan, 1, &transposed, false), ==, 1);
+    g_assert_cmpint(count_excerpts(plan, SHELVES, &transposed, false), ==, SHELVES);
     const int objects = nn_gl_objects_alive();
     g_assert_cmpint(count_excerpts(plan, 9, NULL, false), ==, 9);
     g_assert_cmpint(count_excerpts(plan, 100, &transposed, true), ==, 1);
@@ -186,7 +190,7 @@ static void test_held_outputs_outlive_the_shelves(const void *caps)
     const int objects = nn_gl_objects_alive();
     for (int i = 0; i < (int) G_N_ELEMENTS(held); i++)
         run(plan, &transposed, i, 1, &held[i], NULL);
-    g_assert_cmpint(nn_gl_objects_alive(), ==, objects + 256);
+    g_assert_cmpint(nn_gl_objects_alive(), ==, objects + G_N_ELEMENTS(held));
     assert_excerpt(held[7], &transposed, 7);
     assert_whole(held[8], &transposed, 8);
     nn_plan_free(plan);
@@ -195,6 +199,138 @@ static void test_held_outputs_outlive_the_shelves(const void *caps)
     for (int i = 0; i < (int) G_N_ELEMENTS(held); i++)
         assert_whole(held[i], &transposed, i);
     nn_tensors_clear(held, G_N_ELEMENTS(held));
+}
+
+static void add_up_buffers(GstGLContext *context, void *bytes)
+{
+    const GstGLFuncs *gl = context->gl_vtable;
+    for (GLuint name = 1; name < 1 << 16; name++) {
+        GLint size = 0;
+        if (!gl->IsBuffer(name))
+            continue;
+        gl->BindBuffer(GL_ARRAY_BUFFER, name);
+        gl->GetBufferParameteriv(GL_ARRAY_BUFFER, GL_BUFFER_SIZE, &size);
+        *(double *) bytes += size;
+    }
+    gl->BindBuffer(GL_ARRAY_BUFFER, 0);
+}
+
+/* What all GL buffers take, in large tables. */
+static double tables_on_device(void)
+{
+    double bytes = 0;
+    gst_gl_context_thread_add(fixture_context(), add_up_buffers, &bytes);
+    return bytes / (4 * large.rows * large.columns);
+}
+
+/* Runs on `count` large tables, so many times. With `held`, each run's last is kept there. */
+static void run_large(NnPlan *plan, int runs, int count, NnTensor **held)
+{
+    for (int i = 0; i < runs; i++) {
+        NnTensor *tables[MEMBERS];
+        run(plan, &large, i, count, tables, NULL);
+        if (held)
+            held[i] = g_steal_pointer(&tables[count - 1]);
+        nn_tensors_clear(tables, count);
+    }
+}
+
+/* The other members' tables are not kept, and any plan's runs give the room back. */
+static void test_a_held_table_costs_its_size_until_it_is_released(void)
+{
+    g_autoptr(NnPlan) batch = compile("", &large, MEMBERS, NULL);
+    g_autoptr(NnPlan) single = compile("", &large, 1, NULL);
+    NnTensor *held[20];
+    const int count = G_N_ELEMENTS(held);
+    run_large(batch, SHELVES, MEMBERS, NULL);
+    run_large(single, SHELVES, 1, NULL);
+    const double fixed = tables_on_device();
+
+    run_large(batch, count, MEMBERS, held);
+    run_large(batch, SHELVES, MEMBERS, NULL);
+    g_assert_cmpfloat_with_epsilon(tables_on_device(), fixed + count, 0.5);
+    for (int i = 0; i < count; i++)
+        assert_excerpt(held[i], &large, i + MEMBERS - 1);
+    assert_whole(held[5], &large, 5 + MEMBERS - 1);
+
+    nn_tensors_clear(held, count);
+    run_large(single, VACANT_RUNS + 1, 1, NULL);
+    g_assert_cmpfloat(tables_on_device(), ==, fixed);
+}
+
+static void test_long_runs_enlarge_only_the_shelves(void)
+{
+    g_autoptr(NnPlan) plan = compile("", &large, 1, NULL);
+    NnTensor *held[20];
+    run_large(plan, SHELVES, MEMBERS, NULL);
+    const double fixed = tables_on_device();
+    run_large(plan, G_N_ELEMENTS(held), 1, held);
+    nn_tensors_clear(held, G_N_ELEMENTS(held));
+    run_large(plan, VACANT_RUNS + 1, MEMBERS, NULL);
+    g_assert_cmpfloat(tables_on_device(), ==, fixed);
+}
+
+/* Each holds its last result. The gate stays on, and no GL object comes or goes. */
+static void test_many_streams_reach_a_steady_state(void)
+{
+    g_autoptr(NnPlan) plan = compile("", &transposed, 1, NULL);
+    NnTensor *last[270] = {0};
+    const int streams = G_N_ELEMENTS(last);
+    int objects = 0;
+    for (int i = 0; i < 3 * streams; i++) {
+        g_autoptr(NnTensor) before = last[i % streams];
+        run(plan, &transposed, i, 1, &last[i % streams], NULL);
+        assert_excerpt(last[i % streams], &transposed, i);
+        if (i <= streams)
+            objects = nn_gl_objects_alive();
+        g_assert_cmpint(nn_gl_objects_alive(), ==, objects);
+    }
+    for (int i = 0; i < streams; i++)
+        assert_whole(last[i], &transposed, 2 * streams + i);
+    nn_tensors_clear(last, streams);
+}
+
+#ifdef __GLIBC__
+/* A software renderer's buffers are part of it. */
+static double tables_on_heap(void)
+{
+    const struct mallinfo2 heap = mallinfo2();
+    return (double) (heap.uordblks + heap.hblkhd) / (4 * large.rows * large.columns);
+}
+
+static void test_an_unread_table_is_stored_once(void)
+{
+    g_autoptr(NnPlan) plan = compile("", &large, 1, NULL);
+    NnTensor *held[60];
+    const int count = G_N_ELEMENTS(held);
+    run_large(plan, 2 * SHELVES, 1, NULL);
+    const double fixed = tables_on_heap();
+    run_large(plan, count, 1, held);
+    g_assert_cmpfloat(tables_on_heap(), <, fixed + 1.5 * count);
+    for (int i = 0; i < count; i++)
+        assert_excerpt(held[i], &large, i);
+    nn_tensors_clear(held, count);
+}
+#endif
+
+/* The first checks of a run are for a new shelf; or for each new locker, and then for the move. */
+static void test_a_run_without_room_hands_the_wholes_over(void)
+{
+    for (int n = 0; n <= MEMBERS + 1; n++) {
+        g_autoptr(NnPlan) plan = compile("", &transposed, n % 2 ? MEMBERS : 1, NULL);
+        NnTensor *held[3 * SHELVES][MEMBERS];
+        const int failing = n ? SHELVES : 0;
+        for (int i = 0; i < 3 * SHELVES; i++) {
+            nn_gl_inject_failure(i == failing ? MAX(n, 1) : 0, false);
+            run(plan, &transposed, i * MEMBERS, MEMBERS, held[i], NULL);
+            g_assert_cmpint(skim(held[i][0], &transposed) == NULL, ==, i == failing);
+        }
+        for (int i = 0; i < 3 * SHELVES; i++) {
+            for (int m = 0; m < MEMBERS; m++)
+                assert_whole(held[i][m], &transposed, i * MEMBERS + m);
+            nn_tensors_clear(held[i], MEMBERS);
+        }
+    }
 }
 
 #define HELD (8 * MEMBERS)
@@ -251,7 +387,7 @@ static void test_a_failure_gives_an_error_or_the_right_whole(const void *for_goo
         nn_plan_free(plan);
         ok = ok && nn_tensor_wait(held[1], &error);
         failed = nn_gl_inject_failure(0, false);
-        g_assert_true(ok != failed);
+        g_assert_true(ok ? !failed || !for_good : failed);
         g_assert_true(ok || g_error_matches(error, NN_ERROR, NN_ERROR_DEVICE));
         errors += !ok;
         for (int i = 0; i < 2; i++) {
@@ -261,7 +397,7 @@ static void test_a_failure_gives_an_error_or_the_right_whole(const void *for_goo
         nn_tensors_clear(held, 2);
         g_assert_cmpint(nn_gl_objects_alive(), ==, 0);
     }
-    g_assert_cmpint(errors, >=, 12);
+    g_assert_cmpint(errors, >=, 10);
 }
 
 int main(int argc, char **argv)
@@ -280,6 +416,13 @@ int main(int argc, char **argv)
     g_test_add_data_func("/held/mapped", "", test_held_outputs_outlive_the_shelves);
     g_test_add_data_func("/held/unmapped", "persistent_maps=0",
                          test_held_outputs_outlive_the_shelves);
+    g_test_add_func("/memory/held", test_a_held_table_costs_its_size_until_it_is_released);
+    g_test_add_func("/memory/long-runs", test_long_runs_enlarge_only_the_shelves);
+    g_test_add_func("/memory/streams", test_many_streams_reach_a_steady_state);
+#ifdef __GLIBC__
+    g_test_add_func("/memory/unread", test_an_unread_table_is_stored_once);
+#endif
+    g_test_add_func("/memory/short", test_a_run_without_room_hands_the_wholes_over);
     g_test_add_func("/threads", test_readers_on_any_thread_race_the_plan);
     g_test_add_data_func("/failure/once", NULL, test_a_failure_gives_an_error_or_the_right_whole);
     g_test_add_data_func("/failure/lost-context", "",

@@ -17,6 +17,8 @@ typedef struct NnGlDevice {
     GMutex waiting;   /* of the one thread that may keep the GL thread waiting for a fence */
     GMutex lock;
     GHashTable *shared; /* from key to NnGlShared */
+
+    GQueue lockers; /* the GL thread's, for all its vaults; empty once those have ended */
 } NnGlDevice;
 
 /* The context's one device, made if need be. */

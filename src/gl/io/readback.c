@@ -46,7 +46,9 @@ struct NnGlClaim {
     GList link; /* in the parcel's claims, if its `data` is set */
     NnGlParcel *parcel;
     size_t offset, size;
-    char *copy; /* if it outlived the slot */
+    NnGlSieve sieve; /* or NULL */
+    const void *sieve_data;
+    void *copy; /* if it outlived the slot */
 };
 
 static void clear_parcel(void *data)
@@ -166,13 +168,19 @@ bool nn_gl_parcel_wait(NnGlParcel *parcel, GError **error)
     return ok;
 }
 
-NnGlClaim *nn_gl_claim_new(NnGlParcel *parcel, size_t offset, size_t size)
+NnGlClaim *nn_gl_claim_new_sifted(NnGlParcel *parcel, size_t offset, size_t size, NnGlSieve sieve,
+                                  const void *data)
 {
     NnGlClaim *claim = g_new(NnGlClaim, 1);
-    *claim = (NnGlClaim){{claim}, nn_gl_parcel_ref(parcel), offset, size};
+    *claim = (NnGlClaim){{claim}, nn_gl_parcel_ref(parcel), offset, size, sieve, data};
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&parcel->claiming);
     g_queue_push_tail_link(&parcel->claims, &claim->link);
     return claim;
+}
+
+NnGlClaim *nn_gl_claim_new(NnGlParcel *parcel, size_t offset, size_t size)
+{
+    return nn_gl_claim_new_sifted(parcel, offset, size, NULL, NULL);
 }
 
 static void withdraw(NnGlClaim *claim)
@@ -188,29 +196,36 @@ bool nn_gl_claim_wait(void *claim, GError **error)
     return nn_gl_parcel_wait(((NnGlClaim *) claim)->parcel, error);
 }
 
-const void *nn_gl_claim_open(NnGlClaim *claim)
+static void *copy_claim(const NnGlClaim *claim)
 {
-    NnGlParcel *parcel = claim->parcel;
-    g_rw_lock_reader_lock(&parcel->lock);
-    return parcel->data ? parcel->data + claim->offset : claim->copy;
+    const char *words = claim->parcel->data + claim->offset;
+    if (claim->sieve)
+        return claim->sieve(words, claim->sieve_data);
+    void *copy = g_try_malloc(claim->size);
+    return copy ? memcpy(copy, words, claim->size) : NULL;
 }
 
-void nn_gl_claim_close(NnGlClaim *claim)
+void *nn_gl_claim_take(NnGlClaim *claim)
 {
+    g_autoptr(GRWLockReaderLocker) locker = g_rw_lock_reader_locker_new(&claim->parcel->lock);
+    void *copy = claim->parcel->data ? copy_claim(claim) : g_steal_pointer(&claim->copy);
     withdraw(claim);
-    g_rw_lock_reader_unlock(&claim->parcel->lock);
+    return copy;
 }
 
-bool nn_gl_claim_fetch(NnTensor *tensor, void *claim, GError **error)
+bool nn_gl_claim_fetch(NnTensor *tensor, void *source, GError **error)
 {
+    NnGlClaim *claim = source;
+    NnGlParcel *parcel = claim->parcel;
     const NnType type = nn_type_is_float(tensor->type) ? NN_FLOAT32
                         : tensor->type == NN_UINT32    ? NN_UINT32
                                                        : NN_INT32;
-    const void *words = nn_gl_claim_open(claim);
+    g_autoptr(GRWLockReaderLocker) locker = g_rw_lock_reader_locker_new(&parcel->lock);
+    const void *words = parcel->data ? parcel->data + claim->offset : claim->copy;
     const bool kept = words;
     if (kept)
         nn_convert(tensor->type, tensor->data, type, words, nn_tensor_count(tensor));
-    nn_gl_claim_close(claim);
+    withdraw(claim);
     return kept ||
            nn_fail(error, NN_ERROR_LIMIT, "out of memory for results that were held for long");
 }
@@ -225,7 +240,8 @@ void nn_gl_claim_free(void *claim)
 void *nn_gl_claim_part(void *claim, int64_t first, int64_t count)
 {
     const NnGlClaim *whole = claim;
-    return nn_gl_claim_new(whole->parcel, whole->offset + 4 * first, 4 * count);
+    return nn_gl_claim_new_sifted(whole->parcel, whole->offset + 4 * first, 4 * count, whole->sieve,
+                                  whole->sieve_data);
 }
 
 NnTensor *nn_gl_parcel_tensor(NnGlParcel *parcel, size_t offset, NnType type, const NnShape *shape)
@@ -250,9 +266,7 @@ static void copy_what_is_claimed(NnGlParcel *parcel)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&parcel->claiming);
     for (const GList *link = parcel->claims.head; link; link = link->next) {
         NnGlClaim *claim = link->data;
-        claim->copy = g_try_malloc(claim->size);
-        if (claim->copy)
-            memcpy(claim->copy, parcel->data + claim->offset, claim->size);
+        claim->copy = copy_claim(claim);
     }
 }
 

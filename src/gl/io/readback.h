@@ -52,6 +52,10 @@ bool nn_gl_claim_fetch(NnTensor *tensor, void *claim, GError **error);
 void nn_gl_claim_free(void *claim);
 void *nn_gl_claim_part(void *claim, int64_t first, int64_t count);
 
-/* After a wait: the words, or NULL if they could not be kept. Close it soon, in either case. */
-const void *nn_gl_claim_open(NnGlClaim *claim);
-void nn_gl_claim_close(NnGlClaim *claim);
+/* What is worth keeping of a claim's words, as one block for g_free(), or NULL. */
+typedef void *(*NnGlSieve)(const void *words, const void *data);
+
+/* A claim that keeps only that much, as do its parts. It is not fetched, but taken after a wait. */
+NnGlClaim *nn_gl_claim_new_sifted(NnGlParcel *parcel, size_t offset, size_t size, NnGlSieve sieve,
+                                  const void *data);
+void *nn_gl_claim_take(NnGlClaim *claim);

@@ -3,100 +3,114 @@
 
 #include <string.h>
 
-#include "gl/device/storage.h"
+#include "gl/program/dispatch.h"
 
-/* Each stream holds its last result, so there must be room for those of hundreds. */
-#define MOST_SHELVES 256
-#define MOST_BYTES (512 << 20)
-
+#define SHELVES 4      /* as many as the ring has buffers */
+#define VACANT_RUNS 64 /* a locker waits for its next deposit, before it is given back */
 #define WANTED_RUNS 64 /* hand the whole over, once one was asked for */
 
 typedef struct Shelf {
-    NnGlStorage storage; /* the GL thread's */
-    GQueue deposits;
+    GLuint buffer;
+    size_t size;
+    GPtrArray *deposits;
 } Shelf;
 
 /* Its deposits hold a reference. */
 struct NnGlVault {
-    NnGlDevice *device; /* the plan's, which lasts while any shelf has deposits */
     NnShaderGated gated;
+    size_t table_size;
     int wanted_runs; /* atomic */
 
-    /* The plan's user's. */
-    GQueue shelves; /* from the least recently opened */
-    size_t bytes;
+    /* The plan's user's, also during its hop. */
+    Shelf shelves[SHELVES], *open;
 
-    GMutex lock; /* for what is on which shelf; never held across a hop or a wait */
+    GMutex lock;        /* held only to take a reference to the device, or to forget it */
+    NnGlDevice *device; /* the plan's, until that ends */
 };
 
-/* The source of a tensor of one or more tables. It has a shelf, or the whole, or has lost both. */
+/* The source of a tensor: one table, or for a moment those of a batch. It is stored, or has the
+ * whole, or has lost both. Its shelf or locker holds a reference too, and looks at `stored` in its
+ * own time, so a tensor's end needs no GL. */
 typedef struct Deposit {
-    GList link; /* in the shelf's deposits */
     NnGlVault *vault;
-    Shelf *shelf;
-    size_t offset, size; /* on the shelf */
+    int stored;    /* atomic; its whole is on the device, and may yet be asked for */
+    GLuint buffer; /* where: only the GL thread changes this and `offset` */
+    size_t offset, size;
     NnGlClaim *whole;
 
     NnGlClaim *passed; /* or NULL: the masks and the rows */
     GMutex skimming;
-    NnExcerpt excerpt;
+    NnExcerpt *excerpt;
 } Deposit;
+
+/* Room for one table. Lockers are the device's, so that the plans for a model's batch sizes share
+ * them, and one that no longer runs keeps none. */
+typedef struct Locker {
+    GLuint buffer;
+    size_t size;
+    Deposit *deposit; /* or NULL */
+    int vacant_runs;
+} Locker;
 
 static void clear_vault(void *vault)
 {
     g_mutex_clear(&((NnGlVault *) vault)->lock);
 }
 
+static void clear_deposit(void *data)
+{
+    Deposit *deposit = data;
+    g_clear_pointer(&deposit->whole, nn_gl_claim_free);
+    g_mutex_clear(&deposit->skimming);
+    g_atomic_rc_box_release_full(deposit->vault, clear_vault);
+}
+
+static void unref_deposit(void *deposit)
+{
+    g_atomic_rc_box_release_full(deposit, clear_deposit);
+}
+
+static bool is_stored(Deposit *deposit)
+{
+    return g_atomic_int_get(&deposit->stored);
+}
+
+static void copy_deposit(const NnGlFunctions *gl, const Deposit *deposit, GLuint to)
+{
+    gl->BindBuffer(GL_COPY_READ_BUFFER, deposit->buffer);
+    gl->BindBuffer(GL_COPY_WRITE_BUFFER, to);
+    gl->CopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, (GLintptr) deposit->offset, 0,
+                          (GLsizeiptr) deposit->size);
+    gl->BindBuffer(GL_COPY_READ_BUFFER, 0);
+    gl->BindBuffer(GL_COPY_WRITE_BUFFER, 0);
+}
+
 /* --- Recalls --- */
 
 /* It has a ring to itself, so that any thread may make one, beside any run. */
 typedef struct Recall {
-    NnGlVault *vault;
-    Shelf *const *shelf; /* NULL there if another recall was first */
+    Deposit *deposit;
     NnGlDevice *device;
     NnGlRing *ring;
 } Recall;
 
-static Deposit *take_off(Shelf *shelf)
-{
-    Deposit *deposit = g_queue_pop_head_link(&shelf->deposits)->data;
-    deposit->shelf = NULL;
-    return deposit;
-}
-
-static bool copy_shelf(void *data, GError **error)
+static bool copy_to_ring(void *data, GError **error)
 {
     const Recall *recall = data;
-    const NnGlFunctions *gl = &recall->device->gl;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&recall->vault->lock);
-    Shelf *shelf = *recall->shelf;
-    if (!shelf || !shelf->deposits.length)
+    Deposit *deposit = recall->deposit;
+    if (!is_stored(deposit)) /* another recall was first */
         return true;
 
-    size_t start = SIZE_MAX, end = 0;
-    for (const GList *link = shelf->deposits.head; link; link = link->next) {
-        const Deposit *deposit = link->data;
-        start = MIN(start, deposit->offset);
-        end = MAX(end, deposit->offset + deposit->size);
-    }
     nn_gl_forget_errors(recall->device);
-    const GLuint buffer = nn_gl_ring_open(recall->ring, end - start, error);
+    const GLuint buffer = nn_gl_ring_open(recall->ring, deposit->size, error);
     if (!buffer)
         return false;
-    gl->BindBuffer(GL_COPY_READ_BUFFER, shelf->storage.name);
-    gl->BindBuffer(GL_COPY_WRITE_BUFFER, buffer);
-    gl->CopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, (GLintptr) start, 0,
-                          (GLsizeiptr) (end - start));
-    gl->BindBuffer(GL_COPY_READ_BUFFER, 0);
-    gl->BindBuffer(GL_COPY_WRITE_BUFFER, 0);
+    copy_deposit(&recall->device->gl, deposit, buffer);
     NnGlParcel *parcel = nn_gl_ring_close(recall->ring);
     if (!nn_gl_check(recall->device, "reading an output", error))
         return false;
-
-    while (shelf->deposits.length) {
-        Deposit *deposit = take_off(shelf);
-        deposit->whole = nn_gl_claim_new(parcel, deposit->offset - start, deposit->size);
-    }
+    deposit->whole = nn_gl_claim_new(parcel, 0, deposit->size);
+    g_atomic_int_set(&deposit->stored, false);
     return true;
 }
 
@@ -106,31 +120,23 @@ static bool free_ring(void *ring, GError **error)
     return true;
 }
 
-/* Brings all that is on a shelf to system memory. After a failure it is still on the shelf. */
-static bool recall_shelf(NnGlVault *vault, Shelf *const *shelf, GError **error)
+/* Brings the whole to system memory. After a failure to copy it, it is still stored. */
+static bool recall_deposit(Deposit *deposit, GError **error)
 {
+    NnGlVault *vault = deposit->vault;
     g_mutex_lock(&vault->lock);
     NnGlDevice *device =
-        *shelf && (*shelf)->deposits.length ? nn_gl_device_ref(vault->device) : NULL;
+        vault->device && is_stored(deposit) ? nn_gl_device_ref(vault->device) : NULL;
     g_mutex_unlock(&vault->lock);
     if (!device)
         return true;
 
-    Recall recall = {vault, shelf, device, nn_gl_ring_new(device, false)};
-    const bool ok = nn_gl_call(device->context, copy_shelf, &recall, error);
+    Recall recall = {deposit, device, nn_gl_ring_new(device, false)};
+    const bool ok = nn_gl_call(device->context, copy_to_ring, &recall, error);
     nn_gl_ring_drain(recall.ring);
     nn_gl_call(device->context, free_ring, recall.ring, NULL);
     nn_gl_device_unref(device);
     return ok;
-}
-
-/* What cannot be recalled is lost, which its reader is told. */
-static void clear_shelf(NnGlVault *vault, Shelf *shelf)
-{
-    recall_shelf(vault, &shelf, NULL);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&vault->lock);
-    while (shelf->deposits.length)
-        take_off(shelf);
 }
 
 /* --- Tensors --- */
@@ -144,8 +150,8 @@ static bool wait_for_whole(void *source, GError **error)
 {
     Deposit *deposit = source;
     /* Only the run's own fence tells whether the shelf holds its results. */
-    if (deposit->passed && !(nn_gl_claim_wait(deposit->passed, error) &&
-                             recall_shelf(deposit->vault, &deposit->shelf, error)))
+    if (deposit->passed &&
+        !(nn_gl_claim_wait(deposit->passed, error) && recall_deposit(deposit, error)))
         return false;
     return deposit->whole
                ? nn_gl_claim_wait(deposit->whole, error)
@@ -157,13 +163,17 @@ static bool fetch(NnTensor *tensor, void *deposit, GError **error)
     return nn_gl_claim_fetch(tensor, ((Deposit *) deposit)->whole, error);
 }
 
-static void gather(const NnShaderGated *gated, const uint32_t *masks, NnExcerpt *excerpt)
+static void *gather(const void *words, const void *data)
 {
+    const NnShaderGated *gated = data;
+    const uint32_t *masks = words;
     const int bands = nn_shader_gated_bands(gated), rows = gated->gate.rows;
     const size_t columns = gated->gate.columns;
     g_autofree int *numbers = g_try_new(int, rows);
+    if (!numbers)
+        return NULL;
     int count = 0;
-    for (int band = 0; numbers && band < bands; band++) {
+    for (int band = 0; band < bands; band++) {
         int row = band * gated->band;
         for (uint32_t mask = masks[band]; mask && row < rows && count < rows; mask >>= 1, row++) {
             if (mask & 1)
@@ -171,14 +181,17 @@ static void gather(const NnShaderGated *gated, const uint32_t *masks, NnExcerpt 
         }
     }
 
-    float *values = g_try_malloc(count * (columns * sizeof *values + sizeof *numbers));
-    if (!values)
-        return;
+    NnExcerpt *excerpt =
+        g_try_malloc(sizeof *excerpt + count * (columns * sizeof(float) + sizeof *numbers));
+    if (!excerpt)
+        return NULL;
+    float *values = (float *) (excerpt + 1);
     for (int i = 0; i < count; i++)
         memcpy(&values[i * columns], &masks[bands + numbers[i] * columns],
                columns * sizeof *values);
     *excerpt = (NnExcerpt){
         count, memcpy(&values[count * columns], numbers, count * sizeof *numbers), values};
+    return excerpt;
 }
 
 /* Where no excerpt can be had, the whole serves. */
@@ -194,41 +207,33 @@ static const NnExcerpt *skim(void *source, const NnGate *gate)
         return NULL;
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&deposit->skimming);
-    if (!deposit->excerpt.values) {
-        const uint32_t *masks = nn_gl_claim_open(deposit->passed);
-        if (masks)
-            gather(gated, masks, &deposit->excerpt);
-        nn_gl_claim_close(deposit->passed);
-    }
-    return deposit->excerpt.values ? &deposit->excerpt : NULL;
+    if (!deposit->excerpt)
+        deposit->excerpt = nn_gl_claim_take(deposit->passed);
+    return deposit->excerpt;
 }
 
-/* Under the lock. */
+/* Of the latest run. */
 static Deposit *new_deposit(Deposit fields)
 {
-    Deposit *deposit = g_memdup2(&fields, sizeof fields);
+    Deposit *deposit = g_atomic_rc_box_dup(sizeof fields, &fields);
+    const Shelf *shelf = deposit->vault->open;
     g_atomic_rc_box_acquire(deposit->vault);
     g_mutex_init(&deposit->skimming);
-    deposit->link.data = deposit;
-    if (deposit->shelf)
-        g_queue_push_tail_link(&deposit->shelf->deposits, &deposit->link);
+    if (deposit->passed) {
+        deposit->stored = true;
+        deposit->buffer = shelf->buffer;
+        g_ptr_array_add(shelf->deposits, g_atomic_rc_box_acquire(deposit));
+    }
     return deposit;
 }
 
 static void release(void *source)
 {
     Deposit *deposit = source;
-    g_mutex_lock(&deposit->vault->lock);
-    if (deposit->shelf)
-        g_queue_unlink(&deposit->shelf->deposits, &deposit->link);
-    g_mutex_unlock(&deposit->vault->lock);
-
-    g_clear_pointer(&deposit->whole, nn_gl_claim_free);
+    g_atomic_int_set(&deposit->stored, false);
     g_clear_pointer(&deposit->passed, nn_gl_claim_free);
-    g_mutex_clear(&deposit->skimming);
-    g_free(deposit->excerpt.values);
-    g_atomic_rc_box_release_full(deposit->vault, clear_vault);
-    g_free(deposit);
+    g_free(deposit->excerpt);
+    unref_deposit(deposit);
 }
 
 /* A member of a batch: one table. */
@@ -236,10 +241,8 @@ static void *part(void *source, int64_t first, int64_t count)
 {
     const Deposit *all = source;
     const int64_t words = nn_shader_gated_words(&all->vault->gated);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&all->vault->lock);
     return new_deposit((Deposit){
         .vault = all->vault,
-        .shelf = all->shelf,
         .offset = all->offset + 4 * first,
         .size = 4 * count,
         .whole = all->whole ? nn_gl_claim_part(all->whole, first, count) : NULL,
@@ -255,22 +258,109 @@ NnTensor *nn_gl_vault_tensor(NnGlVault *vault, NnGlParcel *parcel, size_t offset
     if (shelved < 0) {
         fields.whole = nn_gl_claim_new(parcel, offset, fields.size);
     } else {
-        fields.shelf = vault->shelves.tail->data;
         const size_t words = (size_t) vault->gated.tables * nn_shader_gated_words(&vault->gated);
-        fields.passed = nn_gl_claim_new(parcel, offset, 4 * words);
+        fields.passed = nn_gl_claim_new_sifted(parcel, offset, 4 * words, gather, &vault->gated);
     }
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&vault->lock);
     return nn_tensor_new_pending(NN_FLOAT32, shape, &funcs, new_deposit(fields));
 }
 
-/* --- Shelves --- */
+/* --- Lockers, on the GL thread --- */
+
+static GLuint new_buffer(const NnGlDevice *device, size_t size)
+{
+    GLuint buffer = nn_gl_create(device, NN_GL_BUFFER);
+    device->gl.BindBuffer(GL_COPY_WRITE_BUFFER, buffer);
+    device->gl.BufferData(GL_COPY_WRITE_BUFFER, (GLsizeiptr) size, NULL, GL_STATIC_DRAW);
+    device->gl.BindBuffer(GL_COPY_WRITE_BUFFER, 0);
+    if (!nn_gl_check(device, "allocating memory", NULL))
+        nn_gl_delete(device, NN_GL_BUFFER, &buffer);
+    return buffer;
+}
+
+/* Counts a run for the vacant lockers of this vault's size, and deletes those out of patience. */
+static void sweep_lockers(const NnGlVault *vault, int patience)
+{
+    for (GList *link = vault->device->lockers.head, *next; link; link = next) {
+        Locker *locker = link->data;
+        next = link->next;
+        if (locker->size != vault->table_size || (locker->deposit && is_stored(locker->deposit)))
+            continue;
+        g_clear_pointer(&locker->deposit, unref_deposit);
+        if (++locker->vacant_runs > patience) {
+            nn_gl_delete(vault->device, NN_GL_BUFFER, &locker->buffer);
+            g_queue_delete_link(&vault->device->lockers, link);
+            g_free(locker);
+        }
+    }
+}
+
+/* The first from `link` on, so that the last ones stay vacant; or else a new one, or NULL. */
+static GList *find_vacant(const NnGlVault *vault, GList *link)
+{
+    for (; link; link = link->next) {
+        const Locker *locker = link->data;
+        if (!locker->deposit && locker->size == vault->table_size)
+            return link;
+    }
+    const Locker locker = {new_buffer(vault->device, vault->table_size), vault->table_size};
+    if (!locker.buffer)
+        return NULL;
+    g_queue_push_tail(&vault->device->lockers, g_memdup2(&locker, sizeof locker));
+    return vault->device->lockers.tail;
+}
+
+/* Moves what is still held to lockers. After a failure, it is all still on the shelf. */
+static bool clear_shelf(const NnGlVault *vault, Shelf *shelf)
+{
+    NnGlDevice *device = vault->device;
+    GList *last = NULL;
+    bool ok = true;
+    for (guint i = 0; ok && i < shelf->deposits->len; i++) {
+        Deposit *deposit = shelf->deposits->pdata[i];
+        if (!is_stored(deposit))
+            continue;
+        GList *link = find_vacant(vault, last ? last : device->lockers.head);
+        ok = link;
+        if (ok) {
+            Locker *locker = (last = link)->data;
+            locker->deposit = g_atomic_rc_box_acquire(deposit);
+            locker->vacant_runs = 0;
+            copy_deposit(&device->gl, deposit, locker->buffer);
+        }
+    }
+    if (last) {
+        nn_gl_host_barrier(device); /* the run's shaders must not overtake the copies */
+        ok = nn_gl_check(device, "moving outputs", NULL) && ok;
+    }
+
+    for (; last; last = last->prev) {
+        Locker *locker = last->data;
+        if (!locker->deposit || locker->deposit->buffer != shelf->buffer)
+            continue;
+        if (ok) {
+            locker->deposit->buffer = locker->buffer;
+            locker->deposit->offset = 0;
+        } else {
+            g_clear_pointer(&locker->deposit, unref_deposit);
+        }
+    }
+    if (ok)
+        g_ptr_array_set_size(shelf->deposits, 0);
+    return ok;
+}
+
+/* --- The vault --- */
 
 NnGlVault *nn_gl_vault_new(NnGlDevice *device, const NnShaderGated *gated)
 {
     NnGlVault *vault = g_atomic_rc_box_new0(NnGlVault);
-    vault->device = device;
     vault->gated = *gated;
+    vault->table_size = sizeof(float) * gated->gate.rows * gated->gate.columns;
+    for (int i = 0; i < SHELVES; i++)
+        vault->shelves[i].deposits = g_ptr_array_new_with_free_func(unref_deposit);
+    vault->open = vault->shelves;
     g_mutex_init(&vault->lock);
+    vault->device = device;
     return vault;
 }
 
@@ -280,57 +370,58 @@ bool nn_gl_vault_wants_whole(NnGlVault *vault)
     return g_atomic_int_get(&vault->wanted_runs) && g_atomic_int_add(&vault->wanted_runs, -1);
 }
 
-static Shelf *find_empty(NnGlVault *vault)
+GLuint nn_gl_vault_open(NnGlVault *vault, size_t size)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&vault->lock);
-    for (const GList *link = vault->shelves.head; link; link = link->next) {
-        if (!((Shelf *) link->data)->deposits.length)
-            return link->data;
+    Shelf *shelf = vault->open = &vault->shelves[(vault->open - vault->shelves + 1) % SHELVES];
+    sweep_lockers(vault, VACANT_RUNS);
+    if (!clear_shelf(vault, shelf))
+        return 0;
+    if (size > shelf->size) {
+        nn_gl_delete(vault->device, NN_GL_BUFFER, &shelf->buffer);
+        shelf->buffer = new_buffer(vault->device, size);
+        shelf->size = shelf->buffer ? size : 0;
     }
-    return NULL;
+    return shelf->buffer;
 }
 
-void nn_gl_vault_make_room(NnGlVault *vault)
-{
-    if ((vault->shelves.length < MOST_SHELVES && vault->bytes < MOST_BYTES) || find_empty(vault))
-        return;
-    g_atomic_int_set(&vault->wanted_runs, WANTED_RUNS);
-    clear_shelf(vault, vault->shelves.head->data);
-}
-
-GLuint nn_gl_vault_open(NnGlVault *vault, size_t size, GError **error)
-{
-    Shelf *shelf = find_empty(vault);
-    g_queue_remove(&vault->shelves, shelf);
-    shelf = shelf ? shelf : g_new0(Shelf, 1);
-    g_queue_push_tail(&vault->shelves, shelf);
-
-    NnGlStorage *storage = &shelf->storage;
-    const size_t had = storage->layout.texels * NN_SHADER_TEXEL_BYTES;
-    if (size <= had)
-        return storage->name;
-    storage->layout = *vault->gated.whole;
-    storage->layout.texels = (int64_t) size / NN_SHADER_TEXEL_BYTES;
-    nn_gl_storage_delete(vault->device, storage);
-    const bool ok = nn_gl_storage_create(vault->device, storage, error);
-    storage->layout.texels *= ok;
-    vault->bytes += ok * size - had;
-    return ok ? storage->name : 0;
-}
-
-static bool delete_shelves(void *data, GError **error)
+/* Lists those in lockers with the open shelf's, so that the shelves have all the vault's. */
+static bool list_deposits(void *data, GError **error)
 {
     const NnGlVault *vault = data;
-    for (const GList *link = vault->shelves.head; link; link = link->next)
-        nn_gl_storage_delete(vault->device, &((Shelf *) link->data)->storage);
+    for (const GList *link = vault->device->lockers.head; link; link = link->next) {
+        Deposit *deposit = ((Locker *) link->data)->deposit;
+        if (deposit && deposit->vault == vault)
+            g_ptr_array_add(vault->open->deposits, g_atomic_rc_box_acquire(deposit));
+    }
+    return true;
+}
+
+/* What could not be recalled is lost, which its reader is told. */
+static bool delete_buffers(void *data, GError **error)
+{
+    NnGlVault *vault = data;
+    for (Shelf *shelf = vault->shelves; shelf < vault->shelves + SHELVES; shelf++) {
+        for (guint i = 0; i < shelf->deposits->len; i++)
+            g_atomic_int_set(&((Deposit *) shelf->deposits->pdata[i])->stored, false);
+        nn_gl_delete(vault->device, NN_GL_BUFFER, &shelf->buffer);
+    }
+    sweep_lockers(vault, 0);
     return true;
 }
 
 void nn_gl_vault_free(NnGlVault *vault)
 {
-    for (const GList *link = vault->shelves.head; link; link = link->next)
-        clear_shelf(vault, link->data);
-    nn_gl_call(vault->device->context, delete_shelves, vault, NULL);
-    g_queue_clear_full(&vault->shelves, g_free);
+    nn_gl_call(vault->device->context, list_deposits, vault, NULL);
+    for (const Shelf *shelf = vault->shelves; shelf < vault->shelves + SHELVES; shelf++) {
+        for (guint i = 0; i < shelf->deposits->len; i++)
+            recall_deposit(shelf->deposits->pdata[i], NULL);
+    }
+    nn_gl_call(vault->device->context, delete_buffers, vault, NULL);
+
+    g_mutex_lock(&vault->lock);
+    vault->device = NULL;
+    g_mutex_unlock(&vault->lock);
+    for (int i = 0; i < SHELVES; i++)
+        g_ptr_array_unref(vault->shelves[i].deposits);
     g_atomic_rc_box_release_full(vault, clear_vault);
 }

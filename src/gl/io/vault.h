@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Of a gated output, only the excerpt goes through the ring. The whole stays on the device, on a
- * shelf of the vault, for as long as its tensor lives. It is recalled if someone asks for it, if
- * the vault is full, or when the plan ends.
+/* Of a gated output, only the excerpt goes through the ring. The whole stays on the device for as
+ * long as its tensor lives: at first on one of a few shelves, which runs use in turn, and then in a
+ * locker of its own. It is recalled if someone asks for it, or when the plan ends.
  *
  * A recall is slow. So while wholes are wanted the two change places: runs write the whole to the
  * ring, as they do any output, and nobody reads the excerpt. */
@@ -14,15 +14,14 @@ typedef struct NnGlVault NnGlVault;
 
 NnGlVault *nn_gl_vault_new(NnGlDevice *device, const NnShaderGated *gated);
 
-/* These may wait for the GPU, and hop to its thread. Tensors outlive the vault. */
-void nn_gl_vault_make_room(NnGlVault *vault);
+/* It may wait for the GPU, and hops to its thread. Tensors outlive the vault. */
 void nn_gl_vault_free(NnGlVault *vault);
 
 /* Counts a run, and says whether it should hand the whole over. */
 bool nn_gl_vault_wants_whole(NnGlVault *vault);
 
-/* On the GL thread: an empty shelf's buffer, or 0. */
-GLuint nn_gl_vault_open(NnGlVault *vault, size_t size, GError **error);
+/* On the GL thread: clears the next shelf and gives its buffer, or 0 if memory is short. */
+GLuint nn_gl_vault_open(NnGlVault *vault, size_t size);
 
 /* A pending tensor of the latest run. The parcel has its excerpts at `offset` and the open shelf
  * its wholes at `shelved`; or, if that is negative, the parcel has the wholes. */

@@ -112,8 +112,9 @@ static void reserve_staged_frames(const Submission *submission)
     }
 }
 
-/* Gives a gated output's two storages their buffers: the end of the exports, and a shelf. */
-static void aim_gated(NnGlPlan *plan, bool whole, GLuint shelf, size_t run)
+/* Gives a gated output's two storages their buffers: the end of the exports, and `shelf` from
+ * `start` on. */
+static void aim_gated(NnGlPlan *plan, bool whole, GLuint shelf, size_t start, size_t run)
 {
     const NnShaderGated *gated = &plan->shaders->gated;
     NnGlStorage *leaves = &plan->storages[(whole ? gated->whole : gated->excerpt)->id];
@@ -122,8 +123,26 @@ static void aim_gated(NnGlPlan *plan, bool whole, GLuint shelf, size_t run)
     leaves->name = plan->exports->name;
     leaves->range_start = (run + 1) * plan->exports->range_size - size;
     stays->name = shelf;
-    stays->range_start = run * size;
+    stays->range_start = start + run * size;
     leaves->range_size = stays->range_size = size;
+}
+
+/* Opens the ring's buffer, and a shelf if the plan has a gate. Where no shelf can be had, the
+ * wholes are handed over, and room behind the exports takes the excerpts. */
+static bool open_buffers(Submission *submission, GLuint *shelf, size_t *start, GError **error)
+{
+    NnGlPlan *plan = submission->plan;
+    const size_t count = submission->run->count, exported = count * plan->exports->range_size;
+    const size_t shelved =
+        plan->vault ? count * nn_shader_storage_bytes(plan->shaders->gated.whole) : 0;
+    *shelf = plan->vault ? nn_gl_vault_open(plan->vault, shelved) : 0;
+    plan->exports->name = nn_gl_ring_open(plan->ring, exported + (*shelf ? 0 : shelved), error);
+    if (plan->vault && !*shelf) {
+        submission->whole = true;
+        *shelf = plan->exports->name;
+        *start = exported;
+    }
+    return plan->exports->name;
 }
 
 static bool submit(void *data, GError **error)
@@ -134,21 +153,15 @@ static bool submit(void *data, GError **error)
     NnGlState state = {plan->device, plan->storages, &plan->canvas,
                        .max_work = plan->shaders->caps.max_work};
     nn_gl_forget_errors(plan->device);
-    plan->exports->name =
-        nn_gl_ring_open(plan->ring, run->count * plan->exports->range_size, error);
+    GLuint shelf = 0;
+    size_t start = 0;
+    bool ok = open_buffers(submission, &shelf, &start, error);
 
     const bool eager = nn_gl_ring_is_idle(plan->ring);
-    bool ok = plan->exports->name;
-    GLuint shelf = 0;
-    if (ok && plan->vault) {
-        const size_t size = run->count * nn_shader_storage_bytes(plan->shaders->gated.whole);
-        shelf = nn_gl_vault_open(plan->vault, size, error);
-        ok = shelf;
-    }
     for (ptrdiff_t r = 0; ok && r < run->count; r++) {
         plan->exports->range_start = r * plan->exports->range_size;
         if (shelf)
-            aim_gated(plan, submission->whole, shelf, r);
+            aim_gated(plan, submission->whole, shelf, start, r);
         ok = feed_inputs(plan, &state, &run->feeds[r * plan->shaders->graph->n_inputs], error);
         if (ok) {
             replay(&plan->dispatches, &state, eager, run->step_ns);
@@ -194,10 +207,8 @@ bool nn_gl_run(NnExecutable *executable, const NnRun *run, GError **error)
     NnGlPlan *plan = (NnGlPlan *) executable;
     Submission submission = {plan, run};
     nn_gl_ring_make_room(plan->ring);
-    if (plan->vault) {
-        nn_gl_vault_make_room(plan->vault);
+    if (plan->vault)
         submission.whole = nn_gl_vault_wants_whole(plan->vault) || run->blocking || run->borrowing;
-    }
     if (!nn_gl_call(plan->device->context, submit, &submission, error))
         return false;
 
@@ -236,7 +247,7 @@ static bool begin_warm_up(void *data, GError **error)
                     nn_gl_check(w->plan->device, "warming up", error);
     w->plan->exports->name = w->scrap.name;
     if (w->plan->vault)
-        aim_gated(w->plan, true, w->scrap.name, 0);
+        aim_gated(w->plan, true, w->scrap.name, 0, 0);
     return ok;
 }
 
