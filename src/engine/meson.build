@@ -20,6 +20,7 @@ graph_sources = files(
   'graph/simplify.c',
   'plan/compile.c',
   'plan/stages.c',
+  'rewrites/attention.c',
   'rewrites/batch.c',
   'rewrites/expose.c',
   'rewrites/fold_conv.c',

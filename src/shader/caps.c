@@ -39,13 +39,12 @@ static const struct {
     {"Intel", "max_work=500000000,cores=6,max_tile=4,product_taps=3,max_split=16,max_merged=8,"
               "buffer_weights=1,batch_mflops=4000"},
     {"AMD", "max_work=1000000000,cores=32,max_tile=16,staged_tile=16,max_split=16,max_merged=12,"
-            "buffer_weights=1,"
-            "buffer_activations=1,batch_mflops=16000"},
-    {"Tegra",
-     "max_work=200000000,cores=4,max_tile=8,staged_tile=16,buffer_weights=1,buffer_activations=1"},
+            "buffer_weights=1,buffer_activations=1,batch_mflops=16000"},
+    {"Tegra", "max_work=200000000,cores=4,max_tile=8,staged_tile=16,buffer_weights=1,"
+              "buffer_activations=1"},
     {"NVIDIA", "max_work=0,cores=128,max_tile=8,staged_tile=16,max_split=32,max_merged=12,"
-               "fused_depthwise=128,fused_planes=1,buffer_weights=1,buffer_activations=1,batch_"
-               "mflops=128000"},
+               "fused_depthwise=128,fused_planes=1,buffer_weights=1,buffer_activations=1,"
+               "batch_mflops=128000"},
 };
 
 char *nn_shader_vendor_caps(const char *name)

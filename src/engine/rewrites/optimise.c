@@ -3,5 +3,6 @@
 
 NnGraph *nn_graph_optimise(const NnGraph *graph, GError **error)
 {
-    return nn_rewrite_fold_into_convs(graph, error);
+    g_autoptr(NnGraph) folded = nn_rewrite_fold_into_convs(graph, error);
+    return folded ? nn_rewrite_turn_attention(folded, error) : NULL;
 }

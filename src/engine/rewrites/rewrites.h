@@ -13,6 +13,9 @@ NnGraph *nn_rewrite_widen_halves(const NnGraph *graph, GError **error);
  * zero padding before it. */
 NnGraph *nn_rewrite_fold_into_convs(const NnGraph *graph, GError **error);
 
+/* Makes a softmax the first operand of its product. It may give `graph` again. */
+NnGraph *nn_rewrite_turn_attention(NnGraph *graph, GError **error);
+
 /* All the rewrites that only make a graph faster. */
 NnGraph *nn_graph_optimise(const NnGraph *graph, GError **error);
 

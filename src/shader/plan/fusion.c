@@ -57,7 +57,8 @@ static void count_sources(Fusion *f)
     }
 }
 
-/* Whether a value lies on the way from a heavy node to its host, or is that node. */
+/* Whether a value lies on the way from a heavy node to its host, or is that node. The scheduler
+ * asks about a host before its guest, and heeds the answer, so this notes who has joined. */
 static bool joins_host(const Fusion *f, NnValue value, const NnUse *use)
 {
     const NnValue root = f->root[value], kernel = use->kernel;

@@ -7,6 +7,7 @@
 
 /* Shorter rows would leave most of an attending team idle. */
 #define FEWEST_KEYS 16
+#define SMALL_TEAM 8
 
 /* Each slice of a plane reads all of its input, and a group's tile must cover it. */
 #define MOST_PLANE_PIXELS 256
@@ -36,8 +37,11 @@ static void find_attention(const Finder *f, NnValue value)
     const int last = softmax->shape.rank - 1;
     const int64_t keys = softmax->shape.dims[last],
                   depth = nn_graph_operand(graph, graph->nodes[scores], 0)->shape.dims[last];
-    /* The smallest team loops about this often. */
-    if (keys < FEWEST_KEYS || keys / 4 * (depth / 4 + 8) > f->caps->max_loops * 3)
+    /* An invocation loops over the depth, and then over its team, for each of its slices of keys.
+     */
+    const int64_t loops =
+        nn_div_up(keys, (int64_t) 4 * SMALL_TEAM) * (depth / 4 + (int64_t) 2 * SMALL_TEAM);
+    if (keys < FEWEST_KEYS || loops > f->caps->max_loops / 2)
         return;
     f->hosts[scores] = weighing.softmax;
     f->hosts[weighing.softmax] = value;

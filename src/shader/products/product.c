@@ -2,9 +2,9 @@
 /* What kind of product a node is, and so which way its kernel goes. */
 #include "shader/products/tile.h"
 
-/* Real layers have weights far below this. Larger ones are the whole numbers of a quantised model,
- * whose products would overflow as halves. */
-#define LARGEST_HALF_FACTOR 16
+/* With such weights, a stage's 32 products of bytes still fit a half. Larger ones are mostly the
+ * whole numbers of a quantised model. */
+#define LARGEST_HALF_FACTOR 8
 
 static NnAxes pixel_axes_of(const NnGraph *graph, const NnNode *node)
 {

@@ -3,7 +3,8 @@
  * invocations multiply from there. Meanwhile the next stage is on its way to their registers.
  *
  * The inputs come first, a line of pixels for each round. Then each slice has a line of weights, a
- * texel for each channel. With halves a cell holds two rounds of a pixel, or two channels. */
+ * texel for each channel. A spare cell follows it, so that
+ * the next lies in other banks. With halves a cell holds two rounds of a pixel, or two channels. */
 #include <inttypes.h>
 
 #include "shader/products/tile.h"
@@ -12,7 +13,7 @@ typedef struct Stager {
     const NnShaderTile *tile;
     NnShader *sh;
     NnShaderStage stage;
-    int line;  /* from one slice's weights to the next. It is odd, so they lie in other banks */
+    int line;  /* the cells of one slice's weights, a power of two */
     int count; /* of the cells that an invocation brings */
     NnShaderExpr places[NN_SHADER_MAX_CELLS], cells[NN_SHADER_MAX_CELLS];
 } Stager;
@@ -64,10 +65,10 @@ static NnShaderExpr fetch_weights(const Stager *s, NnShaderExpr first, NnShaderE
     const NnShaderTile *tile = s->tile;
     const int64_t depth = tile->product.depth;
     NnShaderExpr texel =
-        nn_shader_int(sh, "(%s & %d) * %d + %d", cell, s->line - 2, s->stage.packing, half);
+        nn_shader_int(sh, "(%s & %d) * %d + %d", cell, s->line - 1, s->stage.packing, half);
     NnShaderExpr number = nn_shader_int(sh, "%s + (%s >> 2)", first, texel);
     NnShaderExpr slice = nn_shader_tile_slice(
-        tile, nn_shader_int(sh, "%s + int(uint(%s) / %du)", tile->group_slice, cell, s->line - 1));
+        tile, nn_shader_int(sh, "%s + int(uint(%s) / %du)", tile->group_slice, cell, s->line));
     const NnShaderRound round = round_at(s, number);
     NnShaderExpr channel = nn_shader_int(sh, "%s * 4 + (%s & 3)", round.slice, texel);
     NnShaderExpr kept = nn_shader_within(sh, channel, depth, 4);
@@ -101,7 +102,7 @@ static void fetch_cells(Stager *s, NnShaderExpr first, bool weights)
                 : nn_shader_text(sh, "uvec4(nn_pack_halves(%s), nn_pack_halves(%s))", texels[0],
                                  texels[1]);
         s->places[s->count] = weights ? nn_shader_text(sh, "%d + %s + int(uint(%s) / %du)",
-                                                       s->stage.inputs, cell, cell, s->line - 1)
+                                                       s->stage.inputs, cell, cell, s->line)
                                       : cell;
     }
 }
@@ -144,7 +145,7 @@ static void multiply(const Stager *s)
     NnShader *sh = s->sh;
     const NnShaderTile *tile = s->tile;
     const NnShaderTiling *t = &tile->tiling;
-    const int packing = s->stage.packing, steps = t->staged / packing;
+    const int packing = s->stage.packing, steps = t->staged / packing, stride = s->line + 1;
     NnShaderTile own = *tile;
     for (int e = 0; packing > 1 && e < t->pixels * t->slices; e++)
         own.sums[e % t->pixels][e / t->pixels] = nn_shader_halves(sh, "uvec2(0)");
@@ -159,8 +160,8 @@ static void multiply(const Stager *s)
                 1, inputs[i]);
         for (int j = 0; j < t->slices; j++) {
             read_cells(s,
-                       nn_shader_int(sh, "%d + %s * %d + %s * 4", s->stage.inputs + j * s->line,
-                                     tile->y, t->slices * s->line, at),
+                       nn_shader_int(sh, "%d + %s * %d + %s * 4", s->stage.inputs + j * stride,
+                                     tile->y, t->slices * stride, at),
                        4, weights);
             for (int e = 0; e < packing * t->pixels; e++)
                 nn_shader_tile_multiply(tile, own.sums[e % t->pixels][j],
@@ -178,8 +179,8 @@ void nn_shader_sum_staged(const NnShaderTile *tile)
 {
     NnShader *sh = tile->code->sh;
     Stager s = {tile, sh, nn_shader_stage_of(sh->caps, &tile->product, &tile->tiling)};
-    s.line = s.stage.weights / s.stage.slices + 1;
-    nn_shader_use_scratch(sh, s.stage.inputs + s.stage.slices * s.line);
+    s.line = s.stage.weights / s.stage.slices;
+    nn_shader_use_scratch(sh, s.stage.inputs + s.stage.weights + s.stage.slices);
 
     /* Fetching ahead takes its code twice and one stage too many, which a computed input feels. */
     const int64_t stages = nn_div_up(tile->product.rounds, s.stage.rounds);

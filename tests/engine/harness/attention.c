@@ -77,7 +77,14 @@ void build_attention(Scene *s)
                       float_constant(s, NN_SHAPE(1, 1, 3, keys), 1));
         v = nn_transpose(s->b, v, (int[]){0, 1, 3, 2});
     }
-    const NnValue y = nn_matmul(s->b, weights, v);
+    /* The later plain rounds are turned round, as in YOLO11. */
+    static const int turn[] = {0, 1, 3, 2};
+    const NnValue y = spelling == PLAIN && s->round
+                          ? nn_transpose(s->b,
+                                         nn_matmul(s->b, nn_transpose(s->b, v, turn),
+                                                   nn_transpose(s->b, weights, turn)),
+                                         turn)
+                          : nn_matmul(s->b, weights, v);
     output(s, s->round % 2
                   ? y
                   : nn_add(s->b, nn_unary(s->b, NN_RELU, y), float_input(s, NN_SHAPE(queries, 1))));
