@@ -190,7 +190,7 @@ void nn_shader_sum_attended(const NnShaderTile *tile)
     NnShaderExpr stretch = nn_shader_for(sh, nn_div_up(slices, a.team));
     NnShaderExpr first = nn_shader_int(sh, "%s * %d", stretch, a.team);
     NnShaderExpr slice = nn_shader_int(sh, "%s + %s", first, a.member),
-                 scores[NN_SHADER_MAX_QUERIES];
+                 scores[NN_SHADER_MAX_QUERIES] = {NULL};
     for (int i = 0; i < queries; i++)
         scores[i] = nn_shader_var(sh, "vec4", "vec4(%s)", nn_shader_float(sh, -INFINITY));
     nn_shader_open(sh, "if (%s < %" PRId64 ")", slice, slices);

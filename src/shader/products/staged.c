@@ -152,7 +152,7 @@ static void multiply(const Stager *s)
 
     for (int step = 0; step < steps; step++) {
         NnShaderExpr at = nn_shader_int(sh, "%s * %d + %d", tile->part, steps, step);
-        NnShaderExpr inputs[NN_SHADER_MAX_TILE_SIDE][2], weights[8];
+        NnShaderExpr inputs[NN_SHADER_MAX_TILE_SIDE][2] = {0}, weights[8] = {NULL};
         for (int i = 0; i < t->pixels; i++)
             read_cells(
                 s,
