@@ -3,8 +3,8 @@
 
 static bool is_zero(const NnNode *node)
 {
-    return node->op == NN_OP_CONSTANT && nn_tensor_count(node->constant) == 1 &&
-           nn_tensor_real(node->constant, 0) == 0;
+    float value;
+    return nn_read_scalar(node, &value) && value == 0;
 }
 
 static void see_through_select(const NnGraph *graph, const NnNode *select, NnWeighing *weighing)

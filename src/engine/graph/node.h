@@ -139,6 +139,15 @@ static inline bool nn_node_is(const NnNode *node, NnPointwise pointwise)
     return node->op == NN_OP_POINTWISE && node->pointwise == pointwise;
 }
 
+/* Whether a node is a constant of one element, which it then gives. */
+static inline bool nn_read_scalar(const NnNode *node, float *value)
+{
+    if (node->op != NN_OP_CONSTANT || nn_shape_count(&node->shape) != 1)
+        return false;
+    *value = (float) nn_tensor_real(node->constant, 0);
+    return true;
+}
+
 /* "conv", "ADD" and so on. */
 const char *nn_node_kind(const NnNode *node);
 

@@ -230,12 +230,14 @@ static NnValue scale_afterwards(NnRewriter *rw, NnValue value, NnNode *node)
     double factor = 1;
     for (int i = 0; i < 2; i++) {
         const NnNode *scaled = nn_builder_node(rw->b, node->inputs[i]);
-        NnTensor *by = nn_node_is(scaled, NN_MUL) ? nn_constant_of(rw->b, scaled->inputs[1]) : NULL;
-        if (!by || nn_tensor_count(by) != 1 || rw->uses[rw->from->nodes[value]->inputs[i]] > 1 ||
+        float by;
+        if (!nn_node_is(scaled, NN_MUL) ||
+            !nn_read_scalar(nn_builder_node(rw->b, scaled->inputs[1]), &by) ||
+            rw->uses[rw->from->nodes[value]->inputs[i]] > 1 ||
             !nn_shape_equal(&scaled->shape, nn_shape_of(rw->b, scaled->inputs[0])) ||
-            !(fabs(log2(nn_tensor_real(by, 0))) <= MOST_FACTOR_BITS))
+            !(fabs(log2((double) by)) <= MOST_FACTOR_BITS))
             continue;
-        factor *= nn_tensor_real(by, 0);
+        factor *= by;
         node->inputs[i] = scaled->inputs[0];
     }
     const NnValue product = nn_builder_add(rw->b, node);

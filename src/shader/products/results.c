@@ -8,11 +8,11 @@
 typedef struct Result {
     NnShaderExpr pixel, slice;
     NnShaderIndex index; /* kept within the tensor */
-    NnShaderExpr bias, value;
+    NnShaderExpr value;
 } Result;
 
 /* Elements count along the pixels first. */
-static Result locate(const NnShaderTile *tile, NnShaderExpr element)
+static Result finish(const NnShaderTile *tile, NnShaderExpr element, NnShaderExpr sum)
 {
     NnShader *sh = tile->code->sh;
     const int pixels = tile->tiling.pixels;
@@ -22,16 +22,12 @@ static Result locate(const NnShaderTile *tile, NnShaderExpr element)
     };
     r.index = nn_shader_tile_index(tile, r.pixel);
     r.index.at[tile->lanes] = nn_shader_tile_slice(tile, r.slice);
-    r.bias = nn_shader_bias(tile->code, tile->node, r.index.at[tile->lanes]);
-    return r;
-}
-
-static void finish(const NnShaderTile *tile, Result *r, NnShaderExpr sum)
-{
-    nn_shader_assume(tile->code, tile->product.value, &r->index,
-                     nn_shader_let(tile->code->sh, "vec4", "%s + %s", sum, r->bias));
+    NnShaderExpr bias = nn_shader_bias(tile->code, tile->node, r.index.at[tile->lanes]);
+    nn_shader_assume(tile->code, tile->product.value, &r.index,
+                     nn_shader_let(sh, "vec4", "%s + %s", sum, bias));
     const NnValue held = tile->product.held;
-    r->value = nn_shader_value(tile->code, held != NN_NONE ? held : tile->code->result, &r->index);
+    r.value = nn_shader_value(tile->code, held != NN_NONE ? held : tile->code->result, &r.index);
+    return r;
 }
 
 static void store(const NnShaderTile *tile, const Result *r)
@@ -58,10 +54,8 @@ static void store_all(const NnShaderTile *tile, const NnShaderExpr *elements,
     Result results[NN_SHADER_MAX_TILE_SIDE];
     for (int first = 0; first < count; first += NN_SHADER_MAX_TILE_SIDE) {
         const int together = MIN(count - first, NN_SHADER_MAX_TILE_SIDE);
-        for (int i = 0; i < together; i++) {
-            results[i] = locate(tile, elements[first + i]);
-            finish(tile, &results[i], sums[first + i]);
-        }
+        for (int i = 0; i < together; i++)
+            results[i] = finish(tile, elements[first + i], sums[first + i]);
         for (int i = 0; i < together; i++)
             store(tile, &results[i]);
     }

@@ -68,14 +68,6 @@ static inline bool nn_fills_constants(const NnLowering *l)
     return !l->is_twin && !l->error;
 }
 
-static inline bool nn_read_scalar(const NnNode *node, float *value)
-{
-    if (node->op != NN_OP_CONSTANT || nn_shape_count(&node->shape) != 1)
-        return false;
-    *value = (float) nn_tensor_real(node->constant, 0);
-    return true;
-}
-
 /* --- memory.c --- */
 
 /* Zeros that live as long as the code. Parts lie in the order of their making, as a run reads them.
