@@ -5,6 +5,10 @@
 
 #include "engine/limit.h"
 
+/* A pending tensor of up to this many bytes has room for them from the start. A batch has many, and
+ * the time to allocate is while the device works. */
+#define MOST_INLINE (16 << 10)
+
 typedef struct Tensor {
     NnTensor public;
     void *owner; /* of the data */
@@ -15,6 +19,7 @@ typedef struct Tensor {
     void *source;
     int fetched; /* atomic */
     GError *failure;
+    uint64_t room[];
 } Tensor;
 
 bool nn_tensor_measure(NnType type, const NnShape *shape, size_t *size, GError **error)
@@ -42,10 +47,12 @@ bool nn_tensor_measure(NnType type, const NnShape *shape, size_t *size, GError *
 }
 
 /* For a shape that has been measured. */
-static Tensor *new_measured(NnType type, const NnShape *shape)
+static Tensor *new_measured(NnType type, const NnShape *shape, bool pending)
 {
-    Tensor *self = g_atomic_rc_box_new0(Tensor);
-    self->public = (NnTensor){type, *shape, nn_shape_count(shape) * nn_types[type].size};
+    const size_t size = nn_shape_count(shape) * nn_types[type].size;
+    Tensor *self =
+        g_atomic_rc_box_alloc(sizeof *self + (pending && size <= MOST_INLINE ? size : 0));
+    *self = (Tensor){.public = {type, *shape, size}};
     g_mutex_init(&self->lock);
     return self;
 }
@@ -53,11 +60,15 @@ static Tensor *new_measured(NnType type, const NnShape *shape)
 static Tensor *new_header(NnType type, const NnShape *shape, GError **error)
 {
     size_t size;
-    return nn_tensor_measure(type, shape, &size, error) ? new_measured(type, shape) : NULL;
+    return nn_tensor_measure(type, shape, &size, error) ? new_measured(type, shape, false) : NULL;
 }
 
 static bool allocate(Tensor *self, bool zeroed, GError **error)
 {
+    if (self->pending && self->public.size <= MOST_INLINE) {
+        self->public.data = self->room;
+        return true;
+    }
     const size_t size = MAX(self->public.size, 1);
     self->owner = self->public.data = zeroed ? g_try_malloc0(size) : g_try_malloc(size);
     self->free_owner = g_free;
@@ -118,7 +129,7 @@ NnTensor *nn_tensor_part(NnTensor *tensor, const NnShape *shape, int64_t index, 
     if (whole->pending && !g_atomic_int_get(&whole->fetched))
         return nn_tensor_new_pending(tensor->type, shape, whole->pending,
                                      whole->pending->part(whole->source, index * count, count));
-    g_autoptr(NnTensor) part = (NnTensor *) new_measured(tensor->type, shape);
+    g_autoptr(NnTensor) part = (NnTensor *) new_measured(tensor->type, shape, false);
     if (!nn_tensor_wait(tensor, error) || !allocate((Tensor *) part, false, error))
         return NULL;
     memcpy(part->data, (const char *) tensor->data + index * part->size, part->size);
@@ -138,7 +149,7 @@ NnTensor *nn_tensor_convert(NnTensor *tensor, NnType type, GError **error)
 NnTensor *nn_tensor_new_pending(NnType type, const NnShape *shape, const NnPendingFuncs *funcs,
                                 void *source)
 {
-    Tensor *self = new_measured(type, shape);
+    Tensor *self = new_measured(type, shape, true);
     self->pending = funcs;
     self->source = source;
     return &self->public;

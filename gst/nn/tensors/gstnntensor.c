@@ -2,15 +2,15 @@
 #include "../private.h"
 
 struct GstNnTensor {
-    gchar *name;
+    const gchar *name; /* after the dims */
     GstNnTensorType type;
-    gint64 *dims;
     guint n_dims;
     gsize size;
 
     GstNnTensorFetchFunc fetch;
     gpointer source;
     GDestroyNotify release;
+    gint64 dims[];
 };
 
 G_DEFINE_BOXED_TYPE(GstNnTensor, gst_nn_tensor, gst_nn_tensor_ref, gst_nn_tensor_unref)
@@ -49,16 +49,18 @@ GstNnTensor *gst_nn_tensor_new_deferred(const gchar *name, GstNnTensorType type,
 {
     g_return_val_if_fail(name && fetch && (dims || !n_dims), NULL);
 
-    GstNnTensor *tensor = g_atomic_rc_box_new(GstNnTensor);
+    const gsize name_size = strlen(name) + 1;
+    GstNnTensor *tensor = g_atomic_rc_box_alloc(sizeof *tensor + n_dims * sizeof *dims + name_size);
     *tensor = (GstNnTensor){
-        .name = g_strdup(name),
         .type = type,
-        .dims = g_memdup2(dims, n_dims * sizeof *dims),
         .n_dims = n_dims,
         .fetch = fetch,
         .source = user_data,
         .release = destroy,
     };
+    for (guint i = 0; i < n_dims; i++)
+        tensor->dims[i] = dims[i];
+    tensor->name = memcpy(&tensor->dims[n_dims], name, name_size);
     if (!measure(type, dims, n_dims, &tensor->size))
         g_clear_pointer(&tensor, gst_nn_tensor_unref);
     return tensor;
@@ -112,8 +114,6 @@ static void clear(gpointer data)
     GstNnTensor *tensor = data;
     if (tensor->release)
         tensor->release(tensor->source);
-    g_free(tensor->name);
-    g_free(tensor->dims);
 }
 
 /**
