@@ -18,7 +18,7 @@ GST_NN_API void _gst_nn_buffer_follow_crop(GstBuffer *buffer, const GstVideoCrop
 /* Masks are turned with it, and boxes grow to stay upright. */
 GST_NN_API void _gst_nn_details_map(GstNnDetails *self, const NnMapping *mapping);
 GST_NN_API void _gst_nn_object_map(GstNnObject *self, const NnMapping *mapping);
-GST_NN_API void _gst_nn_points_map(GstNnKeypoint *to, const GArray *points,
+GST_NN_API void _gst_nn_points_map(GstNnKeypoint *to, const GstNnKeypoint *from, gsize count,
                                    const NnMapping *mapping);
 
 /* The user data of a tensor that was deferred with `fetch`, or else NULL. */

@@ -71,6 +71,7 @@ typedef struct NnDecodeParams {
     NnBox picture;     /* the part of it that is not padding */
     int max_detections, top_k;
     NnSieve sieve;
+    uint64_t most_bytes; /* the limit on a tensor's bytes, or 0 to look it up */
 } NnDecodeParams;
 
 /* Fails if the tensors do not fit the family, or most of what they say makes no sense in it. */

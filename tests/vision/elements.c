@@ -156,6 +156,43 @@ static void test_second_stage(void)
 }
 
 /* One object walks out of the frame at 4 pixels a frame, and is detected on every fifth. */
+/* Point i has i / 64 as each of its three values. The result is repeated while its object moves. */
+static void check_landmarks(const char *family, int count, int rows, float scale)
+{
+    g_autoptr(GstNnModelInfo) model = model_new(family);
+    g_autoptr(GstHarness) h = harness_new("nndecode post-messages=true");
+    g_autofree float *values = g_new(float, (gsize) count * 3);
+    for (int i = 0; i < count; i++)
+        values[3 * i] = values[3 * i + 1] = values[3 * i + 2] = i / 64.f;
+    g_autoptr(GstBuffer) inferred = frame_new(0);
+    const GstNnTensorMeta *run = add_run(inferred, model, rows, count * 3 / rows, values);
+
+    for (int n = 0; n < 3; n++) {
+        GstBuffer *frame = frame_new(n);
+        gst_buffer_add_video_region_of_interest_meta(frame, "thing", n, 0, 50, 25)->id = 7;
+        aim_at(gst_buffer_add_nn_tensor_meta_copy(frame, run), 7, (GstNnBox){n, 0, 50, 25});
+        g_autoptr(GstBuffer) out = gst_harness_push_and_pull(h, frame);
+
+        const GArray *points = object_at(out, 0)->keypoints;
+        g_assert_cmpint(points->len, ==, count);
+        for (int i = 0; i < count; i++) {
+            const GstNnKeypoint point = g_array_index(points, GstNnKeypoint, i);
+            g_assert_cmpfloat(point.x, ==, n + scale * i / 128);
+            g_assert_cmpfloat(point.y, ==, scale * i / 256);
+            g_assert_cmpfloat(point.z, ==, rows == 1 ? i / 128.f : 0);
+            g_assert_cmpfloat(point.score, ==, rows == 1 ? 1 : i / 64.f);
+        }
+        g_autofree char *message = pop_text(h, GST_MESSAGE_ELEMENT);
+        g_assert_true(!message == (n > 0));
+    }
+}
+
+static void test_repeated_landmarks(void)
+{
+    check_landmarks("family=facemesh", 468, 1, 1);
+    check_landmarks("family=movenet, threshold=(string)0.1", 17, 17, 100);
+}
+
 static void test_between_inferences(void)
 {
     g_autoptr(GstNnModelInfo) model = model_new(DETECTOR);
@@ -299,6 +336,7 @@ int main(int argc, char **argv)
     g_test_add_func("/nndecode/refusals", test_refusals);
     g_test_add_func("/nndecode/remarks", test_remarks);
     g_test_add_func("/nndecode/second-stage", test_second_stage);
+    g_test_add_func("/nndecode/repeated-landmarks", test_repeated_landmarks);
     g_test_add_func("/nntrack/between-inferences", test_between_inferences);
     g_test_add_func("/nntrack/flush", test_flush);
     g_test_add_func("/metas/scaling", test_scaling);

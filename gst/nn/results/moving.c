@@ -77,20 +77,30 @@ void _gst_nn_details_map(GstNnDetails *self, const NnMapping *mapping)
     }
 }
 
-/* As nn_mapping_apply(), with a point as a vector: a frame of face meshes has thousands. */
-void _gst_nn_points_map(GstNnKeypoint *to, const GArray *points, const NnMapping *mapping)
+/* As nn_mapping_apply(), with the x and y of two points as a vector: a frame of face meshes has
+ * thousands. An odd last point is its own partner. */
+void _gst_nn_points_map(GstNnKeypoint *to, const GstNnKeypoint *from, gsize count,
+                        const NnMapping *mapping)
 {
     typedef gfloat Vector __attribute__((vector_size(sizeof *to), aligned(4), may_alias));
     const double(*m)[3] = mapping->m;
-    Vector columns[3];
-    for (int c = 0; c < 3; c++)
-        columns[c] = (Vector){(gfloat) m[0][c], (gfloat) m[1][c], (gfloat) m[2][c]};
-    const Vector scale = {1, 1, (gfloat) hypot(m[0][0], m[0][1]), 1};
-    const Vector *from = (const Vector *) points->data;
-    for (guint left = points->len; left > 0; left--, from++, to++) {
-        const Vector at = columns[0] * (*from)[0] + columns[1] * (*from)[1] + columns[2];
-        const Vector place = at / at[2], rest = *from * scale;
-        *(Vector *) to = (Vector){place[0], place[1], rest[2], rest[3]};
+    Vector above[3], below[3];
+    for (int c = 0; c < 3; c++) {
+        const gfloat x = (gfloat) m[0][c], y = (gfloat) m[1][c], w = (gfloat) m[2][c];
+        above[c] = (Vector){x, y, x, y};
+        below[c] = (Vector){w, w, w, w};
+    }
+    const gfloat depth = (gfloat) hypot(m[0][0], m[0][1]);
+    const Vector scale = {depth, 1, depth, 1};
+    for (gsize i = 0; i < count; i += 2) {
+        const gsize next = MIN(i + 1, count - 1);
+        const Vector a = *(const Vector *) &from[i], b = *(const Vector *) &from[next];
+        const Vector x = {a[0], a[0], b[0], b[0]}, y = {a[1], a[1], b[1], b[1]};
+        const Vector place =
+            (above[0] * x + above[1] * y + above[2]) / (below[0] * x + below[1] * y + below[2]);
+        const Vector rest = (Vector){a[2], a[3], b[2], b[3]} * scale;
+        *(Vector *) &to[i] = (Vector){place[0], place[1], rest[0], rest[1]};
+        *(Vector *) &to[next] = (Vector){place[2], place[3], rest[2], rest[3]};
     }
 }
 
@@ -98,7 +108,8 @@ void _gst_nn_object_map(GstNnObject *self, const NnMapping *mapping)
 {
     _gst_nn_details_map(self->details, mapping);
     map_box(&self->box, mapping);
-    _gst_nn_points_map((GstNnKeypoint *) self->keypoints->data, self->keypoints, mapping);
+    GstNnKeypoint *points = (GstNnKeypoint *) self->keypoints->data;
+    _gst_nn_points_map(points, points, self->keypoints->len, mapping);
     for (guint i = 0; self->corners && i + 1 < self->corners->len; i += 2)
         nn_mapping_apply(mapping, &g_array_index(self->corners, gfloat, i),
                          &g_array_index(self->corners, gfloat, i + 1));

@@ -29,6 +29,21 @@ static void take_mask(GstNnDetails *details, NnMask *mask)
     g_ptr_array_add(details->masks, made);
 }
 
+static void set_skeleton(GstNnObject *object, GBytes *skeleton)
+{
+    gsize size = 0, kept = 0;
+    const guint16 *ends = skeleton ? g_bytes_get_data(skeleton, &size) : NULL;
+    guint16 *to = (guint16 *) g_array_set_size(object->skeleton, size / sizeof *ends)->data;
+    for (gsize i = 0; i < size / sizeof *ends; i += 2) {
+        if (MAX(ends[i], ends[i + 1]) < object->keypoints->len) {
+            to[kept++] = ends[i];
+            to[kept++] = ends[i + 1];
+        }
+    }
+    if (size)
+        g_array_set_size(object->skeleton, kept);
+}
+
 static GstNnObject *take_object(NnObject *found, GBytes *skeleton)
 {
     const GstNnBox box = gst_nn_box_from_corners(found->box);
@@ -39,36 +54,44 @@ static GstNnObject *take_object(NnObject *found, GBytes *skeleton)
         object->corners =
             g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(gfloat)), found->corners.at, 8);
     g_array_append_vals(object->keypoints, found->points, found->n_points);
-
-    gsize size = 0;
-    const guint16 *ends = skeleton ? g_bytes_get_data(skeleton, &size) : NULL;
-    for (gsize i = 0; i < size / sizeof *ends; i += 2) {
-        if (MAX(ends[i], ends[i + 1]) < found->n_points)
-            g_array_append_vals(object->skeleton, &ends[i], 2);
-    }
+    set_skeleton(object, skeleton);
     return object;
 }
 
-static GstNnFindings *take_results(NnResults *results, const NnSettings *settings)
+static GstNnDetails *take_details(NnResults *results)
+{
+    if (!results->classes->len && !results->mask.data && !results->text && !results->embedding)
+        return NULL;
+    GstNnDetails *details = gst_nn_details_new();
+    add_classes(details->classes, results->classes);
+    take_mask(details, &results->mask);
+    details->text = g_steal_pointer(&results->text);
+    details->text_score = results->text_score;
+    details->embedding = g_steal_pointer(&results->embedding);
+    return details;
+}
+
+static GstNnFindings *take_results(NnResults *results, const GstNnTensorMeta *meta,
+                                   GBytes *skeleton)
 {
     GstNnFindings *findings = g_new(GstNnFindings, 1);
     *findings = (GstNnFindings){
         .objects = g_ptr_array_new_with_free_func((GDestroyNotify) gst_nn_object_free),
-        .details = gst_nn_details_new(),
+        .details = take_details(results),
         .detects = results->detects,
         .partial = results->cut || results->doubt,
         .warning = g_steal_pointer(&results->warning),
         .doubt = results->doubt,
     };
+    NnObject *found = (NnObject *) results->objects->data;
+    if (results->objects->len && !results->detects && meta->parent_id != GST_NN_NO_PARENT) {
+        findings->landmarks = (GstNnKeypoint *) g_steal_pointer(&found->points);
+        findings->n_landmarks = found->n_points;
+        findings->skeleton = skeleton ? g_bytes_ref(skeleton) : NULL;
+        return findings;
+    }
     for (guint i = 0; i < results->objects->len; i++)
-        g_ptr_array_add(
-            findings->objects,
-            take_object(&g_array_index(results->objects, NnObject, i), settings->skeleton));
-    add_classes(findings->details->classes, results->classes);
-    take_mask(findings->details, &results->mask);
-    findings->details->text = g_steal_pointer(&results->text);
-    findings->details->text_score = results->text_score;
-    findings->details->embedding = g_steal_pointer(&results->embedding);
+        g_ptr_array_add(findings->objects, take_object(&found[i], skeleton));
     return findings;
 }
 
@@ -94,36 +117,39 @@ static void place(NnDecodeParams *params, const GstNnTensorMeta *meta)
     params->sieve.mapping = gst_nn_tensor_meta_mapping(meta);
 }
 
-static gboolean fetch(const GstNnTensorMeta *meta, const gchar *name, GPtrArray *tensors,
+static gboolean fetch(const GstNnTensorMeta *meta, const gchar *name, NnTensor **fetched,
                       GError **error)
 {
     GstNnTensor *tensor = gst_nn_tensor_meta_find_tensor(meta, name);
     if (!tensor)
         return nn_fail(error, NN_ERROR_INPUT,
                        "its output \"%s\" is missing; add it to nnfilter's outputs", name);
-    NnTensor *fetched = nn_tensor_from_public(tensor, error);
-    if (fetched)
-        g_ptr_array_add(tensors, fetched);
-    return fetched != NULL;
+    *fetched = nn_tensor_from_public(tensor, error);
+    return *fetched != NULL;
 }
 
 GstNnFindings *gst_nn_findings_new(const GstNnTensorMeta *meta, NnDecodeParams params,
                                    GPtrArray **classes, GError **error)
 {
-    g_autoptr(GPtrArray) tensors = g_ptr_array_new_with_free_func((GDestroyNotify) nn_tensor_unref);
-    for (char **name = params.settings->outputs; name && *name; name++) {
-        if (!fetch(meta, *name, tensors, error))
-            return NULL;
-    }
-    params.names = (const char *const *) params.settings->outputs;
-    params.tensors = (NnTensor *const *) tensors->pdata;
-    params.n_tensors = (int) tensors->len;
-    place(&params, meta);
-    if (classes)
-        *classes = nn_decode_classes(&params);
+    char **names = params.settings->outputs;
+    const int count = names ? (int) g_strv_length(names) : 0;
+    g_autofree NnTensor **tensors = g_new(NnTensor *, count);
+    int fetched = 0;
+    while (fetched < count && fetch(meta, names[fetched], &tensors[fetched], error))
+        fetched++;
 
-    g_autoptr(NnResults) results = nn_decode(&params, error);
-    return results ? take_results(results, params.settings) : NULL;
+    g_autoptr(NnResults) results = NULL;
+    if (fetched == count) {
+        params.names = (const char *const *) names;
+        params.tensors = tensors;
+        params.n_tensors = count;
+        place(&params, meta);
+        if (classes)
+            *classes = nn_decode_classes(&params);
+        results = nn_decode(&params, error);
+    }
+    nn_tensors_clear(tensors, fetched);
+    return results ? take_results(results, meta, params.settings->skeleton) : NULL;
 }
 
 GstNnFindings *gst_nn_findings_of_reading(const GstNnTensorMeta *meta, NnDecodeParams params,
@@ -151,13 +177,15 @@ GstNnFindings *gst_nn_findings_of_reading(const GstNnTensorMeta *meta, NnDecodeP
         return NULL;
     /* An empty answer about a frame is that there are no objects. */
     results->detects = n_objects || (!n_classes && meta->parent_id == GST_NN_NO_PARENT);
-    return take_results(results, params.settings);
+    return take_results(results, meta, params.settings->skeleton);
 }
 
 void gst_nn_findings_free(GstNnFindings *findings)
 {
     g_ptr_array_unref(findings->objects);
-    gst_nn_details_free(findings->details);
+    g_clear_pointer(&findings->details, gst_nn_details_free);
+    g_free(findings->landmarks);
+    g_bytes_unref(findings->skeleton);
     g_free(findings->warning);
     g_free(findings);
 }
@@ -166,18 +194,20 @@ void gst_nn_findings_free(GstNnFindings *findings)
 static NnMapping mapping_to(const GstNnResultsMeta *results, const GstNnTensorMeta *meta)
 {
     const NnMapping own = gst_nn_tensor_meta_mapping(meta);
+    if (results->width == meta->frame_width && results->height == meta->frame_height)
+        return own;
     const NnMapping scaling =
         nn_mapping_between((NnBox){0, 0, meta->frame_width, meta->frame_height},
                            (NnBox){0, 0, results->width, results->height}, NN_TURN_NONE);
     return nn_mapping_then(&own, &scaling);
 }
 
-static void give_landmarks(GstNnObject *to, const GstNnObject *from, const NnMapping *mapping)
+static void give_landmarks(GstNnObject *to, const GstNnFindings *from, const NnMapping *mapping)
 {
-    g_array_set_size(to->keypoints, from->keypoints->len);
-    _gst_nn_points_map((GstNnKeypoint *) to->keypoints->data, from->keypoints, mapping);
-    g_array_set_size(to->skeleton, 0);
-    g_array_append_vals(to->skeleton, from->skeleton->data, from->skeleton->len);
+    g_array_set_size(to->keypoints, from->n_landmarks);
+    _gst_nn_points_map((GstNnKeypoint *) to->keypoints->data, from->landmarks, from->n_landmarks,
+                       mapping);
+    set_skeleton(to, from->skeleton);
 }
 
 /* Only masks have a place, and so need a copy to map. */
@@ -205,13 +235,12 @@ void gst_nn_findings_attach(const GstNnFindings *findings, const GstNnTensorMeta
         results->stretch = meta->stretch;
 
     const NnMapping mapping = mapping_to(results, meta);
-    give_details(parent ? parent->details : results->details, findings->details, &mapping);
+    if (findings->details)
+        give_details(parent ? parent->details : results->details, findings->details, &mapping);
+    if (parent && findings->landmarks)
+        give_landmarks(parent, findings, &mapping);
 
     for (guint i = 0; i < findings->objects->len; i++) {
-        if (parent && !findings->detects) {
-            give_landmarks(parent, findings->objects->pdata[i], &mapping);
-            continue;
-        }
         g_autoptr(GstNnObject) object = gst_nn_object_copy(findings->objects->pdata[i]);
         _gst_nn_object_map(object, &mapping);
         object->parent_id = meta->parent_id;

@@ -8,7 +8,13 @@
 
 typedef struct GstNnFindings {
     GPtrArray *objects;
-    GstNnDetails *details;
+    GstNnDetails *details; /* or NULL */
+
+    /* In place of an object, if the model only describes the one that it was shown. */
+    GstNnKeypoint *landmarks;
+    int n_landmarks;
+    GBytes *skeleton; /* or NULL */
+
     gboolean detects, partial;
     gchar *warning;     /* about the labels, or NULL */
     const gchar *doubt; /* about the values, or NULL */

@@ -9,6 +9,7 @@
 #include "../base/gstnnbase.h"
 #include "../base/queries.h"
 #include "../elements.h"
+#include "engine/limit.h"
 #include "gst/nn/private.h"
 #include "message.h"
 #include "models.h"
@@ -23,6 +24,7 @@
 typedef struct Run {
     guint64 sequence; /* first, as the key */
     GstClockTime source_pts;
+    gboolean has_parent;
     GstNnFindings *findings;
 } Run;
 
@@ -63,7 +65,6 @@ static void forget(GstNnDecode *self)
     g_hash_table_remove_all(self->runs);
 }
 
-/* Before any tensor is waited for, so that the others are freed while the device works. */
 static void keep_repeated_runs(GstNnDecode *self, GstBuffer *buffer)
 {
     g_autoptr(GHashTable) earlier = self->runs;
@@ -192,18 +193,19 @@ static const GstNnFindings *find_findings(GstNnDecode *self, Pass *pass, GstNnKn
                                           const GstNnTensorMeta *meta, GError **error)
 {
     Run *run = g_hash_table_lookup(self->runs, &meta->sequence);
-    if (!run || run->source_pts != meta->source_pts) {
+    const gboolean has_parent = meta->parent_id != GST_NN_NO_PARENT;
+    if (!run || run->source_pts != meta->source_pts || run->has_parent != has_parent) {
         GstNnFindings *findings =
             (pass->by_application ? ask_application : ask_family)(self, model, meta, error);
         if (!findings)
             return NULL;
         gst_nn_known_models_warn(&self->models, model, findings->warning);
         gst_nn_known_models_doubt(&self->models, model, findings->doubt);
-        run = g_memdup2(&(Run){meta->sequence, meta->source_pts, findings}, sizeof *run);
+        run =
+            g_memdup2(&(Run){meta->sequence, meta->source_pts, has_parent, findings}, sizeof *run);
         g_hash_table_add(self->runs, run);
         pass->fresh = TRUE;
-        pass->detected |=
-            findings->detects || (findings->objects->len && meta->parent_id == GST_NN_NO_PARENT);
+        pass->detected |= findings->detects || (findings->objects->len && !has_parent);
     }
     return run->findings;
 }
@@ -318,7 +320,11 @@ static GstFlowReturn gst_nn_decode_transform_ip(GstBaseTransform *base, GstBuffe
 
     Pass pass = {gst_nn_mirror_begin(buffer)};
     pass.by_application = g_signal_has_handler_pending(self, decode_signal, 0, FALSE);
+    self->params.most_bytes = nn_limit(NN_LIMIT_TENSOR_BYTES);
+
+    /* Before any tensor is waited for, so that the device works meanwhile. */
     keep_repeated_runs(self, buffer);
+    gst_nn_mirror_settle(&pass.mirror);
     const gboolean good = decode_metas(self, &pass, buffer);
     gst_nn_mirror_end(&pass.mirror);
     if (!good)

@@ -137,10 +137,11 @@ static NnFrameView place_view(const GstNnView *view, int index, const NnMapping 
 
 GstNnFindings *gst_nn_views_merge(const GstNnView *views, guint count, guint most)
 {
+    const GstNnDetails *details = views->findings->details;
     GstNnFindings *merged = g_new(GstNnFindings, 1);
     *merged = (GstNnFindings){
         .objects = g_ptr_array_new_with_free_func((GDestroyNotify) gst_nn_object_free),
-        .details = gst_nn_details_copy(views->findings->details),
+        .details = details ? gst_nn_details_copy(details) : NULL,
         .detects = TRUE,
     };
     const NnMapping back = from_frame(views->meta);

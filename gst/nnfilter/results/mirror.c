@@ -141,18 +141,34 @@ static gboolean drop_orphan(GstBuffer *buffer, GstMeta **meta, gpointer data)
     return TRUE;
 }
 
-void gst_nn_mirror_end(GstNnMirror *mirror)
+void gst_nn_mirror_settle(GstNnMirror *mirror)
 {
     const GstNnResultsMeta *results = gst_buffer_get_nn_results_meta(mirror->buffer);
-    for (guint i = 0; results && i < results->objects->len; i++) {
-        const GstNnObject *object = results->objects->pdata[i];
+    while (results && mirror->n_settled < results->objects->len) {
+        const GstNnObject *object = results->objects->pdata[mirror->n_settled++];
         GstVideoRegionOfInterestMeta *region =
             g_hash_table_lookup(mirror->regions, GINT_TO_POINTER(object->id));
         update_region(region ? region : add_region(mirror->buffer, object), object);
+    }
+}
+
+static void drop_orphans(GstNnMirror *mirror, const GstNnResultsMeta *results)
+{
+    for (guint i = 0; results && i < results->objects->len; i++) {
+        const GstNnObject *object = results->objects->pdata[i];
         g_hash_table_remove(mirror->objects, GINT_TO_POINTER(object->id));
     }
     if (g_hash_table_size(mirror->objects))
         gst_buffer_foreach_meta(mirror->buffer, drop_orphan, mirror);
+}
+
+void gst_nn_mirror_end(GstNnMirror *mirror)
+{
+    const GstNnResultsMeta *results = gst_buffer_get_nn_results_meta(mirror->buffer);
+    const gboolean may_have_lost = !mirror->n_settled;
+    gst_nn_mirror_settle(mirror);
+    if (may_have_lost)
+        drop_orphans(mirror, results);
     if (results)
         gst_nn_upstream_add_results(mirror->buffer, mirror->owns_analytics, mirror->n_objects);
 

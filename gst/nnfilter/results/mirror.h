@@ -12,11 +12,16 @@ typedef struct GstNnMirror {
     GHashTable *objects; /* by id */
     gint last_id;
     guint n_objects; /* at the start */
+    guint n_settled;
     gboolean owns_analytics;
 } GstNnMirror;
 
 GstNnMirror gst_nn_mirror_begin(GstBuffer *buffer);
 void gst_nn_mirror_end(GstNnMirror *mirror);
+
+/* Does now what the end would do for the objects so far. From here on, objects may be added, but
+ * none removed, and the box, class and track of these must stay. */
+void gst_nn_mirror_settle(GstNnMirror *mirror);
 
 /* Takes `object`, gives it an id and appends it to the buffer's results. */
 void gst_nn_mirror_add(GstNnMirror *mirror, GstNnResultsMeta *results, GstNnObject *object);

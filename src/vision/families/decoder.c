@@ -145,10 +145,16 @@ void *nn_decoder_alloc(NnDecoder *decoder, int64_t count, size_t size)
     return memory ? memset(memory, 0, count * size) : NULL;
 }
 
-NnKeypoint *nn_add_points(NnDecoder *decoder, NnObject *object, int count)
+static NnKeypoint *add_raw_points(NnDecoder *decoder, NnObject *object, int count)
 {
     object->points = nn_decoder_alloc_raw(decoder, count, sizeof(NnKeypoint));
     object->n_points = object->points ? count : 0;
+    return object->points;
+}
+
+NnKeypoint *nn_add_points(NnDecoder *decoder, NnObject *object, int count)
+{
+    add_raw_points(decoder, object, count);
     for (int i = 0; i < object->n_points; i++)
         object->points[i] = (NnKeypoint){.score = 1};
     return object->points;
@@ -175,7 +181,7 @@ NnKeypoint *nn_add_landmarks(NnDecoder *decoder, float score, int count)
         return NULL;
 
     NnObject object = {.class.score = score};
-    nn_add_points(decoder, &object, count);
+    add_raw_points(decoder, &object, count);
     g_array_append_val(decoder->results->objects, object);
     return object.points;
 }

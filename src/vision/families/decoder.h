@@ -140,7 +140,8 @@ void nn_take_points_for_corners(NnObject *object);
 void *nn_decoder_alloc(NnDecoder *decoder, int64_t count, size_t size); /* zeros */
 void *nn_decoder_alloc_raw(NnDecoder *decoder, int64_t count, size_t size);
 NnKeypoint *nn_add_points(NnDecoder *decoder, NnObject *object, int count);
-/* Makes the one object of a landmark model, if `score` is over the threshold. */
+/* Makes the one object of a landmark model, if `score` is over the threshold. The caller writes the
+ * whole of each point. */
 NnKeypoint *nn_add_landmarks(NnDecoder *decoder, float score, int count);
 
 /* The cells of a map that cover a part of the input. */

@@ -35,8 +35,14 @@ static void decode(NnDecoder *decoder)
     const float *presence = decoder->roles[PRESENCE].data, *v = decoder->roles[POINTS].data;
     const int count = (int) decoder->roles[POINTS].count / 3;
     NnKeypoint *points = nn_add_landmarks(decoder, presence ? nn_sigmoid(*presence) : 1, count);
-    for (int left = points ? count : 0; left > 0; left--, v += 3)
-        memcpy(points++, v, 3 * sizeof *v);
+    if (!points)
+        return;
+    /* Four values are one move, but the last point has no fourth after it. */
+    for (int left = count - 1; left > 0; left--, points++, v += 3) {
+        memcpy(points, v, sizeof *points);
+        points->score = 1;
+    }
+    *points = (NnKeypoint){v[0], v[1], v[2], 1};
 }
 
 const NnFamily nn_family_facemesh = {
