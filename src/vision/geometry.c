@@ -2,6 +2,7 @@
 #include "vision/geometry.h"
 
 #include <math.h>
+#include <string.h>
 
 #define MAX_COORDINATE (1 << 24)
 
@@ -122,6 +123,8 @@ static void fit(NnResizeMode mode, double pixel_aspect, NnRect *source, NnRect *
 /* The part of `to` that corresponds to `part` of `from`, which is turned onto it. */
 static NnRect corresponding(NnRect part, NnRect from, NnRect to, NnTurn turn)
 {
+    if (memcmp(&part, &from, sizeof part) == 0)
+        return to;
     const NnMapping mapping = nn_mapping_between(
         nn_rect_corners(from), nn_rect_corners((NnRect){0, 0, to.width, to.height}), turn);
     const NnBox box = nn_mapping_box(&mapping, nn_rect_corners(part));

@@ -122,7 +122,9 @@ static NnRect area_of(GstNnFilter *self, const NnPicture *picture)
     return area;
 }
 
-static void follow_subjects(GstNnFilter *self, GstBuffer *frame, NnRect area, bool may_repeat)
+/* Gives what is left of the earlier objects, or NULL. Freeing their results can wait until the
+ * device has its work. */
+static GPtrArray *follow_subjects(GstNnFilter *self, GstBuffer *frame, NnRect area, bool may_repeat)
 {
     g_autoptr(GArray) regions = g_array_new(FALSE, FALSE, sizeof(NnRegion));
     const NnRegion whole = {.id = GST_NN_NO_PARENT, .box = area};
@@ -133,6 +135,7 @@ static void follow_subjects(GstNnFilter *self, GstBuffer *frame, NnRect area, bo
 
     g_autoptr(GPtrArray) earlier = self->subjects;
     self->subjects = nn_subjects_follow(may_repeat ? earlier : NULL, regions);
+    return self->on_objects ? g_steal_pointer(&earlier) : NULL;
 }
 
 /* Looks only if a subject is due. A result of the model before is no reason to rest. */
@@ -159,7 +162,8 @@ static NnRound *gather(GstNnFilter *self, GstBuffer *frame, const NnPicture *pic
 {
     self->still = !late && is_still(self, frame, picture);
     const bool rests = late || self->still;
-    g_autoptr(NnRound) round = nn_round_new(&self->parent, picture, GST_BUFFER_PTS(frame));
+    g_autoptr(NnRound) round =
+        nn_round_new(&self->parent, picture, GST_BUFFER_PTS(frame), self->subjects->len);
     for (guint i = 0; i < self->subjects->len; i++) {
         NnSubject *subject = self->subjects->pdata[i];
         if (subject->age >= self->interval && !(rests && subject->result.model))
@@ -326,9 +330,9 @@ static GstFlowReturn transform_ip(GstBaseTransform *transform, GstBuffer *frame)
         return GST_FLOW_ERROR;
 
     const bool late = nn_qos_is_late(&self->qos, transform, frame);
-    follow_subjects(self, frame, area,
-                    late || element->asynchronous || self->interval > 1 ||
-                        self->motion_threshold > 0);
+    const bool may_repeat =
+        late || element->asynchronous || self->interval > 1 || self->motion_threshold > 0;
+    G_GNUC_UNUSED g_autoptr(GPtrArray) earlier = follow_subjects(self, frame, area, may_repeat);
     self->still = false;
     const GstFlowReturn inferred = element->asynchronous ? infer_aside(self, frame, &picture)
                                                          : infer_now(self, frame, &picture, late);

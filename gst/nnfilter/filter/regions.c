@@ -60,6 +60,22 @@ static GHashTable *index_objects(GstBuffer *buffer)
     return objects;
 }
 
+/* As nndecode leaves them: a region for each object, in the same order, and with rising ids. */
+static const GPtrArray *objects_in_step(GstBuffer *buffer)
+{
+    const GstNnResultsMeta *results = gst_buffer_get_nn_results_meta(buffer);
+    gpointer state = NULL;
+    int last = -1;
+    for (guint i = 0; results && i < results->objects->len; i++) {
+        const GstNnObject *object = results->objects->pdata[i];
+        const GstVideoRegionOfInterestMeta *meta = next_meta(buffer, &state);
+        if (!meta || meta->id != object->id || meta->id <= last)
+            return NULL;
+        last = meta->id;
+    }
+    return results && !next_meta(buffer, &state) ? results->objects : NULL;
+}
+
 static bool is_centred_in(NnRect box, const NnRect *roi)
 {
     const NnRect centre = {box.x + box.width / 2, box.y + box.height / 2, 1, 1};
@@ -78,11 +94,15 @@ static NnRect box_of(const GstVideoRegionOfInterestMeta *meta, const GstNnObject
 void nn_find_objects(GstBuffer *buffer, const NnObjectClass *object_class, const NnRect *roi,
                      GArray *regions)
 {
-    make_ids_unique(buffer);
-    g_autoptr(GHashTable) objects = index_objects(buffer);
+    const GPtrArray *in_step = objects_in_step(buffer);
+    if (!in_step)
+        make_ids_unique(buffer);
+    g_autoptr(GHashTable) by_id = in_step ? NULL : index_objects(buffer);
     gpointer state = NULL;
+    guint next = 0;
     for (const GstVideoRegionOfInterestMeta *meta; (meta = next_meta(buffer, &state));) {
-        const GstNnObject *object = g_hash_table_lookup(objects, &meta->id);
+        const GstNnObject *object =
+            in_step ? in_step->pdata[next++] : g_hash_table_lookup(by_id, &meta->id);
         const NnRegion region = {meta->id, object ? object->track_id : 0, meta->roi_type,
                                  box_of(meta, object), object};
         if (is_centred_in(region.box, roi) &&

@@ -26,7 +26,8 @@ struct NnRound {
     GError *error;
 };
 
-NnRound *nn_round_new(GstNnElement *element, const NnPicture *picture, GstClockTime pts)
+NnRound *nn_round_new(GstNnElement *element, const NnPicture *picture, GstClockTime pts,
+                      guint n_subjects)
 {
     NnRound *round = g_new(NnRound, 1);
     *round = (NnRound){
@@ -35,8 +36,8 @@ NnRound *nn_round_new(GstNnElement *element, const NnPicture *picture, GstClockT
         .picture = *picture,
         .turn = element->turn,
         .pts = pts,
-        .members = g_array_new(FALSE, FALSE, sizeof(Member)),
-        .packings = g_array_new(FALSE, FALSE, sizeof(NnPacking)),
+        .members = g_array_sized_new(FALSE, FALSE, sizeof(Member), n_subjects),
+        .packings = g_array_sized_new(FALSE, FALSE, sizeof(NnPacking), n_subjects),
         .inference = gst_nn_element_begin(element),
     };
     nn_hold_ref(round->inference.hold);

@@ -9,7 +9,8 @@
 typedef struct NnRound NnRound;
 
 /* For the element's present setup and compiled model. */
-NnRound *nn_round_new(GstNnElement *element, const NnPicture *picture, GstClockTime pts);
+NnRound *nn_round_new(GstNnElement *element, const NnPicture *picture, GstClockTime pts,
+                      guint n_subjects);
 void nn_round_free(NnRound *round); /* accepts NULL */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(NnRound, nn_round_free)
 

@@ -154,7 +154,8 @@ bool nn_subject_attach(NnSubject *subject, GstBuffer *buffer)
             GST_NN_NO_PARENT;
 
     meta->parent_id = subject->region.id;
-    if (meta->parent_id != GST_NN_NO_PARENT) {
+    if (meta->parent_id != GST_NN_NO_PARENT &&
+        memcmp(&subject->result_box, &subject->region.box, sizeof(NnRect)) != 0) {
         const NnMapping motion =
             nn_mapping_between(nn_rect_corners(subject->result_box),
                                nn_rect_corners(subject->region.box), NN_TURN_NONE);
