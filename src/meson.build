@@ -9,6 +9,7 @@ if not get_option('gstreamer')
   subdir_done()
 endif
 
+subdir('gpu')
 subdir('gl')
 subdir('vision')
 subdir('draw')

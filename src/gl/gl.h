@@ -12,9 +12,6 @@
  * (waiting for outputs too) must come from the thread where it is current. */
 NnBackend *nn_gl_backend_new(GstGLContext *context, GstGLContext *loader, GError **error);
 
-/* Whether a GL back end's shaders run on the CPU. */
-bool nn_gl_backend_is_software(const NnBackend *backend);
-
 /* The system's display if there is one, else a headless EGL device, a GPU before a software one. */
 GstGLDisplay *nn_gl_display_new(GError **error);
 

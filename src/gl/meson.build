@@ -3,20 +3,17 @@ gl_sources = files(
   'device/canvas.c',
   'device/context.c',
   'device/device.c',
+  'device/gpu.c',
   'device/limits.c',
   'device/storage.c',
   'io/pack.c',
-  'io/readback.c',
-  'io/staging.c',
-  'io/vault.c',
   'plan/compile.c',
   'plan/memory.c',
   'plan/run.c',
-  'plan/tune.c',
   'program/dispatch.c',
   'program/program.c',
 )
-gl_deps = [shader_dep, gst_gl_dep]
+gl_deps = [gpu_dep, gst_gl_dep]
 
 gl_lib = static_library('nn-gl', gl_sources,
   override_options: ['optimization=s'], # its time is the driver's

@@ -1,5 +1,5 @@
 # Each room has made a static NAME_lib, and a NAME_dep to use it by. This library holds them all.
-rooms = ['engine', 'import', 'reference', 'cpu', 'shader', 'gl', 'vision', 'draw', 'runtime']
+rooms = ['engine', 'import', 'reference', 'cpu', 'shader', 'gpu', 'gl', 'vision', 'draw', 'runtime']
 room_libs = []
 room_needs = {}
 static_deps = {}

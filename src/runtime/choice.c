@@ -4,6 +4,7 @@
 #include "cpu/fast/fast.h"
 #include "cpu/reference/reference.h"
 #include "gl/gl.h"
+#include "gpu/backend.h"
 
 /* The table in shader/caps.c gives batches this large to the GPUs of PCs. They have more arithmetic
  * than the processor beside them, and a timing could only go wrong, as when they are busy. */
@@ -36,7 +37,7 @@ static bool open_gl(NnChoice *choice, const NnBackendRequest *request, GError **
     g_autoptr(NnBackend) gl = context ? nn_gl_backend_new(context, request->loader, error) : NULL;
     if (!gl)
         return false;
-    if (request->kind == NN_BACKEND_AUTO && nn_gl_backend_is_software(gl))
+    if (request->kind == NN_BACKEND_AUTO && nn_gpu_backend_is_software(gl))
         return nn_fail(error, NN_ERROR_DEVICE, "the GL renderer, %s, runs in software",
                        gl->renderer);
     gl->host = nn_cpu_backend_new(request->threads);

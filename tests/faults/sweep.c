@@ -3,7 +3,7 @@
 
 #include <glib/gstdio.h>
 
-#include "gl/device/testing.h"
+#include "gpu/testing.h"
 
 /* A leak grows at every try. What is set up at its first use does not, nor does what another thread
  * frees a little later, once the tries wait for it. */
@@ -19,7 +19,7 @@ typedef struct Holdings {
 static Holdings count_holdings(void)
 {
     gst_task_cleanup_all();
-    Holdings now = {heap_in_use(), .gl_objects = nn_gl_objects_alive()};
+    Holdings now = {heap_in_use(), .gl_objects = nn_gpu_objects_alive()};
     g_autoptr(GDir) open_files = g_dir_open("/proc/self/fd", 0, NULL);
     while (g_dir_read_name(open_files))
         now.descriptors++;

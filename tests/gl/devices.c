@@ -22,7 +22,7 @@ static void test_path_follows_the_version(void)
     g_autoptr(NnBackend) backend = fixture_backend("");
     int major, minor;
     gst_gl_context_get_gl_version(fixture_context(), &major, &minor);
-    const NnShaderCaps *caps = nn_gl_backend_caps(backend);
+    const NnShaderCaps *caps = nn_gpu_backend_caps(backend);
     g_assert_cmpint(caps->compute, ==, 10 * major + minor >= (caps->es ? 31 : 43));
     assert_small_net(backend, &(NnCompileOptions){NN_PRECISION_FP16});
 }
@@ -181,7 +181,7 @@ static void test_draws_with_a_loader(void)
     g_autoptr(GstGLDisplay) display = gst_gl_context_get_display(fixture_context());
     g_autoptr(GstGLContext) loader = nn_gl_context_new(display, fixture_context(), NULL);
     g_autoptr(NnBackend) backend = nn_gl_backend_new(fixture_context(), loader, NULL);
-    g_assert_true(nn_shader_caps_change(nn_gl_backend_caps(backend), "compute=0", NULL));
+    g_assert_true(nn_shader_caps_change(nn_gpu_backend_caps(backend), "compute=0", NULL));
     assert_small_net(backend, &(NnCompileOptions){0});
 }
 

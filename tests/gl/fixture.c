@@ -44,7 +44,7 @@ static void remove_tree(const char *path)
 int fixture_run(void)
 {
     const int status = g_test_run();
-    g_assert_cmpint(nn_gl_objects_alive(), ==, 0);
+    g_assert_cmpint(nn_gpu_objects_alive(), ==, 0);
     nn_gl_device_unref(device);
     gst_object_unref(context);
     gst_object_unref(display);
@@ -79,8 +79,8 @@ NnBackend *fixture_backend(const char *changes)
     g_autoptr(GError) error = NULL;
     NnBackend *backend = nn_gl_backend_new(context, NULL, &error);
     g_assert_no_error(error);
-    nn_gl_backend_caps(backend)->poison = true;
-    nn_shader_caps_change(nn_gl_backend_caps(backend), changes, &error);
+    nn_gpu_backend_caps(backend)->poison = true;
+    nn_shader_caps_change(nn_gpu_backend_caps(backend), changes, &error);
     g_assert_no_error(error);
     assert_path(backend, changes);
     return backend;

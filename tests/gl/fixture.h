@@ -2,8 +2,8 @@
 #pragma once
 
 #include "gl/device/device.h"
-#include "gl/device/testing.h"
 #include "gl/gl.h"
+#include "gpu/testing.h"
 #include "harness.h"
 
 /* Replaces g_test_init() and g_test_run(), around one context. No GL object may be left, and

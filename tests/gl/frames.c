@@ -79,7 +79,7 @@ static void test_packing(const void *caps)
     for (int i = 0; i < (int) G_N_ELEMENTS(formats); i++) {
         const bool is_rectangle = formats[i].memory == NN_FRAME_TEXTURE_RECTANGLE,
                    planar = i % 2 == 0;
-        if (is_rectangle && nn_gl_backend_caps(backend)->es)
+        if (is_rectangle && nn_gpu_backend_caps(backend)->es)
             continue;
         g_auto(Scene) s = scene_new(i, 0);
         Noise noise = {.target = is_rectangle ? GL_TEXTURE_RECTANGLE : GL_TEXTURE_2D};

@@ -171,7 +171,7 @@ static void test_wholes_come_along_while_they_are_wanted(void)
 {
     g_autoptr(NnPlan) plan = compile("", &transposed, 1, NULL);
     g_assert_cmpint(count_excerpts(plan, SHELVES, &transposed, false), ==, SHELVES);
-    const int objects = nn_gl_objects_alive();
+    const int objects = nn_gpu_objects_alive();
     g_assert_cmpint(count_excerpts(plan, 9, NULL, false), ==, 9);
     g_assert_cmpint(count_excerpts(plan, 100, &transposed, true), ==, 1);
     g_assert_cmpint(count_excerpts(plan, 100, &transposed, false), ==, 100 - 64);
@@ -180,21 +180,21 @@ static void test_wholes_come_along_while_they_are_wanted(void)
     other.width--;
     g_assert_cmpint(count_excerpts(plan, 100, &other, false), ==, 0);
     g_assert_cmpint(count_excerpts(plan, 1, &transposed, false), ==, 0);
-    g_assert_cmpint(nn_gl_objects_alive(), ==, objects);
+    g_assert_cmpint(nn_gpu_objects_alive(), ==, objects);
 }
 
 static void test_held_outputs_outlive_the_shelves(const void *caps)
 {
     NnPlan *plan = compile(caps, &transposed, 1, NULL);
     NnTensor *held[300];
-    const int objects = nn_gl_objects_alive();
+    const int objects = nn_gpu_objects_alive();
     for (int i = 0; i < (int) G_N_ELEMENTS(held); i++)
         run(plan, &transposed, i, 1, &held[i], NULL);
-    g_assert_cmpint(nn_gl_objects_alive(), ==, objects + G_N_ELEMENTS(held));
+    g_assert_cmpint(nn_gpu_objects_alive(), ==, objects + G_N_ELEMENTS(held));
     assert_excerpt(held[7], &transposed, 7);
     assert_whole(held[8], &transposed, 8);
     nn_plan_free(plan);
-    g_assert_cmpint(nn_gl_objects_alive(), ==, 0);
+    g_assert_cmpint(nn_gpu_objects_alive(), ==, 0);
     assert_excerpt(held[9], &transposed, 9);
     for (int i = 0; i < (int) G_N_ELEMENTS(held); i++)
         assert_whole(held[i], &transposed, i);
@@ -282,8 +282,8 @@ static void test_many_streams_reach_a_steady_state(void)
         run(plan, &transposed, i, 1, &last[i % streams], NULL);
         assert_excerpt(last[i % streams], &transposed, i);
         if (i <= streams)
-            objects = nn_gl_objects_alive();
-        g_assert_cmpint(nn_gl_objects_alive(), ==, objects);
+            objects = nn_gpu_objects_alive();
+        g_assert_cmpint(nn_gpu_objects_alive(), ==, objects);
     }
     for (int i = 0; i < streams; i++)
         assert_whole(last[i], &transposed, 2 * streams + i);
@@ -321,7 +321,7 @@ static void test_a_run_without_room_hands_the_wholes_over(void)
         NnTensor *held[3 * SHELVES][MEMBERS];
         const int failing = n ? SHELVES : 0;
         for (int i = 0; i < 3 * SHELVES; i++) {
-            nn_gl_inject_failure(i == failing ? MAX(n, 1) : 0, false);
+            nn_gpu_inject_failure(i == failing ? MAX(n, 1) : 0, false);
             run(plan, &transposed, i * MEMBERS, MEMBERS, held[i], NULL);
             g_assert_cmpint(skim(held[i][0], &transposed) == NULL, ==, i == failing);
         }
@@ -381,12 +381,12 @@ static void test_a_failure_gives_an_error_or_the_right_whole(const void *for_goo
         g_autoptr(GError) error = NULL;
         NnPlan *plan = compile("", &transposed, 1, NULL);
         NnTensor *held[2] = {0};
-        nn_gl_inject_failure(++n, for_good);
+        nn_gpu_inject_failure(++n, for_good);
         bool ok = run(plan, &transposed, 0, 1, &held[0], &error) &&
                   run(plan, &transposed, 1, 1, &held[1], &error) && nn_tensor_wait(held[0], &error);
         nn_plan_free(plan);
         ok = ok && nn_tensor_wait(held[1], &error);
-        failed = nn_gl_inject_failure(0, false);
+        failed = nn_gpu_inject_failure(0, false);
         g_assert_true(ok ? !failed || !for_good : failed);
         g_assert_true(ok || g_error_matches(error, NN_ERROR, NN_ERROR_DEVICE));
         errors += !ok;
@@ -395,7 +395,7 @@ static void test_a_failure_gives_an_error_or_the_right_whole(const void *for_goo
                 assert_whole(held[i], &transposed, i);
         }
         nn_tensors_clear(held, 2);
-        g_assert_cmpint(nn_gl_objects_alive(), ==, 0);
+        g_assert_cmpint(nn_gpu_objects_alive(), ==, 0);
     }
     g_assert_cmpint(errors, >=, 10);
 }

@@ -24,7 +24,7 @@ static NnBackend *open_by_rule(const Subject *subject, int round)
 static NnBackend *open_any_tiling(const Subject *subject, int round)
 {
     NnBackend *backend = fixture_backend(subject->setting);
-    nn_gl_backend_force_tiling(backend, 1 + round * 137);
+    nn_gpu_backend_force_tiling(backend, 1 + round * 137);
     return backend;
 }
 

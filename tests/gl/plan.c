@@ -125,12 +125,12 @@ static void test_held_outputs_outlive_the_plan(const void *caps)
     NnPlan *plan = compile(&s, backend, NULL);
 
     NnTensor *held[50];
-    const int objects = nn_gl_objects_alive();
+    const int objects = nn_gpu_objects_alive();
     for (int i = 0; i < (int) G_N_ELEMENTS(held); i++)
         held[i] = run_on(plan, (float) i);
-    g_assert_cmpint(nn_gl_objects_alive(), ==, objects);
+    g_assert_cmpint(nn_gpu_objects_alive(), ==, objects);
     nn_plan_free(plan);
-    g_assert_cmpint(nn_gl_objects_alive(), ==, 0);
+    g_assert_cmpint(nn_gpu_objects_alive(), ==, 0);
     for (int i = 0; i < (int) G_N_ELEMENTS(held); i++)
         g_assert_cmpfloat(take(held[i]), ==, -i);
 }
@@ -214,14 +214,14 @@ static void test_equal_plans_share_weights_and_programs(void)
     g_autoptr(GstGLDisplay) display = gst_gl_context_get_display(fixture_context());
     g_autoptr(GstGLContext) loader = nn_gl_context_new(display, fixture_context(), NULL);
     g_autoptr(NnBackend) backend = nn_gl_backend_new(fixture_context(), loader, NULL);
-    nn_shader_caps_change(nn_gl_backend_caps(backend), "buffer_activations=1", NULL);
+    nn_shader_caps_change(nn_gpu_backend_caps(backend), "buffer_activations=1", NULL);
     NnPlan *plans[2];
     int objects[2];
     for (int i = 0; i < 2; i++) {
         g_auto(Scene) s = scene_new(0, 0);
         build_layer(&s);
         plans[i] = compile(&s, backend, NULL);
-        objects[i] = nn_gl_objects_alive();
+        objects[i] = nn_gpu_objects_alive();
     }
     g_assert_cmpint(objects[1], ==, 2 * objects[0] - 1 - nn_plan_info(plans[0])->passes);
 
@@ -267,7 +267,7 @@ static void test_caches_are_kept_and_disposable(void)
             continue;
         g_assert_cmpint(damage_cache("tunings", "[tilings]\n1=2;x"), ==, 1);
         g_assert_true(damage_cache("programs", "not the binary that a driver would have written") ||
-                      !nn_gl_backend_caps(backend)->program_binaries);
+                      !nn_gpu_backend_caps(backend)->program_binaries);
     }
 }
 
@@ -285,7 +285,7 @@ static void test_cancelling_leaves_nothing(void)
     g_autoptr(GError) error = NULL;
     g_assert_null(nn_plan_new(graph, backend, &(NnPlanParams){.compile.progress = cancel}, &error));
     g_assert_error(error, NN_ERROR, NN_ERROR_CANCELLED);
-    g_assert_cmpint(nn_gl_objects_alive(), ==, 0);
+    g_assert_cmpint(nn_gpu_objects_alive(), ==, 0);
 }
 
 /* On the context's thread, this would be keeping every other user of it waiting. */
@@ -335,12 +335,12 @@ static void test_each_failure_is_one_clean_error(const void *for_good)
     int n = 0;
     for (bool failed = true; failed;) {
         g_autoptr(GError) error = NULL;
-        nn_gl_inject_failure(++n, for_good);
+        nn_gpu_inject_failure(++n, for_good);
         const bool ok = load_and_run(graph, backend, &error);
-        failed = nn_gl_inject_failure(0, false);
+        failed = nn_gpu_inject_failure(0, false);
         g_assert_true(ok != failed);
         g_assert_true(ok || g_error_matches(error, NN_ERROR, NN_ERROR_DEVICE));
-        g_assert_cmpint(nn_gl_objects_alive(), ==, 0);
+        g_assert_cmpint(nn_gpu_objects_alive(), ==, 0);
     }
     g_assert_cmpint(n, >, 15);
 }

@@ -13,6 +13,7 @@ FLOORS = [
     ["src/import"],
     ["src/cpu"],
     ["src/shader"],
+    ["src/gpu"],
     ["src/gl", "src/vulkan"],
     ["src/vision"],
     ["src/draw"],
@@ -22,7 +23,7 @@ FLOORS = [
     ["gst/nnfilter", "tools"],
 ]
 FLOOR_OF = {room: floor for floor, rooms in enumerate(FLOORS) for room in rooms}
-PORTABLE_ROOMS = ["src/engine", "src/import", "src/cpu", "src/shader"]
+PORTABLE_ROOMS = ["src/engine", "src/import", "src/cpu", "src/shader", "src/gpu"]
 PLATFORM_HEADER = r"(GL\w*|EGL|KHR|epoxy|vulkan|gst|gstreamer-1\.0)/"
 
 

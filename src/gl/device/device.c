@@ -3,35 +3,10 @@
 
 #include "gl/device/canvas.h"
 #include "gl/device/limits.h"
-#include "gl/device/testing.h"
-
-static int objects_alive;
-static int checks_until_failure, failure_lasts, failure_happened;
-
-int nn_gl_objects_alive(void)
-{
-    return g_atomic_int_get(&objects_alive);
-}
-
-bool nn_gl_inject_failure(int n, bool for_good)
-{
-    g_atomic_int_set(&failure_lasts, for_good);
-    g_atomic_int_set(&checks_until_failure, n);
-    return g_atomic_int_exchange(&failure_happened, false);
-}
-
-static bool is_failure_due(void)
-{
-    if (g_atomic_int_get(&checks_until_failure) <= 0 ||
-        !g_atomic_int_dec_and_test(&checks_until_failure))
-        return false;
-    g_atomic_int_set(&checks_until_failure, g_atomic_int_get(&failure_lasts));
-    g_atomic_int_set(&failure_happened, true);
-    return true;
-}
+#include "gpu/testing.h"
 
 typedef struct Call {
-    NnGlFunc func;
+    NnGpuFunc func;
     void *data;
     GError **error;
     bool ok;
@@ -43,7 +18,7 @@ static void make_call(GstGLContext *context, void *data)
     call->ok = call->func(call->data, call->error);
 }
 
-bool nn_gl_call(GstGLContext *context, NnGlFunc func, void *data, GError **error)
+bool nn_gl_call(GstGLContext *context, NnGpuFunc func, void *data, GError **error)
 {
     GThread *thread = gst_gl_context_get_thread(context);
     if (!thread)
@@ -71,7 +46,7 @@ void nn_gl_forget_errors(const NnGlDevice *device)
 
 bool nn_gl_check(const NnGlDevice *device, const char *doing, GError **error)
 {
-    const GLenum code = is_failure_due() ? GL_OUT_OF_MEMORY : device->gl.GetError();
+    const GLenum code = nn_gpu_is_failure_due() ? GL_OUT_OF_MEMORY : device->gl.GetError();
     if (code == GL_NO_ERROR)
         return true;
     nn_gl_forget_errors(device);
@@ -99,7 +74,7 @@ GLuint nn_gl_create(const NnGlDevice *device, NnGlKind kind)
         name = gl->CreateProgram();
     else
         generate[kind](1, &name);
-    g_atomic_int_add(&objects_alive, name != 0);
+    nn_gpu_count_objects(name != 0);
     return name;
 }
 
@@ -114,54 +89,14 @@ void nn_gl_delete(const NnGlDevice *device, NnGlKind kind, GLuint *name)
         gl->DeleteProgram(*name);
     else
         destroy[kind](1, name);
-    g_atomic_int_add(&objects_alive, -1);
+    nn_gpu_count_objects(-1);
     *name = 0;
 }
 
-NnGlShared *nn_gl_shared_find(NnGlDevice *device, const char *key)
+void nn_gl_host_barrier(const NnGlDevice *device)
 {
-    g_mutex_lock(&device->lock);
-    NnGlShared *shared = g_hash_table_lookup(device->shared, key);
-    if (shared)
-        shared->users++;
-    g_mutex_unlock(&device->lock);
-    return shared;
-}
-
-NnGlShared *nn_gl_shared_add(NnGlDevice *device, const char *key, NnGlKind kind, GLuint name)
-{
-    g_mutex_lock(&device->lock);
-    NnGlShared *shared = g_hash_table_lookup(device->shared, key);
-    if (shared) {
-        nn_gl_delete(device, kind, &name);
-    } else {
-        shared = g_new(NnGlShared, 1);
-        *shared = (NnGlShared){kind, name, g_strdup(key), 0};
-        g_hash_table_insert(device->shared, shared->key, shared);
-    }
-    shared->users++;
-    g_mutex_unlock(&device->lock);
-    return shared;
-}
-
-void nn_gl_shared_release(NnGlDevice *device, NnGlShared **pointer)
-{
-    NnGlShared *shared = g_steal_pointer(pointer);
-    g_mutex_lock(&device->lock);
-    if (shared && --shared->users == 0) {
-        g_hash_table_remove(device->shared, shared->key);
-        nn_gl_delete(device, shared->kind, &shared->name);
-        g_free(shared->key);
-        g_free(shared);
-    }
-    g_mutex_unlock(&device->lock);
-}
-
-char *nn_gl_cache_path(const char *folder, const char *file)
-{
-    g_autofree char *path = g_build_filename(g_get_user_cache_dir(), "gst-nnfilter", folder, NULL);
-    g_mkdir_with_parents(path, 0700);
-    return g_build_filename(path, file, NULL);
+    if (device->caps.compute)
+        device->gl.MemoryBarrier(GL_ALL_BARRIER_BITS);
 }
 
 /* The device and its users are kept on the context, which the device holds in turn. */
@@ -189,7 +124,7 @@ static bool open_device(void *data, GError **error)
     NN_GL_FUNCTIONS(X)
 #undef X
 
-    device->driver =
+    device->gpu.driver =
         g_strdup_printf("%s, %s", gl->GetString(GL_RENDERER), gl->GetString(GL_VERSION));
     NnShaderCaps *caps = &device->caps;
     if (!nn_gl_query_limits(caps, device->context, gl, error))
@@ -202,7 +137,7 @@ static bool open_device(void *data, GError **error)
         return false;
     if (nn_shader_has_only_halves(caps) && !caps->half_targets)
         return nn_fail(error, NN_ERROR_UNSUPPORTED,
-                       "%s can draw to no float texture; use the CPU back end", device->driver);
+                       "%s can draw to no float texture; use the CPU back end", device->gpu.driver);
     device->renderer = g_strconcat((const char *) gl->GetString(GL_RENDERER),
                                    caps->compute ? "" : ", fragment shaders",
                                    nn_shader_has_only_halves(caps) ? ", float16 only" : "", NULL);
@@ -211,12 +146,9 @@ static bool open_device(void *data, GError **error)
 
 static void free_device(Device *device)
 {
-    g_hash_table_unref(device->public.shared);
-    g_mutex_clear(&device->public.lock);
+    nn_gpu_clear(&device->public.gpu);
     g_mutex_clear(&device->public.compiling);
-    g_mutex_clear(&device->public.waiting);
     g_free(device->public.renderer);
-    g_free(device->public.driver);
     gst_object_unref(device->public.context);
     g_free(device);
 }
@@ -226,10 +158,8 @@ NnGlDevice *nn_gl_device_get(GstGLContext *context, GError **error)
     /* Opened before the lookup, so that no lock is held across the hop. */
     Device *fresh = g_new0(Device, 1);
     fresh->public.context = gst_object_ref(context);
-    fresh->public.shared = g_hash_table_new(g_str_hash, g_str_equal);
-    g_mutex_init(&fresh->public.lock);
+    nn_gpu_init(&fresh->public.gpu, &nn_gl_gpu_funcs);
     g_mutex_init(&fresh->public.compiling);
-    g_mutex_init(&fresh->public.waiting);
     if (!nn_gl_call(context, open_device, fresh, error)) {
         free_device(fresh);
         return NULL;

@@ -1,24 +1,19 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* One GL context as the back end uses it: its functions, and the objects that plans share. */
+/* One GL context as the back end uses it: its functions, limits and objects. */
 #pragma once
 
 #include "gl/device/functions.h"
+#include "gpu/gpu.h"
 #include "shader/caps.h"
 
 typedef struct NnGlDevice {
+    NnGpu gpu;
     GstGLContext *context;
     bool is_es;
     NnGlFunctions gl;
     NnShaderCaps caps;
     char *renderer;
-    char *driver; /* changes whenever a program binary or a tuning could be stale */
-
     GMutex compiling; /* loaders take turns */
-    GMutex waiting;   /* of the one thread that may keep the GL thread waiting for a fence */
-    GMutex lock;
-    GHashTable *shared; /* from key to NnGlShared */
-
-    GQueue lockers; /* the GL thread's, for all its vaults; empty once those have ended */
 } NnGlDevice;
 
 /* The context's one device, made if need be. */
@@ -26,10 +21,8 @@ NnGlDevice *nn_gl_device_get(GstGLContext *context, GError **error);
 NnGlDevice *nn_gl_device_ref(NnGlDevice *device);
 void nn_gl_device_unref(NnGlDevice *device);
 
-typedef bool (*NnGlFunc)(void *data, GError **error);
-
 /* Calls `func` on the context's thread and waits for it. */
-bool nn_gl_call(GstGLContext *context, NnGlFunc func, void *data, GError **error);
+bool nn_gl_call(GstGLContext *context, NnGpuFunc func, void *data, GError **error);
 
 /* The rest of this file is for a thread where the context, or one that shares with it, is current.
  */
@@ -54,19 +47,8 @@ typedef enum NnGlKind {
 GLuint nn_gl_create(const NnGlDevice *device, NnGlKind kind);
 void nn_gl_delete(const NnGlDevice *device, NnGlKind kind, GLuint *name);
 
-/* An immutable object that is known by a hash of its content. */
-typedef struct NnGlShared {
-    NnGlKind kind;
-    GLuint name;
-    char *key;
-    int users;
-} NnGlShared;
+/* Lets the host see what shaders wrote so far, and keeps its writes from overtaking them. */
+void nn_gl_host_barrier(const NnGlDevice *device);
 
-/* NULL if there is none. */
-NnGlShared *nn_gl_shared_find(NnGlDevice *device, const char *key);
-/* Takes `name`, and deletes it if another thread was first. */
-NnGlShared *nn_gl_shared_add(NnGlDevice *device, const char *key, NnGlKind kind, GLuint name);
-void nn_gl_shared_release(NnGlDevice *device, NnGlShared **pointer);
-
-/* A path for disposable data, in a folder that exists if it could be made. */
-char *nn_gl_cache_path(const char *folder, const char *file);
+/* gpu.c */
+extern const NnGpuFuncs nn_gl_gpu_funcs;

@@ -11,8 +11,15 @@ typedef struct NnGlStorage {
     GLenum target;                  /* of a texture that is not GL_TEXTURE_2D */
     size_t range_start, range_size; /* of a buffer, if only part of it is bound */
     NnShaderStorage layout;
-    NnGlShared *shared; /* owns `name`, if it is set */
+    NnGpuShared *shared; /* owns `name`, if it is set */
 } NnGlStorage;
+
+static inline void nn_gl_storage_aim(NnGlStorage *storage, NnGpuRange range)
+{
+    storage->name = range.buffer;
+    storage->range_start = range.start;
+    storage->range_size = range.size;
+}
 
 /* Of the texels from `*at` up to `end`, in rows of `width`: takes off the first rectangle. */
 NnRect nn_gl_next_rectangle(int width, int64_t *at, int64_t end);

@@ -3,22 +3,15 @@
 
 #include <string.h>
 
-#include "gl/io/staging.h"
+#include "gpu/io/staging.h"
 
 typedef struct Variant {
-    int input;
-    NnFrameFormat format;
-    int64_t taps;
-    NnShaderDispatch *shader;
+    NnGpuVariant base;
     NnGlDispatches built;
 } Variant;
 
-/* Frames in memory share a launch while they take no more than this together. */
-#define MOST_SHARED_TEXELS ((128 << 20) / NN_SHADER_TEXEL_BYTES)
-
 struct NnGlPacker {
     NnGlDevice *device;
-    const NnShaderPlan *shaders;
     GArray *variants;
     GLuint block_buffer;
     NnShaderPackBlock block, sent; /* the next launch's, and what that buffer holds */
@@ -27,14 +20,12 @@ struct NnGlPacker {
     const NnFrame *ready;
     NnGlStorage *planes[NN_MAX_PLANES];
     NnGlStorage *bytes;
-    NnShaderFrameLayout layouts[NN_MAX_MEMBERS]; /* in `bytes`, of the block's members */
 };
 
 NnGlPacker *nn_gl_packer_new(NnGlDevice *device, const NnShaderPlan *shaders, NnGlStorage *storages)
 {
     NnGlPacker *packer = g_new0(NnGlPacker, 1);
     packer->device = device;
-    packer->shaders = shaders;
     packer->variants = g_array_new(false, false, sizeof(Variant));
     for (int p = 0; p < NN_MAX_PLANES; p++)
         packer->planes[p] = &storages[shaders->frame_planes[p]->id];
@@ -45,7 +36,7 @@ NnGlPacker *nn_gl_packer_new(NnGlDevice *device, const NnShaderPlan *shaders, Nn
 static void clear_variant(NnGlDevice *device, Variant *variant)
 {
     nn_gl_dispatches_clear(device, &variant->built);
-    g_clear_pointer(&variant->shader, nn_shader_dispatch_free);
+    g_clear_pointer(&variant->base.shader, nn_shader_dispatch_free);
 }
 
 void nn_gl_packer_free(NnGlPacker *packer)
@@ -58,55 +49,28 @@ void nn_gl_packer_free(NnGlPacker *packer)
     g_free(packer);
 }
 
-static NnGlDispatch *find_dispatch(NnGlPacker *packer, int input, const NnFrameFormat *format,
-                                   int64_t taps, GError **error)
+static NnGlDispatch *find_dispatch(NnGlPacker *packer, const NnGpuLaunch *launch, GError **error)
 {
-    GArray *variants = packer->variants;
-    for (guint i = 0; i < variants->len; i++) {
-        Variant *variant = &g_array_index(variants, Variant, i);
-        if (variant->input == input && variant->taps >= taps &&
-            memcmp(&variant->format, format, sizeof(*format)) == 0)
-            return variant->built.items;
-    }
-    Variant variant = {input, *format, taps,
-                       nn_shader_write_pack(packer->shaders, input, format, taps, error)};
+    const Variant *known = nn_gpu_variant_find(packer->variants, launch);
+    if (known)
+        return known->built.items;
+    Variant variant = {nn_gpu_variant_write(launch, error)};
     /* Building forgets errors, and those of this run so far must not be lost. */
-    if (!variant.shader || !nn_gl_check(packer->device, "running the model", error) ||
+    if (!variant.base.shader || !nn_gl_check(packer->device, "running the model", error) ||
         !nn_gl_dispatches_build(packer->device, packer->device->context, &variant.built,
-                                &variant.shader, 1, true, NULL, error)) {
+                                &variant.base.shader, 1, true, NULL, error)) {
         clear_variant(packer->device, &variant);
         return NULL;
     }
-    g_array_append_val(variants, variant);
+    g_array_append_val(packer->variants, variant);
     return variant.built.items;
-}
-
-/* How many of the members can share the first one's launch. It lays their frames out. */
-static int count_together(NnGlPacker *packer, const NnFeed *members, int most)
-{
-    const NnFrame *first = members->frame;
-    const int64_t capacity = nn_shader_frame_capacity(packer->shaders);
-    NnShaderFrameLayout *layouts = packer->layouts;
-    const bool in_memory = first->format.memory == NN_FRAME_HOST;
-    if (in_memory && !nn_shader_lay_out_frame(first, 0, capacity, layouts))
-        return 0;
-    for (int m = 1; m < most; m++) {
-        const NnFrame *frame = members[m].frame;
-        layouts[m] = layouts[m - 1];
-        if (frame != members[m - 1].frame &&
-            (!in_memory || memcmp(&frame->format, &first->format, sizeof(first->format)) != 0 ||
-             !nn_shader_lay_out_frame(frame, layouts[m - 1].end, MIN(capacity, MOST_SHARED_TEXELS),
-                                      &layouts[m])))
-            return m;
-    }
-    return most;
 }
 
 static void upload_frame(const NnGlPacker *packer, const NnFrame *frame,
                          const NnShaderFrameLayout *layout)
 {
     if (frame->staged) {
-        nn_gl_staged_copy(frame->staged, packer->bytes->name, layout->starts[0]);
+        nn_gpu_staged_copy(frame->staged, packer->bytes->name, layout->starts[0]);
         return;
     }
     for (int p = 0; p < NN_MAX_PLANES; p++) {
@@ -117,37 +81,38 @@ static void upload_frame(const NnGlPacker *packer, const NnFrame *frame,
     }
 }
 
-static bool upload_frames(NnGlPacker *packer, const NnFeed *members, int count, GError **error)
+static bool upload_frames(NnGlPacker *packer, const NnGpuLaunch *launch, GError **error)
 {
     NnGlStorage *bytes = packer->bytes;
-    if (packer->layouts[count - 1].end > bytes->layout.texels) {
+    const int64_t end = launch->layouts[launch->count - 1].end;
+    if (end > bytes->layout.texels) {
         nn_gl_storage_delete(packer->device, bytes);
-        bytes->layout.texels = packer->layouts[count - 1].end;
+        bytes->layout.texels = end;
         if (!nn_gl_storage_create(packer->device, bytes, error)) {
             bytes->layout.texels = 0;
             return false;
         }
     }
-    for (int m = 0; m < count; m++) {
-        if (m == 0 || members[m].frame != members[m - 1].frame)
-            upload_frame(packer, members[m].frame, &packer->layouts[m]);
+    for (int m = 0; m < launch->count; m++) {
+        if (nn_gpu_launch_has_new_frame(launch, m))
+            upload_frame(packer, launch->members[m].frame, &launch->layouts[m]);
     }
     return true;
 }
 
-static bool take_frames(NnGlPacker *packer, NnGlState *state, const NnFeed *members, int count,
+static bool take_frames(NnGlPacker *packer, NnGlState *state, const NnGpuLaunch *launch,
                         GError **error)
 {
-    const NnFrame *frame = members->frame;
+    const NnFrame *frame = launch->members->frame;
     bool is_ready = true;
-    for (int m = 0; m < count; m++)
-        is_ready &= members[m].frame == packer->ready;
+    for (int m = 0; m < launch->count; m++)
+        is_ready &= launch->members[m].frame == packer->ready;
     if (is_ready)
         return true;
     packer->ready = frame;
     if (frame->format.memory == NN_FRAME_HOST) {
         nn_gl_state_reset(state);
-        return upload_frames(packer, members, count, error);
+        return upload_frames(packer, launch, error);
     }
 
     if (frame->acquire) {
@@ -163,11 +128,9 @@ static bool take_frames(NnGlPacker *packer, NnGlState *state, const NnFeed *memb
     return true;
 }
 
-static void send_block(NnGlPacker *packer)
+static void send_block(NnGlPacker *packer, size_t size)
 {
     const NnGlFunctions *gl = &packer->device->gl;
-    const size_t size =
-        offsetof(NnShaderPackBlock, members) + packer->block.count * sizeof(NnShaderPackParams);
     const bool is_new = !packer->block_buffer;
     if (is_new)
         packer->block_buffer = nn_gl_create(packer->device, NN_GL_BUFFER);
@@ -179,44 +142,19 @@ static void send_block(NnGlPacker *packer)
     memcpy(&packer->sent, &packer->block, size);
 }
 
-static bool launch(NnGlPacker *packer, NnGlState *state, int input, const NnFeed *members,
-                   bool is_last, GError **error)
+bool nn_gl_pack(NnGlPacker *packer, NnGlState *state, const NnGpuLaunch *launch, GError **error)
 {
-    NnShaderPackBlock *block = &packer->block;
-    int64_t taps = 0;
-    for (int m = 0; m < block->count; m++) {
-        taps = MAX(taps, nn_shader_pack_taps(packer->shaders, input, &members[m]));
-        if (!nn_shader_pack_params(packer->shaders, &members[m], &packer->layouts[m],
-                                   &block->members[m], error))
-            return false;
-    }
-    NnGlDispatch *dispatch =
-        take_frames(packer, state, members, block->count, error)
-            ? find_dispatch(packer, input, &members->frame->format, taps, error)
-            : NULL;
+    const size_t size = nn_gpu_launch_fill_block(launch, &packer->block, error);
+    NnGlDispatch *dispatch = size && take_frames(packer, state, launch, error)
+                                 ? find_dispatch(packer, launch, error)
+                                 : NULL;
     if (!dispatch)
         return false;
-    send_block(packer);
-    nn_gl_dispatch_run_range(state, dispatch, nn_shader_pack_range(packer->shaders, input, block),
-                             is_last);
+    send_block(packer, size);
+    nn_gl_dispatch_run_range(state, dispatch,
+                             nn_shader_pack_range(launch->shaders, launch->input, &packer->block),
+                             launch->is_last);
     nn_gl_program_save(packer->device, &dispatch->program);
-    return true;
-}
-
-bool nn_gl_pack(NnGlPacker *packer, NnGlState *state, int input, const NnFeed *feed, GError **error)
-{
-    NnShaderPackBlock *block = &packer->block;
-    const int count = nn_feed_count_frames(feed);
-    for (block->first = 0; block->first < count; block->first += block->count) {
-        const NnFeed *members = nn_feed_member(feed, block->first);
-        block->count = count_together(packer, members, count - block->first);
-        if (!block->count)
-            return nn_fail(error, NN_ERROR_UNSUPPORTED,
-                           "a frame of %dx%d is over this GPU's limit; scale it down first",
-                           members->frame->width, members->frame->height);
-        if (!launch(packer, state, input, members, block->first + block->count == count, error))
-            return false;
-    }
     return true;
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "gl/program/dispatch.h"
+#include "gpu/io/launch.h"
 
 typedef struct NnGlPacker NnGlPacker;
 
@@ -11,7 +12,6 @@ NnGlPacker *nn_gl_packer_new(NnGlDevice *device, const NnShaderPlan *shaders,
                              NnGlStorage *storages);
 
 /* The rest need the GL thread. Within a run, a frame is acquired or uploaded once. */
-bool nn_gl_pack(NnGlPacker *packer, NnGlState *state, int input, const NnFeed *feed,
-                GError **error);
+bool nn_gl_pack(NnGlPacker *packer, NnGlState *state, const NnGpuLaunch *launch, GError **error);
 void nn_gl_packer_end_run(NnGlPacker *packer);
 void nn_gl_packer_free(NnGlPacker *packer);

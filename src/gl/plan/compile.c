@@ -2,6 +2,7 @@
 /* From a graph to a loaded, warmed-up plan. Loading takes many short hops, so that where it has no
  * context of its own, frames get through in between. */
 #include "gl/plan/plan.h"
+#include "gpu/tune.h"
 
 static bool unload(void *data, GError **error)
 {
@@ -10,15 +11,13 @@ static bool unload(void *data, GError **error)
     nn_gl_canvas_clear(&plan->canvas, plan->device);
     nn_gl_deallocate(plan);
     nn_gl_packer_free(plan->packer);
-    nn_gl_ring_free(plan->ring);
     return true;
 }
 
 static void free_plan(NnExecutable *executable)
 {
     NnGlPlan *plan = (NnGlPlan *) executable;
-    nn_gl_ring_drain(plan->ring);
-    g_clear_pointer(&plan->vault, nn_gl_vault_free);
+    nn_gpu_outlet_clear(&plan->outlet);
     nn_gl_call(plan->device->context, unload, plan, NULL);
 
     g_free(plan->storages);
@@ -27,57 +26,26 @@ static void free_plan(NnExecutable *executable)
     g_free(plan);
 }
 
-static void force_tilings(NnShaderPlan *shaders, int n)
-{
-    NnShaderProduct product;
-    for (int t = 0; t < shaders->schedule->n_tasks; t++) {
-        if (!nn_shader_task_product(shaders, t, &product))
-            continue;
-        g_autoptr(GArray) tilings = nn_shader_tilings(&shaders->caps, &product);
-        shaders->tasks[t].tiling = g_array_index(tilings, NnShaderTiling, n % tilings->len);
-    }
-}
-
-/* All that needs no GL. */
-static NnShaderPlan *plan_shaders(const NnGlBackend *backend, const NnGraph *graph,
-                                  const NnCompileOptions *options, GError **error)
-{
-    g_autoptr(NnShaderPlan) shaders = nn_shader_plan_new(graph, &backend->caps, options, error);
-    if (!shaders)
-        return NULL;
-    if (shaders->caps.compute && backend->forced_tiling)
-        force_tilings(shaders, backend->forced_tiling);
-    else if (shaders->caps.compute)
-        nn_gl_recall_tilings(backend->device, shaders);
-    return nn_shader_plan_write(shaders, error) ? g_steal_pointer(&shaders) : NULL;
-}
-
 static NnGlPlan *new_plan(const NnGlBackend *backend, NnShaderPlan *shaders)
 {
-    NnGlDevice *device = backend->device;
+    NnGlDevice *device = (NnGlDevice *) backend->base.gpu;
     NnGlStorage *storages = g_new(NnGlStorage, shaders->storages->len);
     for (guint i = 0; i < shaders->storages->len; i++)
         storages[i] = (NnGlStorage){.layout = *(NnShaderStorage *) shaders->storages->pdata[i]};
 
     NnGlPlan *plan = g_new(NnGlPlan, 1);
     *plan = (NnGlPlan){
-        .executable = {.steps = shaders->steps,
-                       .weight_bytes = shaders->weight_bytes,
-                       .activation_bytes = shaders->activation_bytes,
-                       .live_bytes = shaders->live_bytes,
-                       .run = nn_gl_run,
-                       .await = nn_gl_await,
-                       .free = free_plan},
+        .executable = nn_gpu_executable_of(shaders),
         .device = nn_gl_device_ref(device),
         .loader = backend->loader,
         .shaders = shaders,
         .storages = storages,
-        .exports = &storages[shaders->exports->id],
         .packer = nn_gl_packer_new(device, shaders, storages),
-        .ring = nn_gl_ring_new(device, shaders->caps.persistent_maps),
-        .vault = shaders->gated.whole ? nn_gl_vault_new(device, &shaders->gated) : NULL,
     };
-    plan->exports->range_size = nn_shader_storage_bytes(shaders->exports);
+    plan->executable.run = nn_gl_run;
+    plan->executable.await = nn_gl_await;
+    plan->executable.free = free_plan;
+    nn_gpu_outlet_init(&plan->outlet, &device->gpu, shaders);
     return plan;
 }
 
@@ -120,17 +88,40 @@ typedef struct Tuning {
     NnGlPlan *plan;
     const NnCompileOptions *options;
     bool changed;
+    NnGlDispatches candidates;
+    NnGlState state;
 } Tuning;
+
+static bool build_candidates(void *data, NnShaderDispatch *const *shaders, int count,
+                             GError **error)
+{
+    Tuning *tuning = data;
+    return nn_gl_dispatches_build(tuning->plan->device, tuning->plan->loader, &tuning->candidates,
+                                  shaders, count, false, tuning->options, error);
+}
+
+static bool time_candidates(void *data, int first, int count, double *ns, GError **error)
+{
+    Tuning *tuning = data;
+    nn_gl_dispatches_time(&tuning->state, &tuning->candidates.items[first], count, ns);
+    return nn_gl_check(tuning->plan->device, "tuning", error);
+}
 
 /* In one hop, since other work would spoil the timings. */
 static bool tune(void *data, GError **error)
 {
     Tuning *tuning = data;
-    if (!nn_gl_tune(tuning->plan, tuning->options, &tuning->changed, error))
-        return false;
+    NnGlPlan *plan = tuning->plan;
+    tuning->state =
+        (NnGlState){plan->device, plan->storages, .max_work = plan->shaders->caps.max_work};
+    const NnGpuStopwatch stopwatch = {build_candidates, time_candidates, tuning};
+    const bool ok = nn_gpu_tune(&plan->device->gpu, plan->shaders, &stopwatch, tuning->options,
+                                &tuning->changed, error);
+    nn_gl_state_reset(&tuning->state);
+    nn_gl_dispatches_clear(plan->device, &tuning->candidates);
     if (tuning->changed)
-        nn_gl_dispatches_clear(tuning->plan->device, &tuning->plan->dispatches);
-    return true;
+        nn_gl_dispatches_clear(plan->device, &plan->dispatches);
+    return ok;
 }
 
 static bool load(NnGlPlan *plan, const NnCompileOptions *options, GError **error)
@@ -155,7 +146,7 @@ NnExecutable *nn_gl_compile(NnBackend *base, NnGraph *graph, const NnCompileOpti
                             GError **error)
 {
     const NnGlBackend *backend = (NnGlBackend *) base;
-    NnShaderPlan *shaders = plan_shaders(backend, graph, options, error);
+    NnShaderPlan *shaders = nn_gpu_plan_shaders(&backend->base, graph, options, error);
     if (!shaders)
         return NULL;
     NnGlPlan *plan = new_plan(backend, shaders);

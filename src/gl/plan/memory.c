@@ -3,34 +3,29 @@
  */
 #include "gl/plan/plan.h"
 
-static bool upload(NnGlDevice *device, NnGlStorage *storage, GBytes *bytes, GError **error)
+static uintptr_t upload(NnGpu *gpu, const NnShaderStorage *layout, GBytes *bytes, GError **error)
 {
-    if (!nn_gl_storage_create(device, storage, error))
-        return false;
-    nn_gl_storage_write(device, storage, 0, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
-    /* Another context may use it as soon as it is shared. */
-    device->gl.Finish();
-    return nn_gl_check(device, "uploading weights", error);
+    const NnGlDevice *device = (NnGlDevice *) gpu;
+    NnGlStorage storage = {.layout = *layout};
+    if (nn_gl_storage_create(device, &storage, error)) {
+        nn_gl_storage_write(device, &storage, 0, g_bytes_get_data(bytes, NULL),
+                            g_bytes_get_size(bytes));
+        /* Another context may use it as soon as it is shared. */
+        device->gl.Finish();
+        if (nn_gl_check(device, "uploading weights", error))
+            return storage.name;
+    }
+    nn_gl_storage_delete(device, &storage);
+    return 0;
 }
 
 static bool share_constants(NnGlPlan *plan, NnGlStorage *storage, GError **error)
 {
-    const NnShaderStorage *layout = &storage->layout;
-    g_autoptr(GBytes) bytes = nn_shader_plan_constants(plan->shaders, layout, error);
-    if (!bytes)
-        return false;
-    g_autofree char *digest = g_compute_checksum_for_bytes(G_CHECKSUM_MD5, bytes);
-    g_autofree char *key =
-        g_strdup_printf("%s %d %d", digest, layout->is_buffer, layout->row_shift);
-    storage->shared = nn_gl_shared_find(plan->device, key);
-    if (!storage->shared) {
-        if (!upload(plan->device, storage, bytes, error))
-            return false;
-        storage->shared = nn_gl_shared_add(
-            plan->device, key, layout->is_buffer ? NN_GL_BUFFER : NN_GL_TEXTURE, storage->name);
-    }
-    storage->name = storage->shared->name;
-    return true;
+    const NnGlKind kind = storage->layout.is_buffer ? NN_GL_BUFFER : NN_GL_TEXTURE;
+    storage->shared = nn_gpu_share_constants(&plan->device->gpu, plan->shaders, &storage->layout,
+                                             kind, upload, error);
+    storage->name = storage->shared ? storage->shared->name : 0;
+    return storage->shared;
 }
 
 static bool allocate(NnGlPlan *plan, NnGlStorage *storage, GError **error)
@@ -64,7 +59,7 @@ void nn_gl_deallocate(NnGlPlan *plan)
     for (guint i = 0; i < plan->shaders->storages->len; i++) {
         NnGlStorage *storage = &plan->storages[i];
         if (storage->shared)
-            nn_gl_shared_release(plan->device, &storage->shared);
+            nn_gpu_shared_release(&plan->device->gpu, &storage->shared);
         else if (storage->layout.role != NN_SHADER_EXPORTS &&
                  storage->layout.role != NN_SHADER_FRAME)
             nn_gl_storage_delete(plan->device, storage);

@@ -3,16 +3,12 @@
 #pragma once
 
 #include "gl/io/pack.h"
-#include "gl/io/staging.h"
-#include "gl/io/vault.h"
+#include "gpu/backend.h"
+#include "gpu/io/outlet.h"
 
 typedef struct NnGlBackend {
-    NnBackend backend;
-    NnGlDevice *device;
+    NnGpuBackend base;
     GstGLContext *loader; /* where long work happens; may be the device's own context */
-    NnGlStaging *staging;
-    NnShaderCaps caps;
-    int forced_tiling;
 } NnGlBackend;
 
 typedef struct NnGlPlan {
@@ -22,25 +18,18 @@ typedef struct NnGlPlan {
     NnShaderPlan *shaders;
 
     NnGlStorage *storages; /* for each of those in `shaders` */
-    NnGlStorage *exports;  /* the one that is pointed at a read-back buffer for each run */
     NnGlDispatches dispatches;
     NnGlPacker *packer;
-    NnGlRing *ring;
-    NnGlVault *vault;  /* if an output is gated */
+    NnGpuOutlet outlet;
     NnGlCanvas canvas; /* of the device's own context */
 } NnGlPlan;
 
 NnExecutable *nn_gl_compile(NnBackend *base, NnGraph *graph, const NnCompileOptions *options,
                             GError **error);
 
-/* memory.c, on a GL thread. Plans with equal constants share one copy on the device. */
+/* memory.c, on a GL thread. */
 bool nn_gl_allocate(NnGlPlan *plan, GError **error);
 void nn_gl_deallocate(NnGlPlan *plan);
-
-/* tune.c. Recalling sets the tilings that this driver has timed before; tuning, on a GL thread,
- * times those of a loaded plan that it has not, and says if any changed. */
-void nn_gl_recall_tilings(const NnGlDevice *device, NnShaderPlan *shaders);
-bool nn_gl_tune(NnGlPlan *plan, const NnCompileOptions *options, bool *changed, GError **error);
 
 /* run.c */
 bool nn_gl_run(NnExecutable *executable, const NnRun *run, GError **error);

@@ -11,13 +11,6 @@
 #define FIRST_FLUSH 4
 #define SECOND_FLUSH 13
 
-typedef struct Submission {
-    NnGlPlan *plan;
-    const NnRun *run;
-    NnGlParcel *parcel;
-    bool whole; /* of a gated output goes to the ring, and its excerpt to the shelf */
-} Submission;
-
 /* Without a tensor, zeros. */
 static bool upload(NnGlPlan *plan, int input, const NnTensor *tensor, GError **error)
 {
@@ -69,8 +62,10 @@ static bool feed_inputs(NnGlPlan *plan, NnGlState *state, const NnFeed *feeds, G
             prepare_to_write(state);
             if (!upload(plan, i, feeds[i].tensor, error))
                 return false;
-        } else if (!nn_gl_pack(plan->packer, state, i, &feeds[i], error)) {
-            return false;
+        }
+        for (NnGpuLaunch launch = {plan->shaders, i, &feeds[i]}; nn_gpu_next_launch(&launch);) {
+            if (!nn_gl_pack(plan->packer, state, &launch, error))
+                return false;
         }
     }
     return true;
@@ -89,138 +84,69 @@ static void replay(const NnGlDispatches *dispatches, NnGlState *state, bool eage
     }
 }
 
+static void aim_exports(NnGlPlan *plan, const NnGpuOutlet *outlet, int run)
+{
+    const NnShaderPlan *shaders = plan->shaders;
+    const NnShaderStorage *const exports[] = {shaders->exports, shaders->gated.whole,
+                                              shaders->gated.excerpt};
+    for (size_t i = 0; i < G_N_ELEMENTS(exports) && exports[i]; i++)
+        nn_gl_storage_aim(&plan->storages[exports[i]->id],
+                          nn_gpu_outlet_range(outlet, exports[i], run));
+}
+
 static void read_drawn_outputs(NnGlPlan *plan)
 {
+    const NnGlStorage *exports = &plan->storages[plan->shaders->exports->id];
     for (int i = 0; i < plan->shaders->graph->n_outputs; i++) {
         const NnShaderOutput *output = &plan->shaders->outputs[i];
         if (output->storage && output->storage->role == NN_SHADER_DRAWN)
             nn_gl_canvas_read(&plan->canvas, plan->device, &plan->storages[output->storage->id],
-                              plan->exports->name,
-                              plan->exports->range_start + 4 * output->first_word);
+                              exports->name, exports->range_start + 4 * output->first_word);
     }
-}
-
-static void reserve_staged_frames(const Submission *submission)
-{
-    const NnRun *run = submission->run;
-    for (int i = 0; i < run->count * submission->plan->shaders->graph->n_inputs; i++) {
-        for (int m = 0; m < nn_feed_count_frames(&run->feeds[i]); m++) {
-            NnGlStaged *staged = nn_feed_member(&run->feeds[i], m)->frame->staged;
-            if (staged)
-                nn_gl_staged_reserve(staged, submission->parcel);
-        }
-    }
-}
-
-/* Gives a gated output's two storages their buffers: the end of the exports, and `shelf` from
- * `start` on. */
-static void aim_gated(NnGlPlan *plan, bool whole, GLuint shelf, size_t start, size_t run)
-{
-    const NnShaderGated *gated = &plan->shaders->gated;
-    NnGlStorage *leaves = &plan->storages[(whole ? gated->whole : gated->excerpt)->id];
-    NnGlStorage *stays = &plan->storages[(whole ? gated->excerpt : gated->whole)->id];
-    const size_t size = nn_shader_storage_bytes(gated->whole);
-    leaves->name = plan->exports->name;
-    leaves->range_start = (run + 1) * plan->exports->range_size - size;
-    stays->name = shelf;
-    stays->range_start = start + run * size;
-    leaves->range_size = stays->range_size = size;
-}
-
-/* Opens the ring's buffer, and a shelf if the plan has a gate. Where no shelf can be had, the
- * wholes are handed over, and room behind the exports takes the excerpts. */
-static bool open_buffers(Submission *submission, GLuint *shelf, size_t *start, GError **error)
-{
-    NnGlPlan *plan = submission->plan;
-    const size_t count = submission->run->count, exported = count * plan->exports->range_size;
-    const size_t shelved =
-        plan->vault ? count * nn_shader_storage_bytes(plan->shaders->gated.whole) : 0;
-    *shelf = plan->vault ? nn_gl_vault_open(plan->vault, shelved) : 0;
-    plan->exports->name = nn_gl_ring_open(plan->ring, exported + (*shelf ? 0 : shelved), error);
-    if (plan->vault && !*shelf) {
-        submission->whole = true;
-        *shelf = plan->exports->name;
-        *start = exported;
-    }
-    return plan->exports->name;
 }
 
 static bool submit(void *data, GError **error)
 {
-    Submission *submission = data;
-    NnGlPlan *plan = submission->plan;
-    const NnRun *run = submission->run;
+    NnGlPlan *plan = data;
+    NnGpuOutlet *outlet = &plan->outlet;
+    const NnRun *run = outlet->run;
     NnGlState state = {plan->device, plan->storages, &plan->canvas,
                        .max_work = plan->shaders->caps.max_work};
-    nn_gl_forget_errors(plan->device);
-    GLuint shelf = 0;
-    size_t start = 0;
-    bool ok = open_buffers(submission, &shelf, &start, error);
+    bool ok = nn_gpu_outlet_open(outlet, error);
 
-    const bool eager = nn_gl_ring_is_idle(plan->ring);
+    const bool eager = nn_gpu_ring_is_idle(outlet->ring);
     for (ptrdiff_t r = 0; ok && r < run->count; r++) {
-        plan->exports->range_start = r * plan->exports->range_size;
-        if (shelf)
-            aim_gated(plan, submission->whole, shelf, start, r);
+        aim_exports(plan, outlet, (int) r);
         ok = feed_inputs(plan, &state, &run->feeds[r * plan->shaders->graph->n_inputs], error);
         if (ok) {
             replay(&plan->dispatches, &state, eager, run->step_ns);
             read_drawn_outputs(plan);
         }
     }
-    if (ok) {
-        submission->parcel = nn_gl_ring_close(plan->ring);
-        reserve_staged_frames(submission);
-    }
+    if (ok)
+        nn_gpu_outlet_close(outlet);
     nn_gl_state_reset(&state);
     nn_gl_packer_end_run(plan->packer);
     return ok && nn_gl_check(plan->device, "running the model", error) &&
-           (!run->blocking || nn_gl_parcel_wait(submission->parcel, error));
-}
-
-static NnTensor *output_tensor(const Submission *submission, int run, int index, GError **error)
-{
-    const NnGlPlan *plan = submission->plan;
-    const NnShaderOutput *output = &plan->shaders->outputs[index];
-    const NnNode *node = plan->shaders->graph->nodes[plan->shaders->graph->outputs[index].value];
-    if (output->storage->role == NN_SHADER_PICTURE)
-        return nn_tensor_new_texture(node->type, &node->shape,
-                                     plan->storages[output->storage->id].name, error);
-    const size_t offset = run * plan->exports->range_size + 4 * output->first_word;
-    if (submission->run->borrowing && nn_types[node->type].size == 4)
-        return nn_gl_parcel_lend(submission->parcel, offset, node->type, &node->shape, error);
-    if (output->storage == plan->shaders->gated.whole) {
-        const ptrdiff_t shelved = (ptrdiff_t) (run * nn_shader_storage_bytes(output->storage));
-        return nn_gl_vault_tensor(plan->vault, submission->parcel, offset,
-                                  submission->whole ? -1 : shelved, &node->shape);
-    }
-    return nn_gl_parcel_tensor(submission->parcel, offset, node->type, &node->shape);
+           (!run->blocking || nn_gpu_parcel_wait(outlet->parcel, error));
 }
 
 void nn_gl_await(NnExecutable *executable, int spared)
 {
-    nn_gl_ring_await(((NnGlPlan *) executable)->ring, spared);
+    nn_gpu_ring_await(((NnGlPlan *) executable)->outlet.ring, spared);
+}
+
+static unsigned texture_of(void *plan, int storage)
+{
+    return ((NnGlPlan *) plan)->storages[storage].name;
 }
 
 bool nn_gl_run(NnExecutable *executable, const NnRun *run, GError **error)
 {
     NnGlPlan *plan = (NnGlPlan *) executable;
-    Submission submission = {plan, run};
-    nn_gl_ring_make_room(plan->ring);
-    if (plan->vault)
-        submission.whole = nn_gl_vault_wants_whole(plan->vault) || run->blocking || run->borrowing;
-    if (!nn_gl_call(plan->device->context, submit, &submission, error))
-        return false;
-
-    const int n_outputs = plan->shaders->graph->n_outputs;
-    for (int i = 0; i < run->count * n_outputs; i++) {
-        if (plan->shaders->graph->outputs[i % n_outputs].feeds >= 0)
-            continue;
-        run->outputs[i] = output_tensor(&submission, i / n_outputs, i % n_outputs, error);
-        if (!run->outputs[i])
-            return false;
-    }
-    return true;
+    nn_gpu_outlet_begin(&plan->outlet, run);
+    return nn_gpu_call(&plan->device->gpu, submit, plan, error) &&
+           nn_gpu_outlet_end(&plan->outlet, texture_of, plan, error);
 }
 
 static bool clear_inputs(NnGlPlan *plan, GError **error)
@@ -245,9 +171,9 @@ static bool begin_warm_up(void *data, GError **error)
     const bool ok = nn_gl_storage_create(w->plan->device, &w->scrap, error) &&
                     clear_inputs(w->plan, error) &&
                     nn_gl_check(w->plan->device, "warming up", error);
-    w->plan->exports->name = w->scrap.name;
-    if (w->plan->vault)
-        aim_gated(w->plan, true, w->scrap.name, 0, 0);
+    NnGpuOutlet scrap = w->plan->outlet;
+    scrap.exports = scrap.shelf.buffer = w->scrap.name;
+    aim_exports(w->plan, &scrap, 0);
     return ok;
 }
 
@@ -272,7 +198,7 @@ static bool end_warm_up(void *data, GError **error)
     NnGlPlan *plan = data;
     nn_gl_forget_errors(plan->device);
     const bool ok = clear_inputs(plan, error) &&
-                    nn_gl_ring_reserve(plan->ring, plan->exports->range_size, error);
+                    nn_gpu_ring_reserve(plan->outlet.ring, plan->outlet.size, error);
     plan->device->gl.Finish();
     return ok && nn_gl_check(plan->device, "warming up", error);
 }
@@ -286,7 +212,7 @@ static bool delete_scrap(void *data, GError **error)
 
 bool nn_gl_warm_up(NnGlPlan *plan, const NnCompileOptions *options, GError **error)
 {
-    WarmUp w = {plan, {.layout = plan->exports->layout}, plan->dispatches.items};
+    WarmUp w = {plan, {.layout = *plan->shaders->exports}, plan->dispatches.items};
     const int count = plan->dispatches.count;
     int64_t since = g_get_monotonic_time();
     bool ok = nn_gl_call(plan->loader, begin_warm_up, &w, error);

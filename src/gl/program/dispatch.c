@@ -1,34 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "gl/program/dispatch.h"
 
-/* No device asks for more than this between two ranges of a uniform buffer. */
-#define UNIFORM_ALIGNMENT 256
-
-static size_t offsets_size(const NnShaderDispatch *shader)
-{
-    return nn_round_up(shader->offsets->len, 4) * sizeof(int32_t);
-}
-
-static size_t offsets_stride(const NnShaderDispatch *shader)
-{
-    return nn_round_up((int64_t) offsets_size(shader), UNIFORM_ALIGNMENT);
-}
-
-static int64_t part_of(const NnShaderDispatch *shader)
-{
-    return shader->part ? shader->part : shader->groups;
-}
-
-static void append_offsets(GArray *offsets, const NnShaderDispatch *shader)
-{
-    const int64_t step = shader->target_width ? shader->groups : part_of(shader);
-    for (int64_t first = 0; first < shader->groups; first += step) {
-        g_array_append_vals(offsets, shader->offsets->data, shader->offsets->len);
-        if (first)
-            g_array_index(offsets, int32_t, offsets->len - 1) = (int32_t) first;
-        g_array_set_size(offsets, nn_round_up(offsets->len, UNIFORM_ALIGNMENT / sizeof(int32_t)));
-    }
-}
+#include "gpu/parts.h"
 
 typedef struct Upload {
     NnGlDevice *device;
@@ -44,8 +17,7 @@ static bool upload_offsets(void *data, GError **error)
     built->offsets_buffer = nn_gl_create(device, NN_GL_BUFFER);
     for (int i = 0; i < built->count; i++) {
         built->items[i].offsets_buffer = built->offsets_buffer;
-        built->items[i].offsets_start = offsets->len * sizeof(int32_t);
-        append_offsets(offsets, built->items[i].shader);
+        built->items[i].offsets_start = nn_gpu_append_offsets(offsets, built->items[i].shader);
     }
     device->gl.BindBuffer(GL_UNIFORM_BUFFER, built->offsets_buffer);
     device->gl.BufferData(GL_UNIFORM_BUFFER, (GLsizeiptr) (offsets->len * sizeof(int32_t)),
@@ -108,25 +80,20 @@ static void bind(NnGlState *state, NnShaderAccess access, int unit, const NnGlSt
     }
 }
 
-static void bind_offsets(const NnGlState *state, const NnGlDispatch *dispatch, int64_t part)
+static void bind_offsets(const NnGlState *state, const NnGlDispatch *dispatch,
+                         const NnGpuPart *part)
 {
-    const NnShaderDispatch *shader = dispatch->shader;
-    if (shader->offsets->len)
+    if (part->offsets_size)
         state->device->gl.BindBufferRange(
             GL_UNIFORM_BUFFER, NN_SHADER_OFFSETS_BINDING, dispatch->offsets_buffer,
-            (GLintptr) (dispatch->offsets_start + part * offsets_stride(shader)),
-            (GLsizeiptr) offsets_size(shader));
+            (GLintptr) (dispatch->offsets_start + part->offsets_start),
+            (GLsizeiptr) part->offsets_size);
 }
 
-/* Hands over what is queued, if these groups would make it more than a watchdog allows. */
 static void add_work(NnGlState *state, const NnShaderDispatch *shader, int64_t groups)
 {
-    const double work = (double) groups * shader->group_work;
-    if (state->max_work > 0 && state->work > 0 && state->work + work > state->max_work) {
+    if (nn_gpu_add_work(&state->work, state->max_work, shader, groups))
         state->device->gl.Flush();
-        state->work = 0;
-    }
-    state->work += work;
 }
 
 static void draw_parts(NnGlState *state, const NnGlDispatch *dispatch, NnShaderRange range)
@@ -139,7 +106,9 @@ static void draw_parts(NnGlState *state, const NnGlDispatch *dispatch, NnShaderR
                             : range.end;
     nn_gl_canvas_attach(state->canvas ? state->canvas : &state->own_canvas, state->device,
                         &state->storages[shader->target]);
-    bind_offsets(state, dispatch, 0);
+    NnGpuPart all;
+    if (nn_gpu_part_of(shader, shader->groups, 0, &all))
+        bind_offsets(state, dispatch, &all);
     for (int64_t at = range.first; at < range.end;) {
         const NnRect r =
             nn_gl_next_rectangle(width, &at, shader->part ? MIN(at + shader->part, end) : end);
@@ -150,14 +119,11 @@ static void draw_parts(NnGlState *state, const NnGlDispatch *dispatch, NnShaderR
 
 static void compute_parts(NnGlState *state, const NnGlDispatch *dispatch, NnShaderRange range)
 {
-    const NnShaderDispatch *shader = dispatch->shader;
-    const int64_t part = part_of(shader);
-    for (int64_t i = 0; i * part < range.end; i++) {
-        const int64_t groups = MIN(part, range.end - i * part),
-                      rows = nn_div_up(groups, NN_SHADER_MAX_GROUPS_A_ROW);
-        add_work(state, shader, groups);
-        bind_offsets(state, dispatch, i);
-        state->device->gl.DispatchCompute(nn_div_up(groups, rows), rows, 1);
+    NnGpuPart part;
+    for (int64_t i = 0; nn_gpu_part_of(dispatch->shader, range.end, i, &part); i++) {
+        add_work(state, dispatch->shader, part.groups);
+        bind_offsets(state, dispatch, &part);
+        state->device->gl.DispatchCompute(part.columns, part.rows, 1);
     }
 }
 
@@ -231,12 +197,6 @@ void nn_gl_dispatches_time(NnGlState *state, const NnGlDispatch *dispatches, int
         ns[i] += elapsed;
     }
     gl->DeleteQueries(count, queries);
-}
-
-void nn_gl_host_barrier(const NnGlDevice *device)
-{
-    if (device->caps.compute)
-        device->gl.MemoryBarrier(GL_ALL_BARRIER_BITS);
 }
 
 void nn_gl_state_reset(NnGlState *state)

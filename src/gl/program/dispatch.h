@@ -49,8 +49,5 @@ void nn_gl_dispatch_run_range(NnGlState *state, const NnGlDispatch *dispatch, Nn
 /* Runs dispatches one after the other, and adds the nanoseconds of each to `ns`. */
 void nn_gl_dispatches_time(NnGlState *state, const NnGlDispatch *dispatches, int count, double *ns);
 
-/* Lets the host see what shaders wrote so far, and keeps its writes from overtaking them. */
-void nn_gl_host_barrier(const NnGlDevice *device);
-
 /* Unbinds all, which is how gst-gl expects to find the context. */
 void nn_gl_state_reset(NnGlState *state);

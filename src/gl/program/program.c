@@ -3,19 +3,10 @@
 
 #include <string.h>
 
-/* A cached binary is this header and the driver's bytes. The digest finds damage, which drivers
- * need not survive. */
-typedef struct BinaryHeader {
-    char digest[32];
-    uint32_t format;
-} BinaryHeader;
+#include "gpu/cache.h"
 
-static char *digest_of(const char *file, size_t size)
-{
-    const size_t skipped = offsetof(BinaryHeader, format);
-    return g_compute_checksum_for_data(G_CHECKSUM_MD5, (const guchar *) file + skipped,
-                                       size - skipped);
-}
+/* A cached binary is its GLenum, and then the driver's bytes. */
+#define FOLDER "programs"
 
 static bool is_linked(const NnGlDevice *device, GLuint program)
 {
@@ -26,16 +17,12 @@ static bool is_linked(const NnGlDevice *device, GLuint program)
 
 static bool load_binary(const NnGlDevice *device, GLuint program, const char *key)
 {
-    g_autofree char *path = nn_gl_cache_path("programs", key), *file = NULL;
-    size_t size;
-    if (!g_file_get_contents(path, &file, &size, NULL) || size <= sizeof(BinaryHeader))
+    g_autoptr(GBytes) file = nn_gpu_cache_load(FOLDER, key);
+    size_t size = 0;
+    const GLenum *format = file ? g_bytes_get_data(file, &size) : NULL;
+    if (size <= sizeof *format)
         return false;
-    const BinaryHeader *header = (BinaryHeader *) file;
-    g_autofree char *digest = digest_of(file, size);
-    if (memcmp(digest, header->digest, sizeof(header->digest)) != 0)
-        return false;
-    device->gl.ProgramBinary(program, header->format, header + 1,
-                             (GLsizei) (size - sizeof(*header)));
+    device->gl.ProgramBinary(program, *format, format + 1, (GLsizei) (size - sizeof *format));
     nn_gl_forget_errors(device);
     return is_linked(device, program);
 }
@@ -49,17 +36,12 @@ void nn_gl_program_save(const NnGlDevice *device, NnGlProgram *built)
     const char *key = built->object->key;
     GLint length = 0;
     device->gl.GetProgramiv(program, GL_PROGRAM_BINARY_LENGTH, &length);
-    g_autofree char *file = g_try_malloc0(sizeof(BinaryHeader) + length);
-    if (!file)
+    g_autofree GLenum *format = g_try_malloc0(sizeof *format + length);
+    if (!format)
         return;
-    BinaryHeader *header = (BinaryHeader *) file;
-    device->gl.GetProgramBinary(program, length, &length, &header->format, header + 1);
+    device->gl.GetProgramBinary(program, length, &length, format, format + 1);
     nn_gl_forget_errors(device);
-
-    const size_t size = sizeof(*header) + length;
-    g_autofree char *digest = digest_of(file, size), *path = nn_gl_cache_path("programs", key);
-    memcpy(header->digest, digest, sizeof(header->digest));
-    g_file_set_contents_full(path, file, (gssize) size, G_FILE_SET_CONTENTS_NONE, 0600, NULL);
+    nn_gpu_cache_save(FOLDER, key, format, sizeof *format + length);
 }
 
 typedef struct Build {
@@ -104,7 +86,7 @@ static void bind_by_name(const NnGlFunctions *gl, GLuint program)
 /* False if it must be compiled. */
 static bool recall(NnGlDevice *device, NnGlProgram *program, Build *build, bool on_disk)
 {
-    program->object = nn_gl_shared_find(device, build->key);
+    program->object = nn_gpu_shared_find(&device->gpu, build->key);
     if (program->object)
         return true;
     build->program = nn_gl_create(device, NN_GL_PROGRAM);
@@ -148,7 +130,8 @@ static bool finish(NnGlDevice *device, NnGlProgram *program, Build *build, bool 
 {
     if (!build->program) {
         /* An equal program came earlier in the list. */
-        program->object = program->object ? program->object : nn_gl_shared_find(device, build->key);
+        program->object =
+            program->object ? program->object : nn_gpu_shared_find(&device->gpu, build->key);
         return program->object || nn_fail(error, NN_ERROR_DEVICE, "the GL driver made no program");
     }
     await(device, device->gl.GetProgramiv, build->program);
@@ -169,15 +152,9 @@ static bool finish(NnGlDevice *device, NnGlProgram *program, Build *build, bool 
         device->gl.DetachShader(build->program, build->shader);
     if (build->vertex_shader)
         device->gl.DetachShader(build->program, build->vertex_shader);
-    program->object = nn_gl_shared_add(device, build->key, NN_GL_PROGRAM, build->program);
+    program->object = nn_gpu_shared_add(&device->gpu, build->key, NN_GL_PROGRAM, build->program);
     build->program = 0;
     return true;
-}
-
-static char *key_of(const NnGlDevice *device, const char *source)
-{
-    g_autofree char *both = g_strconcat(device->driver, source, NULL);
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA1, both, -1);
 }
 
 typedef struct Builder {
@@ -199,7 +176,7 @@ static bool build_batch(void *data, GError **error)
     int64_t since = g_get_monotonic_time();
     for (int i = b->first; i < b->end; i++, nn_gl_step_aside(&since)) {
         Build *build = &b->builds[i];
-        build->key = key_of(device, b->programs[i]->source);
+        build->key = nn_gpu_cache_key(device->gpu.driver, b->programs[i]->source);
         if (!g_hash_table_add(b->started, build->key) ||
             recall(device, b->programs[i], build, b->on_disk))
             continue;
@@ -255,5 +232,5 @@ bool nn_gl_programs_build(NnGlDevice *device, GstGLContext *context, NnGlProgram
 
 void nn_gl_program_clear(NnGlDevice *device, NnGlProgram *program)
 {
-    nn_gl_shared_release(device, &program->object);
+    nn_gpu_shared_release(&device->gpu, &program->object);
 }

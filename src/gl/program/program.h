@@ -8,7 +8,7 @@
 typedef struct NnGlProgram {
     const char *source;
     bool is_fragment; /* else compute */
-    NnGlShared *object;
+    NnGpuShared *object;
     bool unsaved;
 } NnGlProgram;
 

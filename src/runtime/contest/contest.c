@@ -2,7 +2,7 @@
 #include "runtime/contest/contest.h"
 
 #include "cpu/fast/fast.h"
-#include "gl/device/device.h"
+#include "gpu/cache.h"
 #include "runtime/network/key.h"
 #include "runtime/registry.h"
 
@@ -92,7 +92,7 @@ static char *path_of(const char *devices, const NnGraph *graph, const NnWorkload
     for (; outputs && *outputs; outputs++)
         nn_key_add(text, *outputs);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, text->str, -1);
-    return nn_gl_cache_path("contests", digest);
+    return nn_gpu_cache_path("contests", digest);
 }
 
 static void remember(const Record *record, const int *times)

@@ -3,7 +3,7 @@
 #include <glib/gstdio.h>
 #include <math.h>
 
-#include "gl/device/device.h"
+#include "gpu/cache.h"
 #include "runtime/contest/trial.h"
 #include "support/camera.h"
 
@@ -19,7 +19,7 @@ static void handicap(int gl_minutes, int cpu_minutes)
 /* One of the remembered contests, or NULL. */
 static char *find_file(void)
 {
-    g_autofree char *path = nn_gl_cache_path("contests", NULL);
+    g_autofree char *path = nn_gpu_cache_path("contests", NULL);
     g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
     const char *name = g_dir_read_name(folder);
     while (name && strchr(name, '.')) /* it is being written */

@@ -6,7 +6,7 @@
 #include <malloc.h>
 #include <unistd.h>
 
-#include "gl/device/testing.h"
+#include "gpu/testing.h"
 #include "rig.h"
 
 /* A driver gives out the lowest free name or the next after its highest, so those in use end soon
@@ -104,7 +104,7 @@ Census take_census(void)
     int shared_objects;
     gst_gl_context_thread_add(shared_context(), count_shared_objects, &shared_objects);
     const struct mallinfo2 heap = mallinfo2();
-    return (Census){nn_gl_objects_alive(),       shared_objects,
+    return (Census){nn_gpu_objects_alive(),      shared_objects,
                     count_descriptors(),         count_gst_objects(),
                     heap.uordblks + heap.hblkhd, resident_bytes()};
 }

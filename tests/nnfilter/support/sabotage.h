@@ -4,6 +4,6 @@
 
 #include <stdbool.h>
 
-/* As nn_gl_inject_failure(), for the shared context's calls that allocate a texture, compile, link
+/* As nn_gpu_inject_failure(), for the shared context's calls that allocate a texture, compile, link
  * or draw. The driver gets a call that it refuses, or none. */
 bool sabotage_gl_call(int n, bool for_good);

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* For every N, the Nth GL call fails: once, or for good as in a lost context. Each time there is
  * one message and no wrong frame, and nothing is left behind. */
-#include "gl/device/testing.h"
+#include "gpu/testing.h"
 #include "support/census.h"
 #include "support/sabotage.h"
 #include "support/textures.h"
@@ -83,7 +83,7 @@ static bool fail_call(const char *description, GstBuffer *frame, InjectFunc inje
 
     /* nnvideo reads nothing back, so one failed wait costs it nothing, as serve() has seen. */
     const bool may_pass =
-        g_str_has_prefix(description, "nnvideo") && inject == nn_gl_inject_failure && !for_good;
+        g_str_has_prefix(description, "nnvideo") && inject == nn_gpu_inject_failure && !for_good;
     fail_unless(ok == !failed || (ok && may_pass), "%s, call %d: %s", description, n,
                 GST_STR_NULL(error));
     return failed;
@@ -105,7 +105,7 @@ GST_START_TEST(under_nnfilter)
     static const char *const ways[] = {"", "async=true", "inference-region=objects"};
     g_autofree char *description = g_strdup_printf(
         "nnfilter name=nn backend=gl model=%s %s " RAW_PIXELS, model_plain(8, 8), ways[__i__ / 2]);
-    fail_each_call(description, nn_gl_inject_failure, __i__ % 2);
+    fail_each_call(description, nn_gpu_inject_failure, __i__ % 2);
 }
 GST_END_TEST
 
@@ -113,7 +113,7 @@ GST_START_TEST(under_nnvideo)
 {
     g_autofree char *description =
         g_strdup_printf("nnvideo name=nn backend=gl model=%s family=none", model_picture(8));
-    fail_each_call(description, __i__ / 2 ? sabotage_gl_call : nn_gl_inject_failure, __i__ % 2);
+    fail_each_call(description, __i__ / 2 ? sabotage_gl_call : nn_gpu_inject_failure, __i__ % 2);
 }
 GST_END_TEST
 
@@ -133,14 +133,14 @@ static bool fail_call_in_swap(GstBuffer *frame, int n)
     fail_unless(serve_some(rig, frame, 1));
     fail_if(pop_text(rig->bus, GST_MESSAGE_ERROR));
 
-    nn_gl_inject_failure(n, false);
+    nn_gpu_inject_failure(n, false);
     g_object_set(rig->filter, "model", model_plain(4, 4), NULL);
     g_autoptr(GstMessage) end = NULL;
     for (int results = 0; !end;) {
         fail_unless(serve(rig, frame, &results));
         end = gst_bus_pop_filtered(rig->bus, GST_MESSAGE_WARNING | GST_MESSAGE_ELEMENT);
     }
-    const bool failed = nn_gl_inject_failure(0, false);
+    const bool failed = nn_gpu_inject_failure(0, false);
     assert_equals_int(GST_MESSAGE_TYPE(end), failed ? GST_MESSAGE_WARNING : GST_MESSAGE_ELEMENT);
 
     g_object_set(rig->filter, "inference-interval", 1, NULL);

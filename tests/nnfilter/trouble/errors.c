@@ -2,7 +2,7 @@
 /* Each fault gives one error that names its cause, and the element works afterwards. */
 #include <unistd.h>
 
-#include "gl/device/testing.h"
+#include "gpu/testing.h"
 #include "support/rig.h"
 
 static void set_filter(GstElement *pipeline, const char *property, const char *value)
@@ -139,11 +139,11 @@ GST_START_TEST(one_pipeline_recovers_from_each_gl_failure)
     g_autoptr(GstElement) pipeline = short_pipeline("gl", model, log);
     int n = 0;
     for (gboolean failed = TRUE; failed;) {
-        nn_gl_inject_failure(++n, __i__);
+        nn_gpu_inject_failure(++n, __i__);
         g_autofree char *error = pipeline_run(pipeline);
-        failed = nn_gl_inject_failure(0, false);
+        failed = nn_gpu_inject_failure(0, false);
         fail_unless(failed == (error != NULL), "call %d: %s", n, GST_STR_NULL(error));
-        assert_equals_int(nn_gl_objects_alive(), 0);
+        assert_equals_int(nn_gpu_objects_alive(), 0);
     }
     fail_unless(n > 4);
 }

@@ -7,23 +7,23 @@
  * ring, as they do any output, and nobody reads the excerpt. */
 #pragma once
 
-#include "gl/io/readback.h"
+#include "gpu/io/ring.h"
 #include "shader/shader.h"
 
-typedef struct NnGlVault NnGlVault;
+typedef struct NnGpuVault NnGpuVault;
 
-NnGlVault *nn_gl_vault_new(NnGlDevice *device, const NnShaderGated *gated);
+NnGpuVault *nn_gpu_vault_new(NnGpu *gpu, const NnShaderGated *gated);
 
-/* It may wait for the GPU, and hops to its thread. Tensors outlive the vault. */
-void nn_gl_vault_free(NnGlVault *vault);
+/* Outside a call; it may wait for the GPU. Tensors outlive the vault. */
+void nn_gpu_vault_free(NnGpuVault *vault);
 
 /* Counts a run, and says whether it should hand the whole over. */
-bool nn_gl_vault_wants_whole(NnGlVault *vault);
+bool nn_gpu_vault_wants_whole(NnGpuVault *vault);
 
-/* On the GL thread: clears the next shelf and gives its buffer, or 0 if memory is short. */
-GLuint nn_gl_vault_open(NnGlVault *vault, size_t size);
+/* In a call: clears the next shelf and gives its buffer, or 0 if memory is short. */
+uintptr_t nn_gpu_vault_open(NnGpuVault *vault, size_t size);
 
 /* A pending tensor of the latest run. The parcel has its excerpts at `offset` and the open shelf
  * its wholes at `shelved`; or, if that is negative, the parcel has the wholes. */
-NnTensor *nn_gl_vault_tensor(NnGlVault *vault, NnGlParcel *parcel, size_t offset, ptrdiff_t shelved,
-                             const NnShape *shape);
+NnTensor *nn_gpu_vault_tensor(NnGpuVault *vault, NnGpuParcel *parcel, size_t offset,
+                              ptrdiff_t shelved, const NnShape *shape);

@@ -1,44 +1,40 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "gl/io/vault.h"
+#include "gpu/io/vault.h"
 
 #include <string.h>
-
-#include "gl/program/dispatch.h"
 
 #define SHELVES 4      /* as many as the ring has buffers */
 #define VACANT_RUNS 64 /* a locker waits for its next deposit, before it is given back */
 #define WANTED_RUNS 64 /* hand the whole over, once one was asked for */
 
 typedef struct Shelf {
-    GLuint buffer;
-    size_t size;
+    NnGpuBuffer buffer;
     GPtrArray *deposits;
 } Shelf;
 
 /* Its deposits hold a reference. */
-struct NnGlVault {
+struct NnGpuVault {
     NnShaderGated gated;
     size_t table_size;
     int wanted_runs; /* atomic */
 
-    /* The plan's user's, also during its hop. */
+    /* The plan's user's, also during its call. */
     Shelf shelves[SHELVES], *open;
 
-    GMutex lock;        /* held only to take a reference to the device, or to forget it */
-    NnGlDevice *device; /* the plan's, until that ends */
+    GMutex lock; /* held only to take a reference to the device, or to forget it */
+    NnGpu *gpu;  /* the plan's, until that ends */
 };
 
 /* The source of a tensor: one table, or for a moment those of a batch. It is stored, or has the
  * whole, or has lost both. Its shelf or locker holds a reference too, and looks at `stored` in its
- * own time, so a tensor's end needs no GL. */
+ * own time, so a tensor's end needs no call. */
 typedef struct Deposit {
-    NnGlVault *vault;
-    int stored;    /* atomic; its whole is on the device, and may yet be asked for */
-    GLuint buffer; /* where: only the GL thread changes this and `offset` */
-    size_t offset, size;
-    NnGlClaim *whole;
+    NnGpuVault *vault;
+    int stored;       /* atomic; its whole is on the device, and may yet be asked for */
+    NnGpuRange range; /* where: only calls move it */
+    NnGpuClaim *whole;
 
-    NnGlClaim *passed; /* or NULL: the masks and the rows */
+    NnGpuClaim *passed; /* or NULL: the masks and the rows */
     GMutex skimming;
     NnExcerpt *excerpt;
 } Deposit;
@@ -46,21 +42,20 @@ typedef struct Deposit {
 /* Room for one table. Lockers are the device's, so that the plans for a model's batch sizes share
  * them, and one that no longer runs keeps none. */
 typedef struct Locker {
-    GLuint buffer;
-    size_t size;
+    NnGpuBuffer buffer;
     Deposit *deposit; /* or NULL */
     int vacant_runs;
 } Locker;
 
 static void clear_vault(void *vault)
 {
-    g_mutex_clear(&((NnGlVault *) vault)->lock);
+    g_mutex_clear(&((NnGpuVault *) vault)->lock);
 }
 
 static void clear_deposit(void *data)
 {
     Deposit *deposit = data;
-    g_clear_pointer(&deposit->whole, nn_gl_claim_free);
+    g_clear_pointer(&deposit->whole, nn_gpu_claim_free);
     g_mutex_clear(&deposit->skimming);
     g_atomic_rc_box_release_full(deposit->vault, clear_vault);
 }
@@ -75,23 +70,13 @@ static bool is_stored(Deposit *deposit)
     return g_atomic_int_get(&deposit->stored);
 }
 
-static void copy_deposit(const NnGlFunctions *gl, const Deposit *deposit, GLuint to)
-{
-    gl->BindBuffer(GL_COPY_READ_BUFFER, deposit->buffer);
-    gl->BindBuffer(GL_COPY_WRITE_BUFFER, to);
-    gl->CopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, (GLintptr) deposit->offset, 0,
-                          (GLsizeiptr) deposit->size);
-    gl->BindBuffer(GL_COPY_READ_BUFFER, 0);
-    gl->BindBuffer(GL_COPY_WRITE_BUFFER, 0);
-}
-
 /* --- Recalls --- */
 
 /* It has a ring to itself, so that any thread may make one, beside any run. */
 typedef struct Recall {
     Deposit *deposit;
-    NnGlDevice *device;
-    NnGlRing *ring;
+    NnGpu *gpu;
+    NnGpuRing *ring;
 } Recall;
 
 static bool copy_to_ring(void *data, GError **error)
@@ -101,41 +86,32 @@ static bool copy_to_ring(void *data, GError **error)
     if (!is_stored(deposit)) /* another recall was first */
         return true;
 
-    nn_gl_forget_errors(recall->device);
-    const GLuint buffer = nn_gl_ring_open(recall->ring, deposit->size, error);
+    const uintptr_t buffer = nn_gpu_ring_open(recall->ring, deposit->range.size, error);
     if (!buffer)
         return false;
-    copy_deposit(&recall->device->gl, deposit, buffer);
-    NnGlParcel *parcel = nn_gl_ring_close(recall->ring);
-    if (!nn_gl_check(recall->device, "reading an output", error))
+    recall->gpu->funcs->copy(recall->gpu, deposit->range, buffer, 0);
+    NnGpuParcel *parcel = nn_gpu_ring_close(recall->ring);
+    if (!nn_gpu_check(recall->gpu, "reading an output", error))
         return false;
-    deposit->whole = nn_gl_claim_new(parcel, 0, deposit->size);
+    deposit->whole = nn_gpu_claim_new(parcel, 0, deposit->range.size);
     g_atomic_int_set(&deposit->stored, false);
-    return true;
-}
-
-static bool free_ring(void *ring, GError **error)
-{
-    nn_gl_ring_free(ring);
     return true;
 }
 
 /* Brings the whole to system memory. After a failure to copy it, it is still stored. */
 static bool recall_deposit(Deposit *deposit, GError **error)
 {
-    NnGlVault *vault = deposit->vault;
+    NnGpuVault *vault = deposit->vault;
     g_mutex_lock(&vault->lock);
-    NnGlDevice *device =
-        vault->device && is_stored(deposit) ? nn_gl_device_ref(vault->device) : NULL;
+    NnGpu *gpu = vault->gpu && is_stored(deposit) ? nn_gpu_ref(vault->gpu) : NULL;
     g_mutex_unlock(&vault->lock);
-    if (!device)
+    if (!gpu)
         return true;
 
-    Recall recall = {deposit, device, nn_gl_ring_new(device, false)};
-    const bool ok = nn_gl_call(device->context, copy_to_ring, &recall, error);
-    nn_gl_ring_drain(recall.ring);
-    nn_gl_call(device->context, free_ring, recall.ring, NULL);
-    nn_gl_device_unref(device);
+    Recall recall = {deposit, gpu, nn_gpu_ring_new(gpu, false)};
+    const bool ok = nn_gpu_call(gpu, copy_to_ring, &recall, error);
+    nn_gpu_ring_free(recall.ring);
+    nn_gpu_unref(gpu);
     return ok;
 }
 
@@ -151,16 +127,16 @@ static bool wait_for_whole(void *source, GError **error)
     Deposit *deposit = source;
     /* Only the run's own fence tells whether the shelf holds its results. */
     if (deposit->passed &&
-        !(nn_gl_claim_wait(deposit->passed, error) && recall_deposit(deposit, error)))
+        !(nn_gpu_claim_wait(deposit->passed, error) && recall_deposit(deposit, error)))
         return false;
     return deposit->whole
-               ? nn_gl_claim_wait(deposit->whole, error)
+               ? nn_gpu_claim_wait(deposit->whole, error)
                : nn_fail(error, NN_ERROR_DEVICE, "the GPU lost an output that was held for long");
 }
 
 static bool fetch(NnTensor *tensor, void *deposit, GError **error)
 {
-    return nn_gl_claim_fetch(tensor, ((Deposit *) deposit)->whole, error);
+    return nn_gpu_claim_fetch(tensor, ((Deposit *) deposit)->whole, error);
 }
 
 static void *gather(const void *words, const void *data)
@@ -203,12 +179,12 @@ static const NnExcerpt *skim(void *source, const NnGate *gate)
         want(deposit);
         return NULL;
     }
-    if (!deposit->passed || !nn_gl_claim_wait(deposit->passed, NULL))
+    if (!deposit->passed || !nn_gpu_claim_wait(deposit->passed, NULL))
         return NULL;
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&deposit->skimming);
     if (!deposit->excerpt)
-        deposit->excerpt = nn_gl_claim_take(deposit->passed);
+        deposit->excerpt = nn_gpu_claim_take(deposit->passed);
     return deposit->excerpt;
 }
 
@@ -221,7 +197,7 @@ static Deposit *new_deposit(Deposit fields)
     g_mutex_init(&deposit->skimming);
     if (deposit->passed) {
         deposit->stored = true;
-        deposit->buffer = shelf->buffer;
+        deposit->range.buffer = shelf->buffer.name;
         g_ptr_array_add(shelf->deposits, g_atomic_rc_box_acquire(deposit));
     }
     return deposit;
@@ -231,7 +207,7 @@ static void release(void *source)
 {
     Deposit *deposit = source;
     g_atomic_int_set(&deposit->stored, false);
-    g_clear_pointer(&deposit->passed, nn_gl_claim_free);
+    g_clear_pointer(&deposit->passed, nn_gpu_claim_free);
     g_free(deposit->excerpt);
     unref_deposit(deposit);
 }
@@ -243,103 +219,92 @@ static void *part(void *source, int64_t first, int64_t count)
     const int64_t words = nn_shader_gated_words(&all->vault->gated);
     return new_deposit((Deposit){
         .vault = all->vault,
-        .offset = all->offset + 4 * first,
-        .size = 4 * count,
-        .whole = all->whole ? nn_gl_claim_part(all->whole, first, count) : NULL,
-        .passed = all->passed ? nn_gl_claim_part(all->passed, first / count * words, words) : NULL,
+        .range = {.start = all->range.start + 4 * first, .size = 4 * count},
+        .whole = all->whole ? nn_gpu_claim_part(all->whole, first, count) : NULL,
+        .passed = all->passed ? nn_gpu_claim_part(all->passed, first / count * words, words) : NULL,
     });
 }
 
-NnTensor *nn_gl_vault_tensor(NnGlVault *vault, NnGlParcel *parcel, size_t offset, ptrdiff_t shelved,
-                             const NnShape *shape)
+NnTensor *nn_gpu_vault_tensor(NnGpuVault *vault, NnGpuParcel *parcel, size_t offset,
+                              ptrdiff_t shelved, const NnShape *shape)
 {
     static const NnPendingFuncs funcs = {wait_for_whole, fetch, release, part, skim, want};
-    Deposit fields = {.vault = vault, .offset = shelved, .size = 4 * nn_shape_count(shape)};
+    Deposit fields = {.vault = vault, .range = {0, shelved, 4 * nn_shape_count(shape)}};
     if (shelved < 0) {
-        fields.whole = nn_gl_claim_new(parcel, offset, fields.size);
+        fields.whole = nn_gpu_claim_new(parcel, offset, fields.range.size);
     } else {
         const size_t words = (size_t) vault->gated.tables * nn_shader_gated_words(&vault->gated);
-        fields.passed = nn_gl_claim_new_sifted(parcel, offset, 4 * words, gather, &vault->gated);
+        fields.passed = nn_gpu_claim_new_sifted(parcel, offset, 4 * words, gather, &vault->gated);
     }
     return nn_tensor_new_pending(NN_FLOAT32, shape, &funcs, new_deposit(fields));
 }
 
-/* --- Lockers, on the GL thread --- */
-
-static GLuint new_buffer(const NnGlDevice *device, size_t size)
-{
-    GLuint buffer = nn_gl_create(device, NN_GL_BUFFER);
-    device->gl.BindBuffer(GL_COPY_WRITE_BUFFER, buffer);
-    device->gl.BufferData(GL_COPY_WRITE_BUFFER, (GLsizeiptr) size, NULL, GL_STATIC_DRAW);
-    device->gl.BindBuffer(GL_COPY_WRITE_BUFFER, 0);
-    if (!nn_gl_check(device, "allocating memory", NULL))
-        nn_gl_delete(device, NN_GL_BUFFER, &buffer);
-    return buffer;
-}
+/* --- Lockers, in a call --- */
 
 /* Counts a run for the vacant lockers of this vault's size, and deletes those out of patience. */
-static void sweep_lockers(const NnGlVault *vault, int patience)
+static void sweep_lockers(const NnGpuVault *vault, int patience)
 {
-    for (GList *link = vault->device->lockers.head, *next; link; link = next) {
+    for (GList *link = vault->gpu->lockers.head, *next; link; link = next) {
         Locker *locker = link->data;
         next = link->next;
-        if (locker->size != vault->table_size || (locker->deposit && is_stored(locker->deposit)))
+        if (locker->buffer.size != vault->table_size ||
+            (locker->deposit && is_stored(locker->deposit)))
             continue;
         g_clear_pointer(&locker->deposit, unref_deposit);
         if (++locker->vacant_runs > patience) {
-            nn_gl_delete(vault->device, NN_GL_BUFFER, &locker->buffer);
-            g_queue_delete_link(&vault->device->lockers, link);
+            nn_gpu_buffer_clear(vault->gpu, &locker->buffer);
+            g_queue_delete_link(&vault->gpu->lockers, link);
             g_free(locker);
         }
     }
 }
 
 /* The first from `link` on, so that the last ones stay vacant; or else a new one, or NULL. */
-static GList *find_vacant(const NnGlVault *vault, GList *link)
+static GList *find_vacant(const NnGpuVault *vault, GList *link)
 {
     for (; link; link = link->next) {
         const Locker *locker = link->data;
-        if (!locker->deposit && locker->size == vault->table_size)
+        if (!locker->deposit && locker->buffer.size == vault->table_size)
             return link;
     }
-    const Locker locker = {new_buffer(vault->device, vault->table_size), vault->table_size};
-    if (!locker.buffer)
+    Locker locker = {0};
+    if (!nn_gpu_buffer_grow(vault->gpu, &locker.buffer, vault->table_size, NN_GPU_RESIDENT, NULL))
         return NULL;
-    g_queue_push_tail(&vault->device->lockers, g_memdup2(&locker, sizeof locker));
-    return vault->device->lockers.tail;
+    g_queue_push_tail(&vault->gpu->lockers, g_memdup2(&locker, sizeof locker));
+    return vault->gpu->lockers.tail;
 }
 
 /* Moves what is still held to lockers. After a failure, it is all still on the shelf. */
-static bool clear_shelf(const NnGlVault *vault, Shelf *shelf)
+static bool clear_shelf(const NnGpuVault *vault, Shelf *shelf)
 {
-    NnGlDevice *device = vault->device;
+    NnGpu *gpu = vault->gpu;
     GList *last = NULL;
     bool ok = true;
     for (guint i = 0; ok && i < shelf->deposits->len; i++) {
         Deposit *deposit = shelf->deposits->pdata[i];
         if (!is_stored(deposit))
             continue;
-        GList *link = find_vacant(vault, last ? last : device->lockers.head);
+        GList *link = find_vacant(vault, last ? last : gpu->lockers.head);
         ok = link;
         if (ok) {
             Locker *locker = (last = link)->data;
             locker->deposit = g_atomic_rc_box_acquire(deposit);
             locker->vacant_runs = 0;
-            copy_deposit(&device->gl, deposit, locker->buffer);
+            gpu->funcs->copy(gpu, deposit->range, locker->buffer.name, 0);
         }
     }
     if (last) {
-        nn_gl_host_barrier(device); /* the run's shaders must not overtake the copies */
-        ok = nn_gl_check(device, "moving outputs", NULL) && ok;
+        gpu->funcs->barrier(gpu); /* the run's shaders must not overtake the copies */
+        ok = nn_gpu_check(gpu, "moving outputs", NULL) && ok;
     }
 
     for (; last; last = last->prev) {
         Locker *locker = last->data;
-        if (!locker->deposit || locker->deposit->buffer != shelf->buffer)
+        if (!locker->deposit || locker->deposit->range.buffer != shelf->buffer.name)
             continue;
         if (ok) {
-            locker->deposit->buffer = locker->buffer;
-            locker->deposit->offset = 0;
+            locker->deposit->range.buffer = locker->buffer.name;
+            locker->deposit->range.start = 0;
         } else {
             g_clear_pointer(&locker->deposit, unref_deposit);
         }
@@ -351,44 +316,40 @@ static bool clear_shelf(const NnGlVault *vault, Shelf *shelf)
 
 /* --- The vault --- */
 
-NnGlVault *nn_gl_vault_new(NnGlDevice *device, const NnShaderGated *gated)
+NnGpuVault *nn_gpu_vault_new(NnGpu *gpu, const NnShaderGated *gated)
 {
-    NnGlVault *vault = g_atomic_rc_box_new0(NnGlVault);
+    NnGpuVault *vault = g_atomic_rc_box_new0(NnGpuVault);
     vault->gated = *gated;
     vault->table_size = sizeof(float) * gated->gate.rows * gated->gate.columns;
     for (int i = 0; i < SHELVES; i++)
         vault->shelves[i].deposits = g_ptr_array_new_with_free_func(unref_deposit);
     vault->open = vault->shelves;
     g_mutex_init(&vault->lock);
-    vault->device = device;
+    vault->gpu = gpu;
     return vault;
 }
 
-bool nn_gl_vault_wants_whole(NnGlVault *vault)
+bool nn_gpu_vault_wants_whole(NnGpuVault *vault)
 {
     /* Others only ever set it anew. */
     return g_atomic_int_get(&vault->wanted_runs) && g_atomic_int_add(&vault->wanted_runs, -1);
 }
 
-GLuint nn_gl_vault_open(NnGlVault *vault, size_t size)
+uintptr_t nn_gpu_vault_open(NnGpuVault *vault, size_t size)
 {
     Shelf *shelf = vault->open = &vault->shelves[(vault->open - vault->shelves + 1) % SHELVES];
     sweep_lockers(vault, VACANT_RUNS);
     if (!clear_shelf(vault, shelf))
         return 0;
-    if (size > shelf->size) {
-        nn_gl_delete(vault->device, NN_GL_BUFFER, &shelf->buffer);
-        shelf->buffer = new_buffer(vault->device, size);
-        shelf->size = shelf->buffer ? size : 0;
-    }
-    return shelf->buffer;
+    nn_gpu_buffer_grow(vault->gpu, &shelf->buffer, size, NN_GPU_RESIDENT, NULL);
+    return shelf->buffer.name;
 }
 
 /* Lists those in lockers with the open shelf's, so that the shelves have all the vault's. */
 static bool list_deposits(void *data, GError **error)
 {
-    const NnGlVault *vault = data;
-    for (const GList *link = vault->device->lockers.head; link; link = link->next) {
+    const NnGpuVault *vault = data;
+    for (const GList *link = vault->gpu->lockers.head; link; link = link->next) {
         Deposit *deposit = ((Locker *) link->data)->deposit;
         if (deposit && deposit->vault == vault)
             g_ptr_array_add(vault->open->deposits, g_atomic_rc_box_acquire(deposit));
@@ -399,27 +360,27 @@ static bool list_deposits(void *data, GError **error)
 /* What could not be recalled is lost, which its reader is told. */
 static bool delete_buffers(void *data, GError **error)
 {
-    NnGlVault *vault = data;
+    NnGpuVault *vault = data;
     for (Shelf *shelf = vault->shelves; shelf < vault->shelves + SHELVES; shelf++) {
         for (guint i = 0; i < shelf->deposits->len; i++)
             g_atomic_int_set(&((Deposit *) shelf->deposits->pdata[i])->stored, false);
-        nn_gl_delete(vault->device, NN_GL_BUFFER, &shelf->buffer);
+        nn_gpu_buffer_clear(vault->gpu, &shelf->buffer);
     }
     sweep_lockers(vault, 0);
     return true;
 }
 
-void nn_gl_vault_free(NnGlVault *vault)
+void nn_gpu_vault_free(NnGpuVault *vault)
 {
-    nn_gl_call(vault->device->context, list_deposits, vault, NULL);
+    nn_gpu_call(vault->gpu, list_deposits, vault, NULL);
     for (const Shelf *shelf = vault->shelves; shelf < vault->shelves + SHELVES; shelf++) {
         for (guint i = 0; i < shelf->deposits->len; i++)
             recall_deposit(shelf->deposits->pdata[i], NULL);
     }
-    nn_gl_call(vault->device->context, delete_buffers, vault, NULL);
+    nn_gpu_call(vault->gpu, delete_buffers, vault, NULL);
 
     g_mutex_lock(&vault->lock);
-    vault->device = NULL;
+    vault->gpu = NULL;
     g_mutex_unlock(&vault->lock);
     for (int i = 0; i < SHELVES; i++)
         g_ptr_array_unref(vault->shelves[i].deposits);

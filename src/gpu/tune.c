@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Times the most promising tilings of each product, and keeps the winners in a key file. A layer
- * is known by its dimensions alone, so models share what is learnt. */
+#include "gpu/tune.h"
+
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "gl/plan/plan.h"
+#include "gpu/cache.h"
 
 #define CANDIDATES 12
 #define GROUP "tilings"
@@ -21,23 +21,22 @@ typedef struct Contest {
 } Contest;
 
 typedef struct Tuner {
-    NnGlPlan *plan;
+    NnShaderPlan *plan;
+    const NnGpuStopwatch *stopwatch;
     GKeyFile *winners;
     GArray *contests, *tilings;
     GPtrArray *candidates; /* of NnShaderDispatch, one for each tiling */
-    NnGlDispatches built;
 } Tuner;
 
-static char *path_of(const NnGlDevice *device)
+static char *path_of(const NnGpu *gpu)
 {
-    g_autofree char *identity = g_strdup_printf("%s %s", NN_VERSION, device->driver);
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA1, identity, -1);
-    return nn_gl_cache_path("tunings", digest);
+    g_autofree char *key = nn_gpu_cache_key(NN_VERSION " ", gpu->driver);
+    return nn_gpu_cache_path("tunings", key);
 }
 
-static GKeyFile *read_winners(const NnGlDevice *device)
+static GKeyFile *read_winners(const NnGpu *gpu)
 {
-    g_autofree char *path = path_of(device);
+    g_autofree char *path = path_of(gpu);
     GKeyFile *file = g_key_file_new();
     g_key_file_load_from_file(file, path, G_KEY_FILE_NONE, NULL);
     return file;
@@ -82,9 +81,9 @@ static void recall_all(NnShaderPlan *plan, GKeyFile *winners)
     }
 }
 
-void nn_gl_recall_tilings(const NnGlDevice *device, NnShaderPlan *shaders)
+void nn_gpu_recall_tilings(const NnGpu *gpu, NnShaderPlan *shaders)
 {
-    g_autoptr(GKeyFile) winners = read_winners(device);
+    g_autoptr(GKeyFile) winners = read_winners(gpu);
     recall_all(shaders, winners);
 }
 
@@ -92,13 +91,13 @@ static void declare_winner(Tuner *tuner, const Contest *contest, int entry)
 {
     const NnShaderTiling *t =
         &g_array_index(tuner->tilings, NnShaderTiling, contest->first + entry);
-    g_key_file_set_integer_list(tuner->winners, GROUP, contest->key,
-                                (int[]){t->pixels, t->slices, t->row, t->split, t->staged}, 5);
+    g_key_file_set_integer_list(tuner->winners, GROUP, contest->key, (int *) t,
+                                sizeof *t / sizeof(int));
 }
 
 static void add_contest(Tuner *tuner, int task, const NnShaderProduct *product)
 {
-    NnShaderPlan *plan = tuner->plan->shaders;
+    NnShaderPlan *plan = tuner->plan;
     g_autoptr(GArray) ranked = nn_shader_tilings(&plan->caps, product);
     Contest contest = {key_of(plan, product), (int) tuner->candidates->len};
     for (guint i = 0; i < ranked->len && contest.count < CANDIDATES; i++) {
@@ -125,21 +124,29 @@ static void add_contest(Tuner *tuner, int task, const NnShaderProduct *product)
         declare_winner(tuner, &contest, 0);
 }
 
-/* Candidates take turns, so that each finds the caches as cold as a layer in a model does. */
-static void hold_contest(Tuner *tuner, NnGlState *state, const Contest *contest, int64_t warm_up_us)
+/* Candidates take turns, so that each finds the caches as cold as a layer in a model does. Gives
+ * the number of trials, or 0. */
+static int time_candidates(const Tuner *tuner, const Contest *contest, int64_t us, int most,
+                           double *ns, GError **error)
 {
-    const NnGlDispatch *dispatches = &tuner->built.items[contest->first];
-    double ns[CANDIDATES] = {0};
-    const int64_t warm = g_get_monotonic_time() + warm_up_us;
-    do
-        nn_gl_dispatches_time(state, dispatches, contest->count, (double[CANDIDATES]){0});
-    while (g_get_monotonic_time() < warm);
-
-    const int64_t end = g_get_monotonic_time() + TRIALS_US;
+    const NnGpuStopwatch *stopwatch = tuner->stopwatch;
+    const int64_t end = g_get_monotonic_time() + us;
     int trials = 0;
-    do
-        nn_gl_dispatches_time(state, dispatches, contest->count, ns);
-    while (++trials < MOST_TRIALS && g_get_monotonic_time() < end);
+    do {
+        if (!stopwatch->time(stopwatch->data, contest->first, contest->count, ns, error))
+            return 0;
+    } while (++trials < most && g_get_monotonic_time() < end);
+    return trials;
+}
+
+static bool hold_contest(Tuner *tuner, const Contest *contest, int64_t warm_up_us, GError **error)
+{
+    double ns[CANDIDATES] = {0};
+    if (!time_candidates(tuner, contest, warm_up_us, G_MAXINT, (double[CANDIDATES]){0}, error))
+        return false;
+    const int trials = time_candidates(tuner, contest, TRIALS_US, MOST_TRIALS, ns, error);
+    if (!trials)
+        return false;
 
     int best = 0;
     for (int i = 0; i < contest->count; i++) {
@@ -151,25 +158,20 @@ static void hold_contest(Tuner *tuner, NnGlState *state, const Contest *contest,
         best = ns[i] < 0.98 * ns[best] ? i : best;
     }
     declare_winner(tuner, contest, best);
+    return true;
 }
 
 static bool hold_contests(Tuner *tuner, const NnCompileOptions *options, GError **error)
 {
-    NnGlPlan *plan = tuner->plan;
-    NnGlState state = {plan->device, plan->storages, .max_work = plan->shaders->caps.max_work};
-    bool ok = nn_gl_dispatches_build(plan->device, plan->loader, &tuner->built,
-                                     (NnShaderDispatch **) tuner->candidates->pdata,
-                                     (int) tuner->candidates->len, false, options, error);
+    bool ok = tuner->stopwatch->build(tuner->stopwatch->data,
+                                      (NnShaderDispatch **) tuner->candidates->pdata,
+                                      (int) tuner->candidates->len, error);
     for (guint i = 0; ok && i < tuner->contests->len; i++) {
         const Contest *contest = &g_array_index(tuner->contests, Contest, i);
-        if (contest->count > 1)
-            hold_contest(tuner, &state, contest,
-                         i == 0 && !plan->shaders->caps.software ? WARM_UP_US : 0);
-        ok = nn_gl_check(plan->device, "tuning", error) &&
+        const int64_t warm_up_us = i == 0 && !tuner->plan->caps.software ? WARM_UP_US : 0;
+        ok = (contest->count < 2 || hold_contest(tuner, contest, warm_up_us, error)) &&
              nn_compile_progress(options, "tuning", (int) i + 1, (int) tuner->contests->len, error);
     }
-    nn_gl_state_reset(&state);
-    nn_gl_dispatches_clear(plan->device, &tuner->built);
     return ok;
 }
 
@@ -178,20 +180,20 @@ static void clear_contest(void *contest)
     g_free(((Contest *) contest)->key);
 }
 
-bool nn_gl_tune(NnGlPlan *plan, const NnCompileOptions *options, bool *changed, GError **error)
+bool nn_gpu_tune(const NnGpu *gpu, NnShaderPlan *shaders, const NnGpuStopwatch *stopwatch,
+                 const NnCompileOptions *options, bool *changed, GError **error)
 {
-    g_autoptr(GKeyFile) winners = read_winners(plan->device);
+    g_autoptr(GKeyFile) winners = read_winners(gpu);
     g_autoptr(GArray) contests = g_array_new(false, false, sizeof(Contest));
     g_autoptr(GPtrArray) candidates =
         g_ptr_array_new_with_free_func((GDestroyNotify) nn_shader_dispatch_free);
     g_autoptr(GArray) tilings = g_array_new(false, false, sizeof(NnShaderTiling));
     g_array_set_clear_func(contests, clear_contest);
-    Tuner tuner = {plan, winners, contests, tilings, candidates};
+    Tuner tuner = {shaders, stopwatch, winners, contests, tilings, candidates};
 
-    for (int t = 0; t < plan->shaders->schedule->n_tasks; t++) {
+    for (int t = 0; t < shaders->schedule->n_tasks; t++) {
         NnShaderProduct product;
-        if (nn_shader_task_product(plan->shaders, t, &product) &&
-            !recall(plan->shaders, winners, t, &product))
+        if (nn_shader_task_product(shaders, t, &product) && !recall(shaders, winners, t, &product))
             add_contest(&tuner, t, &product);
     }
     *changed = contests->len > 0;
@@ -200,8 +202,8 @@ bool nn_gl_tune(NnGlPlan *plan, const NnCompileOptions *options, bool *changed, 
     if (!hold_contests(&tuner, options, error))
         return false;
 
-    recall_all(plan->shaders, winners);
-    g_autofree char *path = path_of(plan->device);
+    recall_all(shaders, winners);
+    g_autofree char *path = path_of(gpu);
     g_key_file_save_to_file(winners, path, NULL);
     return true;
 }
