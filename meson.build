@@ -77,7 +77,7 @@ if get_option('gstreamer')
   subdir('gst')
   subdir('bench')
   subdir('pipelines')
-  product = [plugin, nnengine_lib, swap_example] + programs
+  product = [plugin, nnengine_lib, swap_example] + backend_modules + programs
   if have_tools
     subdir('tools')
     product += gst_nn

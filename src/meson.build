@@ -11,6 +11,7 @@ endif
 
 subdir('gpu')
 subdir('gl')
+subdir('vulkan')
 subdir('vision')
 subdir('draw')
 subdir('runtime')

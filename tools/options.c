@@ -36,7 +36,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Words, words_clear)
 static void add_entries(GOptionContext *context, unsigned takes, Options *o, Words *words)
 {
     const char *backend_help = takes & TAKES_BACKENDS
-                                   ? "auto, gl, cpu or reference; gl,cpu runs both"
+                                   ? "auto, gl, vulkan, cpu or reference; gl,cpu runs both"
                                    : "auto, gl, cpu or reference";
     const struct {
         unsigned needs;

@@ -114,12 +114,16 @@ void describe_choice(JsonObject *object, const NnChoice *choice)
     set_text(object, "backend", choice->backend->name);
     set_text(object, "renderer", choice->backend->renderer);
     set_text(object, "backend_reason", choice->reason);
+    if (choice->backend->shortfall)
+        set_text(object, "backend_shortfall", choice->backend->shortfall);
 }
 
 void print_choice(const NnChoice *choice)
 {
     print_line("Back end: %s on %s, as %s", choice->backend->name, choice->backend->renderer,
                choice->reason);
+    if (choice->backend->shortfall)
+        print_line("  but %s", choice->backend->shortfall);
 }
 
 int count_cpu_steps(const NnPlanInfo *info)

@@ -130,12 +130,13 @@ typedef struct NnBackendFuncs {
 
 struct NnBackend {
     const NnBackendFuncs *funcs;
-    const char *name;     /* "gl", "cpu" or "reference" */
-    const char *renderer; /* the device, in words */
-    NnBackend *host;      /* owned; for the tail if this cannot evaluate; NULL for the reference */
-    bool reads_textures;  /* else, frames must be in host memory */
-    double batch_flops;   /* up to this much work in a run, a batch pays; 0 if it never does */
-    const char *driver;   /* a GPU's, with its version */
+    const char *name;      /* "gl", "vulkan", "cpu" or "reference" */
+    const char *renderer;  /* the device, in words */
+    NnBackend *host;       /* owned; for the tail if this cannot evaluate; NULL for the reference */
+    bool reads_textures;   /* else, frames must be in host memory */
+    double batch_flops;    /* up to this much work in a run, a batch pays; 0 if it never does */
+    const char *driver;    /* a GPU's, with its version */
+    const char *shortfall; /* optional: what it could do with more installed, and how to get that */
 };
 
 NnBackend *nn_backend_ref(NnBackend *backend);

@@ -4,13 +4,16 @@
 
 #include <gst/gl/gl.h>
 
-#include "engine/backend.h"
+#include "gpu/bridge.h"
 
 /* Runs on `context`, which it holds a reference to: one hop to its thread a run. If `loader` is
  * given, it is a context that shares objects with the first, and all compiling happens there, so
  * that `context`'s thread stays free. For a wrapped context, which has no thread, every call
  * (waiting for outputs too) must come from the thread where it is current. */
 NnBackend *nn_gl_backend_new(GstGLContext *context, GstGLContext *loader, GError **error);
+
+/* For another driver's back end to read the context's textures; NULL if it imports no memory. */
+NnGpuBridge *nn_gl_bridge_new(GstGLContext *context);
 
 /* The system's display if there is one, else a headless EGL device, a GPU before a software one. */
 GstGLDisplay *nn_gl_display_new(GError **error);

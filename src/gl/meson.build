@@ -6,6 +6,7 @@ gl_sources = files(
   'device/gpu.c',
   'device/limits.c',
   'device/storage.c',
+  'io/bridge.c',
   'io/pack.c',
   'plan/compile.c',
   'plan/memory.c',

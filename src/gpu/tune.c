@@ -46,11 +46,11 @@ static char *key_of(const NnShaderPlan *plan, const NnShaderProduct *p)
 {
     const NnShaderCaps *caps = &plan->caps;
     return g_strdup_printf("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64
-                           " %d %d %d%d%d/%d %d%d%d%d",
+                           " %d %d %d%d%d/%d %d%d%d%d%s",
                            p->batches, p->pixels, p->slices, p->group_slices, p->depth, p->rounds,
                            p->taps, p->loads, p->halves, p->attends, p->held != NN_NONE,
                            caps->group_size, caps->compute, plan->halves, caps->buffer_weights,
-                           caps->buffer_activations);
+                           caps->buffer_activations, p->cooperates ? " m" : "");
 }
 
 /* The file is only believed if it names a tiling that the device can run. */
@@ -108,7 +108,8 @@ static void add_contest(Tuner *tuner, int task, const NnShaderProduct *product)
         for (guint k = contest.first; k < tuner->tilings->len; k++) {
             const NnShaderTiling *other = &g_array_index(tuner->tilings, NnShaderTiling, k);
             alike += other->pixels == t.pixels && other->slices == t.slices &&
-                     other->split == t.split && !other->staged == !t.staged;
+                     other->split == t.split && !other->staged == !t.staged &&
+                     other->parts == t.parts;
         }
         NnShaderDispatch *candidate =
             alike < 2 ? nn_shader_write_tasks(plan, &task, 1, NULL) : NULL;
@@ -152,8 +153,8 @@ static bool hold_contest(Tuner *tuner, const Contest *contest, int64_t warm_up_u
     for (int i = 0; i < contest->count; i++) {
         const NnShaderTiling *t =
             &g_array_index(tuner->tilings, NnShaderTiling, contest->first + i);
-        g_debug("tuning %s: %d %d %d %d %d takes %.0f ns", contest->key, t->pixels, t->slices,
-                t->row, t->split, t->staged, ns[i] / trials);
+        g_debug("tuning %s: %d %d %d %d %d %d %d takes %.0f ns", contest->key, t->pixels, t->slices,
+                t->row, t->split, t->staged, t->down, t->parts, ns[i] / trials);
         /* A later candidate must win by more than noise. */
         best = ns[i] < 0.98 * ns[best] ? i : best;
     }

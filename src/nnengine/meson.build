@@ -41,6 +41,17 @@ foreach room : rooms
     declare_dependency(link_with: nnengine_lib, dependencies: room_needs[room]))
 endforeach
 
+backend_modules = []
+if have_vulkan
+  backend_modules += shared_module('nnengine-vulkan-1.0', vulkan_sources,
+    name_suffix: 'so.0', # so that GStreamer does not try it as a plugin
+    dependencies: [gpu_dep, glslang_deps, m_dep, vulkan_loader_dep],
+    link_args: ['-Wl,-Bsymbolic-functions', '-Wl,--exclude-libs,ALL', '-Wl,--gc-sections'],
+    install: true,
+    install_rpath: ':'.join(glslang_dirs),
+  )
+endif
+
 nnengine_dep = declare_dependency(
   link_with: nnengine_lib,
   include_directories: src_include,

@@ -9,6 +9,7 @@
 #define MOST_COMPILED 4
 
 G_STATIC_ASSERT((int) NNE_BACKEND_CPU == NN_BACKEND_CPU && (int) NNE_BACKEND_GL == NN_BACKEND_GL);
+G_STATIC_ASSERT((int) NNE_BACKEND_VULKAN == NN_BACKEND_VULKAN);
 G_STATIC_ASSERT((int) NNE_PRECISION_FP16 == NN_PRECISION_FP16);
 
 typedef struct Compiled {
@@ -265,7 +266,7 @@ GPtrArray *nne_session_run_finish(NneSession *session, GAsyncResult *result, GEr
 
 static bool check_options(const NneOptions *options, GError **error)
 {
-    if ((unsigned) options->backend > NNE_BACKEND_CPU ||
+    if ((unsigned) options->backend > NNE_BACKEND_VULKAN ||
         (unsigned) options->precision > NNE_PRECISION_FP16 || options->threads < 0)
         return nn_fail(error, NN_ERROR_INPUT,
                        "the back end, precision or threads are out of range");

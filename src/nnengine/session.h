@@ -20,11 +20,13 @@ typedef struct NneSession NneSession;
  *   with a `gl_context` stays on its GPU
  * @NNE_BACKEND_GL: GL shaders, or an error
  * @NNE_BACKEND_CPU: the CPU; GL is never started
+ * @NNE_BACKEND_VULKAN: the same shaders in Vulkan, or an error
  */
 typedef enum {
     NNE_BACKEND_AUTO,
     NNE_BACKEND_GL,
     NNE_BACKEND_CPU,
+    NNE_BACKEND_VULKAN,
 } NneBackend;
 
 /**

@@ -5,6 +5,7 @@
 #include "cpu/reference/reference.h"
 #include "gl/gl.h"
 #include "gpu/backend.h"
+#include "runtime/vulkan.h"
 
 /* The table in shader/caps.c gives batches this large to the GPUs of PCs. They have more arithmetic
  * than the processor beside them, and a timing could only go wrong, as when they are busy. */
@@ -14,6 +15,7 @@ const char *const nn_backend_kind_names[NN_BACKEND_KIND_COUNT] = {
     [NN_BACKEND_AUTO] = "auto",
     [NN_BACKEND_GL] = "gl",
     [NN_BACKEND_CPU] = "cpu",
+    [NN_BACKEND_VULKAN] = "vulkan",
     [NN_BACKEND_REFERENCE] = "reference",
 };
 
@@ -47,6 +49,19 @@ static bool open_gl(NnChoice *choice, const NnBackendRequest *request, GError **
     return true;
 }
 
+static bool open_vulkan(NnChoice *choice, const NnBackendRequest *request, GError **error)
+{
+    NnBackend *vulkan =
+        nn_vulkan_backend_new(request->context, request->kind == NN_BACKEND_AUTO, error);
+    if (!vulkan)
+        return false;
+    vulkan->host = nn_cpu_backend_new(request->threads);
+    choice->kind = NN_BACKEND_VULKAN;
+    choice->backend = vulkan;
+    choice->context = vulkan->reads_textures ? gst_object_ref(request->context) : NULL;
+    return true;
+}
+
 static void choose_automatically(NnChoice *choice, const NnBackendRequest *request)
 {
     g_autoptr(GError) why_not = NULL;
@@ -72,6 +87,11 @@ bool nn_choose_backend(NnChoice *choice, const NnBackendRequest *request, GError
         choice->backend = nn_cpu_backend_new(request->threads);
     } else if (request->kind == NN_BACKEND_REFERENCE) {
         choice->backend = nn_reference_backend();
+    } else if (request->kind == NN_BACKEND_VULKAN) {
+        if (!open_vulkan(choice, request, error)) {
+            g_prefix_error(error, "the vulkan back end cannot start (gl and cpu need no Vulkan): ");
+            return false;
+        }
     } else if (!open_gl(choice, request, error)) {
         g_prefix_error(error, "the gl back end cannot start (the cpu back end needs no GL): ");
         return false;

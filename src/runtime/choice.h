@@ -10,6 +10,7 @@ typedef enum NnBackendKind {
     NN_BACKEND_AUTO, /* a hardware GPU, unless there is none or it loses a contest */
     NN_BACKEND_GL,
     NN_BACKEND_CPU,
+    NN_BACKEND_VULKAN,
     NN_BACKEND_REFERENCE,
     NN_BACKEND_KIND_COUNT,
 } NnBackendKind;
@@ -28,13 +29,18 @@ typedef struct NnBackendRequest {
 typedef struct NnChoice {
     NnBackendKind kind; /* never NN_BACKEND_AUTO */
     NnBackend *backend;
-    GstGLContext *context; /* set if the back end is GL */
+    GstGLContext *context; /* set if the back end reads its textures */
     char *reason;          /* as "the GL renderer llvmpipe runs in software" */
     bool provisional;      /* the CPU may be faster; see contest/contest.h */
 } NnChoice;
 
-/* Fills `choice`, which starts as zeros. Only NN_BACKEND_GL can fail. */
+/* Fills `choice`, which starts as zeros. Only a GPU that was asked for can fail. */
 bool nn_choose_backend(NnChoice *choice, const NnBackendRequest *request, GError **error);
+
+static inline bool nn_choice_is_gpu(const NnChoice *choice)
+{
+    return choice->kind == NN_BACKEND_GL || choice->kind == NN_BACKEND_VULKAN;
+}
 
 void nn_choice_clear(NnChoice *choice);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(NnChoice, nn_choice_clear)

@@ -9,6 +9,7 @@ runtime_sources = files(
   'contest/contest.c',
   'contest/trial.c',
   'download.c',
+  'errand.c',
   'json.c',
   'location.c',
   'network/key.c',
@@ -20,7 +21,7 @@ runtime_sources = files(
   'profile.c',
   'registry.c',
   'soup.c',
-  'errand.c',
+  'vulkan.c',
 )
 runtime_deps = [cpu_dep, gio_dep, gl_dep, gst_dep, import_dep, json_dep, vision_dep, dependency('dl'),
   dependency('gmodule-no-export-2.0')]

@@ -79,8 +79,8 @@ bool nn_shader_caps_change(NnShaderCaps *caps, const char *changes, GError **err
         int *cap = find_cap(caps, pair[0]);
         gint64 value;
         if (!cap || !pair[1] || !g_ascii_string_to_signed(pair[1], 10, 0, G_MAXINT, &value, NULL))
-            return nn_fail(error, NN_ERROR_INPUT,
-                           "'%s' in GST_NN_GL_CAPS is not a known name with a whole number", *item);
+            return nn_fail(error, NN_ERROR_INPUT, "'%s' is not a known name with a whole number",
+                           *item);
         *cap = (int) value;
     }
 
@@ -96,5 +96,18 @@ bool nn_shader_caps_change(NnShaderCaps *caps, const char *changes, GError **err
     caps->max_split = power_of_two_below(MIN(caps->max_split, caps->group_size));
     /* Activations in a buffer take up to four blocks, weights four more, and outputs one. */
     caps->buffer_activations &= MIN(caps->max_buffers, caps->max_resources) >= 9;
+    if (caps->vulkan)
+        caps->buffer_weights = caps->buffer_activations = true;
+    if (caps->subgroup > caps->group_size)
+        caps->subgroup = 0;
     return true;
+}
+
+bool nn_shader_caps_follow(NnShaderCaps *caps, const char *variable, GError **error)
+{
+    const char *changes = g_getenv(variable);
+    if (nn_shader_caps_change(caps, changes ? changes : "", error))
+        return true;
+    g_prefix_error(error, "%s: ", variable);
+    return false;
 }

@@ -8,13 +8,15 @@
 typedef enum NnShaderHalves {
     NN_SHADER_NO_HALVES,
     NN_SHADER_MEDIUMP,
-    NN_SHADER_NV_HALVES, /* GL_NV_gpu_shader5 */
+    NN_SHADER_NV_HALVES,       /* GL_NV_gpu_shader5 */
+    NN_SHADER_EXPLICIT_HALVES, /* GL_EXT_shader_explicit_arithmetic_types_float16 */
 } NnShaderHalves;
 
-/* X(name). All are ints, so that GST_NN_GL_CAPS="name=value,..." can change any of them. */
+/* X(name). All are ints, so that "name=value,..." in the environment can change any of them. */
 #define NN_SHADER_CAPS(X)                                                                         \
     /* Reported by the driver. */                                                                 \
     X(es)                                                                                         \
+    X(vulkan)  /* its dialect, and no textures */                                                 \
     X(compute) /* else fragment shaders do the work */                                            \
     X(max_texture_size)                                                                           \
     X(max_invocations)                                                                            \
@@ -31,6 +33,10 @@ typedef enum NnShaderHalves {
     X(float_targets)   /* whether a draw can fill RGBA32F, */                                     \
     X(half_targets)    /* RGBA16F, */                                                             \
     X(integer_targets) /* and RGBA32I and RGBA32UI */                                             \
+    X(subgroup)        /* the invocations that share a cooperative matrix; 0 if there are none */ \
+    X(matrix_pixels)   /* the sides of their product */                                           \
+    X(matrix_filters)                                                                             \
+    X(matrix_depth)                                                                               \
     /* From the table of vendors. */                                                              \
     X(software)                                                                                   \
     X(max_loops)       /* iterations of an invocation's loops, in all */                          \
@@ -52,6 +58,8 @@ typedef enum NnShaderHalves {
     X(buffer_activations)                                                                         \
     /* For tests: memory is filled with NaN before each run. */                                   \
     X(poison)                                                                                     \
+    /* For tests: products that can run on matrix units have no other tilings. */                 \
+    X(only_matrices)                                                                              \
     /* For tests: the fragment path takes all tensors from the host in blocks. */                 \
     X(inputs_in_blocks)
 
@@ -72,3 +80,5 @@ static inline bool nn_shader_has_only_halves(const NnShaderCaps *caps)
 
 /* Applies "name=value,...", then cuts preferences down to the limits. */
 bool nn_shader_caps_change(NnShaderCaps *caps, const char *changes, GError **error);
+/* The same with the changes in an environment variable, if it is set. */
+bool nn_shader_caps_follow(NnShaderCaps *caps, const char *variable, GError **error);

@@ -19,7 +19,8 @@ typedef enum NnShaderAccess {
     NN_SHADER_ACCESS_COUNT,
 } NnShaderAccess;
 
-/* Each kind of access numbers its units from 0, and has at most this many. */
+/* Each kind of access numbers its units from 0, and has at most this many. In Vulkan, the bindings
+ * of buffers follow those of the uniforms. */
 #define NN_SHADER_MAX_UNITS 16
 
 typedef struct NnShaderBinding {
@@ -62,7 +63,8 @@ typedef struct NnShaderDispatch {
     int target_width;
     int target;
 
-    bool barrier; /* the next dispatch reads what this or one before it wrote */
+    bool has_matrices; /* it needs whole subgroups of the caps' size */
+    bool barrier;      /* the next dispatch reads what this or one before it wrote */
 } NnShaderDispatch;
 
 void nn_shader_dispatch_free(NnShaderDispatch *dispatch);
@@ -84,6 +86,8 @@ typedef struct NnShaderProduct {
     int loads;            /* that an input texel costs; more than 1 if it is computed on the way */
     bool halves;          /* what is staged is multiplied as halves */
     bool attends;         /* the pixels are queries, and the depth is the keys */
+    int64_t key_depth;    /* of its scores' product, if matrix units may compute that */
+    bool cooperates;      /* matrix units may compute it */
 } NnShaderProduct;
 
 /* How a work group shares the work out. It has `row` x (group size / row / split) x `split`
@@ -93,6 +97,10 @@ typedef struct NnShaderTiling {
     int row;
     int split;
     int staged; /* the rounds of each part that pass through shared memory at a time, or 0 */
+
+    /* Or 0. On matrix units, the subgroups that lie along the pixels, and along the sum. All of a
+     * stage's rounds are then `staged`, and the tiles above only finish the sums. */
+    int down, parts;
 } NnShaderTiling;
 
 typedef struct NnShaderTask {

@@ -13,8 +13,24 @@ NnShape nn_shader_texel_shape(const NnShape *shape, int lanes)
     return texels;
 }
 
+typedef struct Cells {
+    int64_t filters, depth, taps;
+} Cells;
+
+static Cells cells_of(const NnShape *shape, int lanes)
+{
+    if (lanes == NN_SHADER_FILTER_CELLS)
+        return (Cells){shape->dims[0], shape->dims[1], shape->dims[2] * shape->dims[3]};
+    return (Cells){shape->dims[shape->rank - 1], shape->dims[shape->rank - 2], 1};
+}
+
 int64_t nn_shader_texel_count(const NnShape *shape, int lanes)
 {
+    if (lanes < NN_SHADER_BLOCKS) {
+        const Cells cells = cells_of(shape, lanes);
+        return nn_div_up(nn_round_up(cells.depth, 4) * cells.taps, 8) *
+               nn_round_up(cells.filters, 4);
+    }
     const NnShape texels = nn_shader_texel_shape(shape, lanes);
     return nn_shape_count(&texels);
 }
@@ -56,6 +72,23 @@ static void pack_blocks(const NnTensor *tensor, NnShaderFormat format, void *tex
     }
 }
 
+static void pack_cells(const NnTensor *tensor, int lanes, void *texels)
+{
+    const Cells cells = cells_of(&tensor->shape, lanes);
+    const int64_t filters = nn_round_up(cells.filters, 4), depth = nn_round_up(cells.depth, 4);
+    memset(texels, 0, nn_shader_texel_count(&tensor->shape, lanes) * NN_SHADER_TEXEL_BYTES);
+    for (int64_t f = 0; f < cells.filters; f++) {
+        for (int64_t c = 0; c < cells.depth; c++) {
+            const int64_t from = lanes == NN_SHADER_FILTER_CELLS
+                                     ? (f * cells.depth + c) * cells.taps
+                                     : c * cells.filters + f;
+            for (int64_t tap = 0, at = c; tap < cells.taps; tap++, at += depth)
+                pack_element(tensor, from + tap, NN_SHADER_HALF, texels,
+                             (at / 8 * filters + f) * 8 + at % 8);
+        }
+    }
+}
+
 static void pack_lanes(const NnTensor *tensor, int lanes, NnShaderFormat format, void *texels)
 {
     const NnShape *shape = &tensor->shape;
@@ -75,6 +108,8 @@ void nn_shader_pack_texels(const NnTensor *tensor, int lanes, NnShaderFormat for
 {
     if (lanes == NN_SHADER_BLOCKS)
         pack_blocks(tensor, format, texels);
+    else if (lanes < NN_SHADER_BLOCKS)
+        pack_cells(tensor, lanes, texels);
     else
         pack_lanes(tensor, lanes, format, texels);
 }

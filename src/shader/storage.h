@@ -11,7 +11,7 @@ typedef enum NnShaderFormat {
     NN_SHADER_HALF,
     NN_SHADER_INT,
     /* These two are for storages only. */
-    NN_SHADER_BITS, /* each user says what its texels mean; buffers are always this */
+    NN_SHADER_BITS, /* each user says what its texels mean; all buffers but pictures are this */
     NN_SHADER_WORD, /* 32 bits as RGBA8, which every device can draw to and read back */
 } NnShaderFormat;
 
@@ -56,6 +56,13 @@ typedef struct NnShaderPlace {
 /* In place of an axis: a texel holds a 2x2 block of the last two axes, row by row, with zeros past
  * odd edges. Blocks lie in row-major order. A vector is one row. */
 #define NN_SHADER_BLOCKS (-2)
+
+/* In place of an axis, for weights on matrix units: those of a convolution, and of a matrix
+ * product. A texel holds eight halves of one filter. Its sum has the depth, in whole slices, within
+ * each tap, and for each eight of that there is a texel for each filter, in whole slices. The rest
+ * is zeros. */
+#define NN_SHADER_FILTER_CELLS (-3)
+#define NN_SHADER_COLUMN_CELLS (-4)
 
 static inline NnShaderFormat nn_shader_format_of(NnType type)
 {

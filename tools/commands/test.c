@@ -146,7 +146,8 @@ static bool run_folder(Trial *trial, const char *folder, GError **error)
 /* Which of the back end's kinds of kernels run. */
 static const char *path_of(const NnChoice *choice)
 {
-    return choice->context ? nn_gl_backend_path(choice->backend) : choice->backend->name;
+    return choice->kind == NN_BACKEND_GL ? nn_gl_backend_path(choice->backend)
+                                         : choice->backend->name;
 }
 
 static bool test_folder(const Options *options, const NnChoice *choice, const char *folder,

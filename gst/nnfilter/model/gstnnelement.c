@@ -183,17 +183,18 @@ bool gst_nn_element_run(GstNnElement *self, const NnInference *inference, GError
 {
     NnStats *stats = &private_of(self)->stats;
     GstGLContext *context = nn_hold_context(inference->hold);
+    const bool on_gpu = nn_choice_is_gpu(nn_compiled_choice(inference->hold->compiled));
     g_auto(NnMappedFrame) mapped = {0};
     if (!nn_mapped_frame_map(&mapped, &inference->info, inference->frame, context, error))
         return false;
 
     /* A borrowed frame is waited for anyway, and this way leaves the GL thread free meanwhile. */
     const bool timed =
-        self->asynchronous || mapped.borrowed || !context || nn_stats_wants_time(stats);
+        self->asynchronous || mapped.borrowed || !on_gpu || nn_stats_wants_time(stats);
     const int batch = make_requests(self, inference, &mapped.frame, error);
     if (!batch)
         return false;
-    nn_stats_count_inference(stats, inference->count, batch, mapped.copied);
+    nn_stats_count_inference(stats, inference->count, batch, mapped.copied || (on_gpu && !context));
     if (!timed)
         return true;
 

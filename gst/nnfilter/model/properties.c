@@ -15,6 +15,7 @@ static const GEnumValue backends[] = {
     {NN_BACKEND_AUTO, "A hardware GPU, unless there is none or the CPU is much faster", "auto"},
     {NN_BACKEND_GL, "OpenGL shaders", "gl"},
     {NN_BACKEND_CPU, "The CPU", "cpu"},
+    {NN_BACKEND_VULKAN, "Vulkan shaders", "vulkan"},
     {0},
 };
 

@@ -52,7 +52,7 @@ void nn_hold_unref(NnHold *hold); /* accepts NULL */
 bool nn_hold_is_settled(const NnHold *hold);
 bool nn_hold_wait(const NnHold *hold, GCancellable *cancellable, GError **error);
 
-/* Where it runs; NULL on the CPU. */
+/* Whose textures it reads; NULL on the CPU, and where Vulkan has no bridge. */
 static inline GstGLContext *nn_hold_context(const NnHold *hold)
 {
     return nn_compiled_choice(hold->compiled)->context;

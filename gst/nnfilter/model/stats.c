@@ -39,7 +39,7 @@ void nn_stats_set_model(NnStats *stats, const char *name, const NnChoice *choice
 {
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&stats->lock);
     g_autofree char *model = g_utf8_make_valid(name, -1);
-    describe(stats, model, choice->context ? "gl" : "cpu", choice->backend->renderer, reason);
+    describe(stats, model, nn_backend_kind_names[choice->kind], choice->backend->renderer, reason);
     stats->counts.timed = 0;
     stats->counts.latency = 0;
 }

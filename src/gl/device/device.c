@@ -132,8 +132,7 @@ static bool open_device(void *data, GError **error)
     caps->float_targets = nn_gl_can_draw_to(device, NN_SHADER_FLOAT);
     caps->half_targets = nn_gl_can_draw_to(device, NN_SHADER_HALF);
     caps->integer_targets = nn_gl_can_draw_to(device, NN_SHADER_BITS);
-    const char *changes = g_getenv("GST_NN_GL_CAPS");
-    if (!nn_shader_caps_change(caps, changes ? changes : "", error))
+    if (!nn_shader_caps_follow(caps, "GST_NN_GL_CAPS", error))
         return false;
     if (nn_shader_has_only_halves(caps) && !caps->half_targets)
         return nn_fail(error, NN_ERROR_UNSUPPORTED,

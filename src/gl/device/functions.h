@@ -33,6 +33,14 @@
 #ifndef GL_COMPLETION_STATUS_KHR
 #define GL_COMPLETION_STATUS_KHR 0x91B1
 #endif
+#ifndef GL_DEVICE_UUID_EXT
+#define GL_DEDICATED_MEMORY_OBJECT_EXT 0x9581
+#define GL_DEVICE_UUID_EXT 0x9597
+#define GL_DRIVER_UUID_EXT 0x9598
+#endif
+#ifndef GL_HANDLE_TYPE_OPAQUE_FD_EXT
+#define GL_HANDLE_TYPE_OPAQUE_FD_EXT 0x9586
+#endif
 #ifndef GL_TIME_ELAPSED
 #define GL_TIME_ELAPSED 0x88BF
 #endif
@@ -117,6 +125,20 @@
     X(void *, FenceSync, "", GLenum, GLbitfield)                                              \
     X(void, DeleteSync, "", void *)                                                           \
     X(GLenum, ClientWaitSync, "", void *, GLbitfield, uint64_t)                               \
+    X(void, GetUnsignedBytevEXT, "", GLenum, GLubyte *)                                       \
+    X(void, GetUnsignedBytei_vEXT, "", GLenum, GLuint, GLubyte *)                             \
+    X(void, CreateMemoryObjectsEXT, "", GLsizei, GLuint *)                                    \
+    X(void, DeleteMemoryObjectsEXT, "", GLsizei, const GLuint *)                              \
+    X(void, MemoryObjectParameterivEXT, "", GLuint, GLenum, const GLint *)                    \
+    X(void, ImportMemoryFdEXT, "", GLuint, uint64_t, GLenum, GLint)                           \
+    X(void, BufferStorageMemEXT, "", GLenum, GLsizeiptr, GLuint, uint64_t)                    \
+    X(void, GenSemaphoresEXT, "", GLsizei, GLuint *)                                          \
+    X(void, DeleteSemaphoresEXT, "", GLsizei, const GLuint *)                                 \
+    X(void, ImportSemaphoreFdEXT, "", GLuint, GLenum, GLint)                                  \
+    X(void, SignalSemaphoreEXT, "", GLuint, GLuint, const GLuint *, GLuint, const GLuint *,   \
+      const GLenum *)                                                                         \
+    X(void, WaitSemaphoreEXT, "", GLuint, GLuint, const GLuint *, GLuint, const GLuint *,     \
+      const GLenum *)                                                                         \
     X(void, GenQueries, "", GLsizei, GLuint *)                                                \
     X(void, DeleteQueries, "", GLsizei, const GLuint *)                                       \
     X(void, BeginQuery, "", GLenum, GLuint)                                                   \

@@ -13,6 +13,14 @@ static const struct {
     [NN_SHADER_WORD] = {GL_RGBA8, GL_RGBA, GL_UNSIGNED_BYTE},
 };
 
+NnGlStorage *nn_gl_storages_new(const NnShaderPlan *shaders)
+{
+    NnGlStorage *storages = g_new(NnGlStorage, shaders->storages->len);
+    for (guint i = 0; i < shaders->storages->len; i++)
+        storages[i] = (NnGlStorage){.layout = *(NnShaderStorage *) shaders->storages->pdata[i]};
+    return storages;
+}
+
 GLenum nn_gl_internal_format(NnShaderFormat format)
 {
     return formats[format].internal;
@@ -109,6 +117,21 @@ static Unpacking set_unpacking(const NnGlFunctions *gl, Unpacking wanted)
             gl->PixelStorei(names[i], (GLint) wanted.settings[i]);
     }
     return before;
+}
+
+void nn_gl_picture_fill(const NnGlDevice *device, NnGlStorage *picture, GLuint buffer, size_t start)
+{
+    const NnGlFunctions *gl = &device->gl;
+    const NnShaderFormat format = picture->layout.format;
+    const int width = picture->layout.width, height = (int) (picture->layout.texels / width);
+    if (!picture->name)
+        picture->name = nn_gl_texture_new(device, format, width, height);
+    const Unpacking before = set_unpacking(gl, (Unpacking){buffer, {4}});
+    gl->BindTexture(GL_TEXTURE_2D, picture->name);
+    gl->TexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, width, height, formats[format].layout,
+                      formats[format].type, GSIZE_TO_POINTER(start));
+    set_unpacking(gl, before);
+    gl->BindTexture(GL_TEXTURE_2D, 0);
 }
 
 void nn_gl_storage_write(const NnGlDevice *device, const NnGlStorage *storage, int64_t first_texel,

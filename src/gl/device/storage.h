@@ -14,6 +14,9 @@ typedef struct NnGlStorage {
     NnGpuShared *shared; /* owns `name`, if it is set */
 } NnGlStorage;
 
+/* One for each of a plan's, by id, with no objects yet. */
+NnGlStorage *nn_gl_storages_new(const NnShaderPlan *shaders);
+
 static inline void nn_gl_storage_aim(NnGlStorage *storage, NnGpuRange range)
 {
     storage->name = range.buffer;
@@ -30,6 +33,10 @@ GLenum nn_gl_internal_format(NnShaderFormat format);
 GLuint nn_gl_texture_new(const NnGlDevice *device, NnShaderFormat format, int width, int height);
 bool nn_gl_storage_create(const NnGlDevice *device, NnGlStorage *storage, GError **error);
 void nn_gl_storage_delete(const NnGlDevice *device, NnGlStorage *storage);
+
+/* Copies a picture's texels from a buffer to its texture, which it makes if need be. */
+void nn_gl_picture_fill(const NnGlDevice *device, NnGlStorage *picture, GLuint buffer,
+                        size_t start);
 
 /* Reads exactly `size` bytes, even if they end inside a texel. Layers all get the same data. */
 void nn_gl_storage_write(const NnGlDevice *device, const NnGlStorage *storage, int64_t first_texel,

@@ -104,10 +104,7 @@ static bool take_frames(NnGlPacker *packer, NnGlState *state, const NnGpuLaunch 
                         GError **error)
 {
     const NnFrame *frame = launch->members->frame;
-    bool is_ready = true;
-    for (int m = 0; m < launch->count; m++)
-        is_ready &= launch->members[m].frame == packer->ready;
-    if (is_ready)
+    if (nn_gpu_launch_has_only(launch, packer->ready))
         return true;
     packer->ready = frame;
     if (frame->format.memory == NN_FRAME_HOST) {

@@ -29,10 +29,7 @@ static void free_plan(NnExecutable *executable)
 static NnGlPlan *new_plan(const NnGlBackend *backend, NnShaderPlan *shaders)
 {
     NnGlDevice *device = (NnGlDevice *) backend->base.gpu;
-    NnGlStorage *storages = g_new(NnGlStorage, shaders->storages->len);
-    for (guint i = 0; i < shaders->storages->len; i++)
-        storages[i] = (NnGlStorage){.layout = *(NnShaderStorage *) shaders->storages->pdata[i]};
-
+    NnGlStorage *storages = nn_gl_storages_new(shaders);
     NnGlPlan *plan = g_new(NnGlPlan, 1);
     *plan = (NnGlPlan){
         .executable = nn_gpu_executable_of(shaders),

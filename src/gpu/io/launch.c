@@ -49,6 +49,14 @@ bool nn_gpu_next_launch(NnGpuLaunch *launch)
     return true;
 }
 
+bool nn_gpu_launch_has_only(const NnGpuLaunch *launch, const NnFrame *frame)
+{
+    bool only = true;
+    for (int m = 0; m < launch->count; m++)
+        only &= launch->members[m].frame == frame;
+    return only;
+}
+
 size_t nn_gpu_launch_fill_block(const NnGpuLaunch *launch, NnShaderPackBlock *block, GError **error)
 {
     const NnFrame *frame = launch->members->frame;

@@ -34,6 +34,8 @@ static inline bool nn_gpu_launch_has_new_frame(const NnGpuLaunch *launch, int me
     return member == 0 || launch->members[member].frame != launch->members[member - 1].frame;
 }
 
+bool nn_gpu_launch_has_only(const NnGpuLaunch *launch, const NnFrame *frame);
+
 /* Gives the bytes of the block that count, or 0. */
 size_t nn_gpu_launch_fill_block(const NnGpuLaunch *launch, NnShaderPackBlock *block,
                                 GError **error);

@@ -21,7 +21,7 @@ struct NnCompiled {
     NnModel *model;  /* the key has its address */
     NnTarget target; /* its context is `origin`, until it has one of its own to run in */
     GWeakRef origin;
-    bool on_gl, on_hardware; /* as far as is known before compiling */
+    bool on_gpu, on_hardware; /* as far as is known before compiling */
 
     /* What to compile: a graph, or a network that builds one. */
     NnGraph *graph;
@@ -107,20 +107,21 @@ static bool give_way(void *data, const char *stage, int done, int total)
     return !g_cancellable_is_cancelled(pace->unwanted);
 }
 
-/* Frames flow meanwhile, so a GPU compiles it aside. */
+/* Frames flow meanwhile, so GL compiles it aside. */
 static NnPlan *make_batch(void *data, int members, GError **error)
 {
     const NnCompiled *self = data;
     GstGLContext *context = self->choice.context;
     NnBackendRequest request = {self->choice.kind, context,
                                 .threads = self->target.backend.threads};
-    if (self->on_hardware && !(request.loader = nn_aside_borrow(context, error)))
+    const bool on_gl = self->choice.kind == NN_BACKEND_GL;
+    if (on_gl && self->on_hardware && !(request.loader = nn_aside_borrow(context, error)))
         return NULL;
 
     NnCompileOptions options = options_of(self);
     options.members = members;
     Pace pace = {self->unwanted, g_get_monotonic_time()};
-    if (context && self->queue) {
+    if (on_gl && self->queue) {
         options.progress = give_way;
         options.progress_data = &pace;
     }
@@ -141,7 +142,7 @@ static NnQueue *make_queue(NnCompiled *self, GError **error)
                                  make_batch, self};
 
     /* A GPU takes one run after another, unless its plan leaves it idle for steps on the CPU. */
-    if (self->choice.context)
+    if (nn_choice_is_gpu(&self->choice))
         return nn_queue_new(self->plan, info->passes < info->n_steps ? MIN(cores, GPU_RUNS) : 1,
                             GPU_RUNS, &batching, error);
 
@@ -216,7 +217,7 @@ static bool share_objects(const NnRegistered *known, const NnRegistered *fresh)
     G_LOCK(contexts);
     GstGLContext *first = a->target.backend.context, *second = b->target.backend.context;
     const bool share =
-        !a->on_gl || first == second ||
+        !a->on_gpu || first == second ||
         (a->on_hardware && b->on_hardware && gst_gl_context_can_share(first, second));
     G_UNLOCK(contexts);
     return share;
@@ -235,10 +236,11 @@ static void settle_target(NnCompiled *self)
 {
     NnTarget *target = &self->target;
     const NnBackendKind kind = target->backend.kind;
-    self->on_hardware = target->backend.context && kind <= NN_BACKEND_GL &&
+    const bool wants_gpu = kind == NN_BACKEND_GL || kind == NN_BACKEND_VULKAN;
+    self->on_hardware = target->backend.context && (kind == NN_BACKEND_AUTO || wants_gpu) &&
                         nn_gl_context_is_hardware(target->backend.context);
-    self->on_gl = self->on_hardware || kind == NN_BACKEND_GL;
-    target->compile_aside &= self->on_hardware;
+    self->on_gpu = self->on_hardware || wants_gpu;
+    target->compile_aside &= self->on_hardware && kind != NN_BACKEND_VULKAN;
     target->run_aside &= self->on_hardware;
 }
 
@@ -247,10 +249,11 @@ static char *full_key(const NnCompiled *self, const GString *graph_key)
 {
     const NnTarget *target = &self->target;
     const NnCompileOptions *options = &target->options;
-    if (self->on_gl)
-        return g_strdup_printf("%s %d gl %d %d %d %d %d", graph_key->str, target->max_batch,
-                               options->unoptimised, options->precision, options->tune,
-                               options->pictures, target->run_aside);
+    if (self->on_gpu)
+        return g_strdup_printf("%s %d gpu %d %d %d %d %d %d", graph_key->str, target->max_batch,
+                               target->backend.kind == NN_BACKEND_VULKAN, options->unoptimised,
+                               options->precision, options->tune, options->pictures,
+                               target->run_aside);
     g_autoptr(NnBackend) cpu = nn_cpu_backend_new(target->backend.threads);
     const NnBackendKind kind = target->backend.kind ? target->backend.kind : NN_BACKEND_CPU;
     return g_strdup_printf("%s %d %s %d %s", graph_key->str, target->max_batch,

@@ -25,6 +25,17 @@ NnShaderExpr nn_shader_from_bits(NnShader *sh, NnShaderFormat format, NnShaderEx
     return nn_shader_text(sh, "%s(%s)", functions[format], bits);
 }
 
+static const char *key_of_bits(NnShader *sh, NnShaderExpr value)
+{
+    return nn_shader_text(sh, "#bits %s", value);
+}
+
+NnShaderExpr nn_shader_half_bits(NnShader *sh, NnShaderExpr value)
+{
+    NnShaderExpr bits = nn_shader_recall(sh, key_of_bits(sh, value));
+    return bits ? bits : nn_shader_to_bits(sh, NN_SHADER_HALF, value);
+}
+
 static int unit_of(NnShader *sh, const NnShaderStorage *storage, NnShaderAccess access)
 {
     for (guint i = 0; i < sh->bindings->len; i++) {
@@ -109,8 +120,9 @@ static NnShaderExpr array(NnShader *sh, const NnShaderStorage *storage, const ch
     if (!is_new(sh, name))
         return name;
     g_string_append_printf(
-        sh->header, "layout(std430, binding = %d) restrict %s buffer Block%d { %s %s[]; };\n", unit,
-        qualifier, sh->blocks++, type, name);
+        sh->header, "layout(std430, binding = %d) restrict %s buffer Block%d { %s %s[]; };\n",
+        unit + (sh->caps->vulkan ? NN_SHADER_UNIFORMS_COUNT : 0), qualifier, sh->blocks++, type,
+        name);
     check_resources(sh);
     return name;
 }
@@ -182,9 +194,16 @@ NnShaderExpr nn_shader_fetch_at(NnShader *sh, const NnShaderPlace *place, NnShad
                              fetch_texel(sh, storage, nn_shader_int(sh, "%s >> 1", at)), at);
     else
         raw = fetch_texel(sh, storage, at);
-    return nn_shader_let(
+
+    const bool keeps_bits = sh->has_matrices && place->format == NN_SHADER_HALF;
+    if (keeps_bits)
+        raw = nn_shader_let(sh, "uvec2", "%s", raw);
+    NnShaderExpr value = nn_shader_let(
         sh, nn_shader_vector_type(place->format), "%s",
         storage->format == NN_SHADER_BITS ? nn_shader_from_bits(sh, place->format, raw) : raw);
+    if (keeps_bits)
+        nn_shader_remember(sh, key_of_bits(sh, value), raw);
+    return value;
 }
 
 void nn_shader_put(NnShader *sh, const NnShaderPlace *place, NnShaderExpr texel, NnShaderExpr value)
@@ -232,6 +251,11 @@ void nn_shader_put_pixel(NnShader *sh, const NnShaderStorage *picture, NnShaderE
 {
     if (!sh->caps->compute) {
         put_color(sh, picture, picture->width, value);
+        return;
+    }
+    if (picture->is_buffer) {
+        nn_shader_put(sh, &(NnShaderPlace){(NnShaderStorage *) picture, picture->format}, pixel,
+                      value);
         return;
     }
     NnShaderExpr x = nn_shader_int(sh, "%s %% %d", pixel, picture->width),

@@ -80,15 +80,29 @@ static NnShaderExpr work_of(NnShader *sh, bool in_parts)
                           nn_shader_offset(sh, &(NnShaderPlace){0}));
 }
 
-static char *assemble(NnShader *sh, bool in_parts, size_t offsets_text[2])
+static void append_preamble(const NnShader *sh, GString *source)
 {
     static const char *const versions[2][2] = {{"330", "300 es"}, {"430", "310 es"}};
+    const NnShaderCaps *caps = sh->caps;
+    g_string_append_printf(source, "#version %s\n",
+                           caps->vulkan ? "450" : versions[caps->compute != 0][caps->es != 0]);
+    if (sh->has_halves || sh->has_matrices)
+        g_string_append_printf(source, "#extension %s : require\n",
+                               caps->half_products == NN_SHADER_NV_HALVES
+                                   ? "GL_NV_gpu_shader5"
+                                   : "GL_EXT_shader_explicit_arithmetic_types_float16");
+    if (sh->has_matrices)
+        g_string_append(source, "#extension GL_KHR_cooperative_matrix : require\n"
+                                "#extension GL_KHR_memory_scope_semantics : require\n"
+                                "#extension GL_KHR_shader_subgroup_basic : require\n");
+}
+
+static char *assemble(NnShader *sh, bool in_parts, size_t offsets_text[2])
+{
     const bool compute = sh->caps->compute;
     NnShaderExpr work = work_of(sh, in_parts);
     GString *source = g_string_new(NULL);
-    g_string_append_printf(source, "#version %s\n", versions[compute][sh->caps->es != 0]);
-    if (sh->extension)
-        g_string_append_printf(source, "#extension %s : require\n", sh->extension);
+    append_preamble(sh, source);
     g_string_append(source, "precision highp float;\nprecision highp int;\n");
     if (compute)
         g_string_append_printf(source, "layout(local_size_x = %d) in;\n", sh->caps->group_size);
@@ -126,6 +140,7 @@ NnShaderDispatch *nn_shader_finish(NnShader *sh, GError **error)
             .part = part,
             .target = sh->target,
             .target_width = sh->target_width,
+            .has_matrices = sh->has_matrices,
             .barrier = true,
         };
         dispatch->source = assemble(sh, part > 0, dispatch->offsets_text);
@@ -304,7 +319,8 @@ void nn_shader_use_scratch(NnShader *sh, int texels)
 
 void nn_shader_barrier(NnShader *sh)
 {
-    nn_shader_line(sh, "memoryBarrierShared();");
+    if (!sh->caps->vulkan)
+        nn_shader_line(sh, "memoryBarrierShared();");
     nn_shader_line(sh, "barrier();");
 }
 
@@ -324,7 +340,7 @@ NnShaderExpr nn_shader_halves(NnShader *sh, NnShaderExpr bits)
 {
     if (sh->caps->half_products == NN_SHADER_MEDIUMP)
         return nn_shader_var(sh, "mediump vec4", "nn_unpack_halves(%s)", bits);
-    sh->extension = "GL_NV_gpu_shader5";
+    sh->has_halves = true;
     return nn_shader_var(sh, "f16vec4", "f16vec4(unpackFloat2x16(%s.x), unpackFloat2x16(%s.y))",
                          bits, bits);
 }

@@ -13,8 +13,8 @@ typedef struct NnShader {
     GStringChunk *strings;
     GError *error;
     int n_names;
-    const char *extension; /* that it needs, or NULL */
-    int scratch_texels;    /* of `shared uvec4 scratch[]` */
+    bool has_halves, has_matrices; /* and so needs their extensions */
+    int scratch_texels;            /* of `shared uvec4 scratch[]` */
 
     GHashTable *known; /* from an expression's text to the variable that holds it */
     GPtrArray *known_order;
@@ -107,6 +107,8 @@ NnShaderExpr nn_shader_halves(NnShader *sh, NnShaderExpr bits);
 
 const char *nn_shader_vector_type(NnShaderFormat format);
 NnShaderExpr nn_shader_to_bits(NnShader *sh, NnShaderFormat format, NnShaderExpr value);
+/* The uvec2 of a vec4 as halves: the very bits, if it was fetched as such from a buffer. */
+NnShaderExpr nn_shader_half_bits(NnShader *sh, NnShaderExpr value);
 NnShaderExpr nn_shader_from_bits(NnShader *sh, NnShaderFormat format, NnShaderExpr bits);
 
 /* The uniform that holds a place's `base`. A new place gets the last. */

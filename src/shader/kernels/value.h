@@ -152,6 +152,11 @@ static inline bool nn_shader_is_one_tap(const NnNode *kernel)
            kernel->conv.window.size[0] * kernel->conv.window.size[1] == 1;
 }
 
+/* Moves `index` to operand 0 under tap (ky, kx) of its window, or the nearest place inside. Gives
+ * whether it was inside, or NULL if it always is. */
+NnShaderExpr nn_shader_move_to_tap(NnShaderCode *code, const NnNode *node, NnShaderIndex *index,
+                                   NnShaderExpr ky, NnShaderExpr kx);
+
 /* Operand 0 under tap (ky, kx) of the window at `index`, or `outside` in the padding. */
 NnShaderExpr nn_shader_window_tap(NnShaderCode *code, const NnNode *node,
                                   const NnShaderIndex *index, NnShaderExpr ky, NnShaderExpr kx,

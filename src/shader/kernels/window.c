@@ -16,17 +16,15 @@ static NnShaderLoop loop_over_taps(NnShader *sh, const NnNode *node, int axis)
                           (int64_t) size[1] * (axis ? 1 : size[0]) <= sh->caps->window_taps);
 }
 
-NnShaderExpr nn_shader_window_tap(NnShaderCode *code, const NnNode *node,
-                                  const NnShaderIndex *index, NnShaderExpr ky, NnShaderExpr kx,
-                                  NnShaderExpr outside)
+NnShaderExpr nn_shader_move_to_tap(NnShaderCode *code, const NnNode *node, NnShaderIndex *index,
+                                   NnShaderExpr ky, NnShaderExpr kx)
 {
     NnShader *sh = code->sh;
     const NnWindow *w = window_of(node);
     const NnShape *shape = &nn_graph_operand(code->graph, node, 0)->shape;
-    NnShaderIndex at = *index;
     NnShaderExpr inside = NULL;
     for (int i = 0; i < 2; i++) {
-        NnShaderExpr *position = &at.at[2 + i];
+        NnShaderExpr *position = &index->at[2 + i];
         if (w->size[i] > 1 || w->stride[i] > 1 || w->before[i] > 0)
             *position = nn_shader_int(sh, "%s * %d + (%s * %d - %d)", *position, w->stride[i],
                                       i ? kx : ky, w->dilation[i], w->before[i]);
@@ -39,8 +37,17 @@ NnShaderExpr nn_shader_window_tap(NnShaderCode *code, const NnNode *node,
         inside = inside ? nn_shader_text(sh, "%s && %s", inside, same) : same;
         *position = clamped;
     }
+    return inside;
+}
+
+NnShaderExpr nn_shader_window_tap(NnShaderCode *code, const NnNode *node,
+                                  const NnShaderIndex *index, NnShaderExpr ky, NnShaderExpr kx,
+                                  NnShaderExpr outside)
+{
+    NnShaderIndex at = *index;
+    NnShaderExpr inside = nn_shader_move_to_tap(code, node, &at, ky, kx);
     NnShaderExpr value = nn_shader_value(code, node->inputs[0], &at);
-    return inside ? nn_shader_let(sh, "vec4", "%s ? %s : %s", inside, value, outside) : value;
+    return inside ? nn_shader_let(code->sh, "vec4", "%s ? %s : %s", inside, value, outside) : value;
 }
 
 NnShaderExpr nn_shader_bias(NnShaderCode *code, const NnNode *node, NnShaderExpr slice)

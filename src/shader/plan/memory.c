@@ -45,9 +45,11 @@ static void choose_formats(NnShaderPlan *plan)
     }
 }
 
-/* The texture that a value needs, but for its size. */
+/* The texture that a value needs, but for its size. Vulkan has a buffer in place of each. */
 static NnShaderStorage texture_for(const NnShaderPlan *plan, const NnShaderPlace *place)
 {
+    if (plan->caps.vulkan)
+        return (NnShaderStorage){.is_buffer = true, .format = NN_SHADER_BITS};
     const bool as_bits =
         place->format == NN_SHADER_FLOAT && !plan->caps.compute && !plan->caps.float_targets;
     return (NnShaderStorage){.format = as_bits ? NN_SHADER_BITS : place->format,
@@ -174,7 +176,7 @@ bool nn_shader_plan_memory(NnShaderPlan *plan, GError **error)
     const bool in_buffer = plan->caps.buffer_activations &&
                            lay_out(plan, true) <= nn_shader_storage_capacity(&plan->caps, true);
     const int64_t largest = in_buffer ? 0 : lay_out(plan, false);
-    const int64_t capacity = nn_shader_storage_capacity(&plan->caps, false);
+    const int64_t capacity = nn_shader_storage_capacity(&plan->caps, plan->caps.vulkan);
     if (largest > capacity)
         return nn_fail(error, NN_ERROR_UNSUPPORTED,
                        "a tensor of %" PRId64 " texels is over this GPU's limit of %" PRId64

@@ -22,6 +22,7 @@ static bool keep_as_picture(NnShaderPlan *plan, const NnShape *shape, NnImageLay
     if (shape->dims[channels] > 4 || MAX(size[0], size[1]) > plan->caps.max_texture_size)
         return false;
     const NnShaderStorage picture = {.role = NN_SHADER_PICTURE,
+                                     .is_buffer = plan->caps.vulkan,
                                      .format = NN_SHADER_HALF,
                                      .texels = size[0] * size[1],
                                      .width = (int) size[1]};

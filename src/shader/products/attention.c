@@ -15,8 +15,11 @@ typedef struct Attention {
     const NnShaderTile *tile;
     NnShader *sh;
     NnWeighing weighing;
-    int team;            /* the invocations that have the same queries */
-    NnShaderExpr member; /* this one's number among them */
+    NnValue guest;            /* from find_scores() */
+    NnShaderTile keys;        /* its tile, if there is one */
+    const NnShaderHead *head; /* on matrix units */
+    int team;                 /* the invocations that have the same queries */
+    NnShaderExpr member;      /* this one's number among them */
     NnShaderExpr peak, total;
 } Attention;
 
@@ -27,39 +30,67 @@ bool nn_shader_attends(const NnShaderCode *code, const NnNode *node)
            !code->places[node->inputs[0]].storage && !code->places[weighing.softmax].storage;
 }
 
-/* The product `guest` of the queries and a slice of keys. Two rounds go together, so that their
- * loads overlap. */
-static NnShaderTile multiply_keys(const NnShaderTile *tile, NnValue guest, NnShaderExpr slice)
+/* The product of queries and keys, or NN_NONE if the scores are stored. */
+static NnValue find_scores(const NnShaderCode *code, const NnWeighing *weighing)
 {
-    NnShader *sh = tile->code->sh;
+    return nn_shader_find_guest(code, code->graph->nodes[weighing->softmax]->inputs[0]);
+}
+
+int64_t nn_shader_key_depth(const NnShaderCode *code, const NnNode *node)
+{
+    NnWeighing weighing;
+    nn_find_weighing(code->graph, node, &weighing);
+    const NnValue guest = find_scores(code, &weighing);
+    const NnNode *queries =
+        guest == NN_NONE ? NULL : nn_graph_operand(code->graph, code->graph->nodes[guest], 0);
+    return queries ? queries->shape.dims[queries->shape.rank - 1] : 0;
+}
+
+/* Of that product: the invocation's queries, and a slice of keys. It has no sums yet. */
+static NnShaderTile tile_of_scores(const NnShaderTile *tile, NnValue guest)
+{
     NnShaderTile keys = *tile;
     keys.node = tile->code->graph->nodes[guest];
-    keys.product = nn_shader_measure_product(sh->caps, tile->code, guest, keys.product.pixel_axes);
+    keys.product =
+        nn_shader_measure_product(tile->code->sh->caps, tile->code, guest, keys.product.pixel_axes);
     keys.columns = keys.tiling.slices = 1;
-    keys.first_slice = slice;
-    nn_shader_tile_zero(&keys);
-
-    const int together = keys.product.rounds % 2 || sh->caps->rolled_loops ? 1 : 2;
-    NnShaderExpr step = nn_shader_for(sh, keys.product.rounds / together);
-    for (int k = 0; k < together; k++) {
-        const NnShaderRound round =
-            nn_shader_tile_round(&keys, nn_shader_int(sh, "%s * %d + %d", step, together, k));
-        NnShaderExpr queries[NN_SHADER_MAX_QUERIES];
-        for (int i = 0; i < keys.tiling.pixels; i++)
-            queries[i] = nn_shader_tile_input(&keys, nn_shader_tile_own_index(&keys, i), &round);
-        nn_shader_add_round(&keys, queries, &round);
-    }
-    nn_shader_close(sh);
     return keys;
 }
 
-/* Sets the variables `scores`, for each query, to the softmax's operand at a slice of keys. */
-static void score(const Attention *a, NnShaderExpr slice, const NnShaderExpr *scores)
+/* Two rounds go together, so that their loads overlap. */
+static void multiply_keys(const NnShaderTile *keys)
+{
+    NnShader *sh = keys->code->sh;
+    const int together = keys->product.rounds % 2 || sh->caps->rolled_loops ? 1 : 2;
+    NnShaderExpr step = nn_shader_for(sh, keys->product.rounds / together);
+    for (int k = 0; k < together; k++) {
+        const NnShaderRound round =
+            nn_shader_tile_round(keys, nn_shader_int(sh, "%s * %d + %d", step, together, k));
+        NnShaderExpr queries[NN_SHADER_MAX_QUERIES];
+        for (int i = 0; i < keys->tiling.pixels; i++)
+            queries[i] = nn_shader_tile_input(keys, nn_shader_tile_own_index(keys, i), &round);
+        nn_shader_add_round(keys, queries, &round);
+    }
+    nn_shader_close(sh);
+}
+
+/* Sets the variables `scores`, for each query, to the softmax's operand at the invocation's slice
+ * of the stretch from `first` on, if there is such a slice. */
+static void score(const Attention *a, NnShaderExpr first, const NnShaderExpr *scores)
 {
     NnShaderCode *code = a->tile->code;
     const NnNode *softmax = code->graph->nodes[a->weighing.softmax];
-    const NnValue guest = nn_shader_find_guest(code, softmax->inputs[0]);
-    const NnShaderTile keys = guest != NN_NONE ? multiply_keys(a->tile, guest, slice) : *a->tile;
+    const NnValue guest = a->guest;
+    NnShaderExpr slice = nn_shader_int(a->sh, "%s + %s", first, a->member);
+    NnShaderTile keys = a->keys;
+    keys.first_slice = slice;
+    if (guest != NN_NONE)
+        nn_shader_tile_zero(&keys);
+    if (a->head)
+        nn_shader_head_score(a->head, a->tile, &keys, first);
+    nn_shader_open(a->sh, "if (%s < %" PRId64 ")", slice, a->tile->product.rounds);
+    if (guest != NN_NONE && !a->head)
+        multiply_keys(&keys);
     for (int i = 0; i < keys.tiling.pixels; i++) {
         NnShaderIndex index = nn_shader_tile_own_index(a->tile, i);
         index.at[index.lanes] = slice;
@@ -71,6 +102,7 @@ static void score(const Attention *a, NnShaderExpr slice, const NnShaderExpr *sc
             value = nn_shader_text(a->sh, "nn_select(%s, %s, %s)", inside, value, scores[i]);
         nn_shader_line(a->sh, "%s = %s;", scores[i], value);
     }
+    nn_shader_close(a->sh);
 }
 
 /* In shared memory, each of a team's members has a cell in each of several planes. */
@@ -116,7 +148,10 @@ static void share_powers(const Attention *a, const NnShaderExpr *scores)
         NnShaderExpr powers =
             nn_shader_var(sh, "vec4", "nn_exp(%s - %s[%d])", scores[i], a->peak, i);
         nn_shader_line(sh, "%s[%d] += dot(%s, vec4(1));", a->total, i, powers);
-        nn_shader_line(sh, "%s = floatBitsToUint(%s);", cell(a, 1 + i, a->member), powers);
+        if (a->head)
+            nn_shader_head_put_powers(a->head, a->tile, i, powers);
+        else
+            nn_shader_line(sh, "%s = floatBitsToUint(%s);", cell(a, 1 + i, a->member), powers);
     }
     nn_shader_barrier(sh);
 }
@@ -182,6 +217,14 @@ void nn_shader_sum_attended(const NnShaderTile *tile)
     const int64_t slices = tile->product.rounds;
     Attention a = {tile, sh, .team = tile->columns * tile->tiling.split};
     nn_find_weighing(tile->code->graph, tile->node, &a.weighing);
+    a.guest = find_scores(tile->code, &a.weighing);
+    a.keys = a.guest != NN_NONE ? tile_of_scores(tile, a.guest) : *tile;
+    NnShaderHead head;
+    if (tile->tiling.down) {
+        head = nn_shader_head_of(sh->caps, &tile->product, &tile->tiling);
+        a.head = &head;
+        nn_shader_head_begin(&head, &a.keys);
+    }
     nn_shader_use_scratch(sh, (1 + queries) * sh->caps->group_size);
     a.member = nn_shader_int(sh, "%s * %d + %s", tile->part, tile->columns, tile->y);
     a.peak = nn_shader_var(sh, "vec4", "vec4(%s)", nn_shader_float(sh, -FLT_MAX));
@@ -189,15 +232,15 @@ void nn_shader_sum_attended(const NnShaderTile *tile)
 
     NnShaderExpr stretch = nn_shader_for(sh, nn_div_up(slices, a.team));
     NnShaderExpr first = nn_shader_int(sh, "%s * %d", stretch, a.team);
-    NnShaderExpr slice = nn_shader_int(sh, "%s + %s", first, a.member),
-                 scores[NN_SHADER_MAX_QUERIES] = {NULL};
+    NnShaderExpr scores[NN_SHADER_MAX_QUERIES] = {NULL};
     for (int i = 0; i < queries; i++)
         scores[i] = nn_shader_var(sh, "vec4", "vec4(%s)", nn_shader_float(sh, -INFINITY));
-    nn_shader_open(sh, "if (%s < %" PRId64 ")", slice, slices);
-    score(&a, slice, scores);
-    nn_shader_close(sh);
+    score(&a, first, scores);
     share_powers(&a, scores);
-    weigh_values(&a, first);
+    if (a.head)
+        nn_shader_head_weigh(a.head, tile);
+    else
+        weigh_values(&a, first);
     nn_shader_close(sh);
     normalise(&a);
 }

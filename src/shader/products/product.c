@@ -6,6 +6,9 @@
  * whole numbers of a quantised model. */
 #define LARGEST_HALF_FACTOR 8
 
+/* A shorter sum would leave matrix units idle, and may be arithmetic on boxes. */
+#define FEWEST_ROUNDS 4
+
 static NnAxes pixel_axes_of(const NnGraph *graph, const NnNode *node)
 {
     if (node->op == NN_OP_CONV)
@@ -58,8 +61,12 @@ NnShaderProduct nn_shader_measure_product(const NnShaderCaps *caps, const NnShad
     };
     p.batches = nn_shape_count(&node->shape) / filters / p.pixels;
     p.rounds = nn_div_up(p.depth, 4) * window.size[0] * window.size[1];
-    p.halves = caps->half_products && code->half_weights && p.depth > 4 &&
-               nn_shader_is_constant_below(weights, LARGEST_HALF_FACTOR);
+    const bool may_round = caps->half_products && code->half_weights &&
+                           nn_shader_is_constant_below(weights, LARGEST_HALF_FACTOR);
+    p.halves = may_round && p.depth > 4;
+    p.cooperates =
+        may_round && caps->subgroup && groups == 1 && p.rounds >= FEWEST_ROUNDS &&
+        nn_shape_count(&weights->shape) == filters * p.depth * window.size[0] * window.size[1];
     return p;
 }
 
@@ -80,7 +87,12 @@ bool nn_shader_product_of(const NnShaderCaps *caps, const NnShaderCode *code, Nn
     *product = nn_shader_measure_product(
         caps, code, anchor, attends ? NN_AXIS(node->shape.rank - 2) : pixel_axes_of(graph, node));
     product->attends = attends;
-    product->halves &= !attends;
+    if (attends) {
+        product->halves = false;
+        product->key_depth =
+            code->half_weights && caps->subgroup ? nn_shader_key_depth(code, node) : 0;
+        product->cooperates = product->key_depth;
+    }
     return true;
 }
 
@@ -97,6 +109,8 @@ void nn_shader_product_kernel(NnShaderCode *code, const NnShaderProduct *product
     const NnShaderTile tile = nn_shader_tile_begin(code, product, tiling);
     if (product->attends)
         nn_shader_sum_attended(&tile);
+    else if (tiling->down)
+        nn_shader_sum_cooperatively(&tile);
     else if (tiling->staged)
         nn_shader_sum_staged(&tile);
     else

@@ -2,6 +2,7 @@
 /* Convolutions, matrix products and attention are one kernel. */
 #pragma once
 
+#include "shader/glsl/matrices.h"
 #include "shader/kernels/value.h"
 
 /* False if the node needs another kernel. */
@@ -36,6 +37,21 @@ typedef struct NnShaderStage {
 
 NnShaderStage nn_shader_stage_of(const NnShaderCaps *caps, const NnShaderProduct *product,
                                  const NnShaderTiling *tiling);
+
+/* On matrix units: how a group's subgroups share its tile, and its cells of shared memory. */
+NnShaderSpread nn_shader_spread_of(const NnShaderCaps *caps, const NnShaderTiling *tiling);
+int nn_shader_cooperative_cells(const NnShaderCaps *caps, const NnShaderTiling *tiling);
+
+/* The same for attention. */
+typedef struct NnShaderHead {
+    NnShaderSpread scoring, weighing;
+    NnShaderPanel queries, keys, powers, values;
+    int sums; /* the first cell of either product's */
+    int cells;
+} NnShaderHead;
+
+NnShaderHead nn_shader_head_of(const NnShaderCaps *caps, const NnShaderProduct *product,
+                               const NnShaderTiling *tiling);
 
 /* The cells in which the parts of a split sum meet. */
 int nn_shader_split_cells(const NnShaderCaps *caps, const NnShaderTiling *tiling);

@@ -40,7 +40,7 @@ NnShaderTile nn_shader_tile_begin(NnShaderCode *code, const NnShaderProduct *pro
     tile.part = thread.at[0];
     tile.y = thread.at[1];
     tile.x = thread.at[2];
-    if (t->staged && MIN(t->row, tile.columns) > 1)
+    if (t->staged && !t->down && MIN(t->row, tile.columns) > 1)
         place_in_quads(&tile);
 
     tile.group_pixel = nn_shader_int(sh, "%s * %d", group.at[1], t->row * t->pixels);
@@ -102,6 +102,14 @@ NnShaderRound nn_shader_tile_round(const NnShaderTile *tile, NnShaderExpr number
     const NnWindow window = tile->node->op == NN_OP_CONV ? tile->node->conv.window : NN_WINDOW_1X1;
     const int together = tile->tiling.staged ? 1 : p->taps;
     NnShaderIndex at = nn_shader_index(0);
+    if (tile->tiling.down) {
+        at.lanes = 2;
+        const NnShape order = NN_SHAPE(window.size[0], window.size[1], p->depth),
+                      rounds = nn_shader_texel_shape(&order, at.lanes);
+        nn_shader_unflatten(sh, &rounds, NN_AXES(0, 3), number, &at);
+        return (NnShaderRound){at.at[2], at.at[0], at.at[1],
+                               nn_shader_lanes_inside(sh, &order, &at)};
+    }
     nn_shader_unflatten(
         sh, &NN_SHAPE(nn_div_up(p->depth, 4), window.size[0], window.size[1] / together),
         NN_AXES(0, 3), number, &at);
@@ -127,6 +135,23 @@ NnShaderExpr nn_shader_tile_input(const NnShaderTile *tile, NnShaderIndex index,
     return round->inside
                ? nn_shader_let(code->sh, "vec4", "nn_select(%s, %s, vec4(0))", round->inside, input)
                : input;
+}
+
+/* It selects among bits, so that halves from memory need no arithmetic until they are shared. */
+NnShaderExpr nn_shader_tile_halves(const NnShaderTile *tile, NnShaderIndex index,
+                                   const NnShaderRound *round)
+{
+    NnShaderCode *code = tile->code;
+    if (round->inside)
+        return nn_shader_half_bits(code->sh, nn_shader_tile_input(tile, index, round));
+    index.at[tile->lanes] = round->slice;
+    NnShaderExpr inside =
+        tile->node->op == NN_OP_CONV
+            ? nn_shader_move_to_tap(code, tile->node, &index, round->ky, round->kx)
+            : NULL;
+    NnShaderExpr bits =
+        nn_shader_half_bits(code->sh, nn_shader_value(code, tile->node->inputs[0], &index));
+    return inside ? nn_shader_text(code->sh, "%s ? %s : uvec2(0)", inside, bits) : bits;
 }
 
 void nn_shader_tile_multiply(const NnShaderTile *tile, NnShaderExpr sum, NnShaderExpr input,

@@ -53,6 +53,10 @@ NnShaderRound nn_shader_tile_round(const NnShaderTile *tile, NnShaderExpr number
 NnShaderExpr nn_shader_tile_input(const NnShaderTile *tile, NnShaderIndex index,
                                   const NnShaderRound *round);
 
+/* The same as the uvec2 of four halves, for a product with one group. */
+NnShaderExpr nn_shader_tile_halves(const NnShaderTile *tile, NnShaderIndex index,
+                                   const NnShaderRound *round);
+
 /* Adds `input` times the `weights` of its channels to `sum`. */
 void nn_shader_tile_multiply(const NnShaderTile *tile, NnShaderExpr sum, NnShaderExpr input,
                              const NnShaderExpr weights[4]);
@@ -68,10 +72,28 @@ void nn_shader_add_round(const NnShaderTile *tile, const NnShaderExpr *inputs,
 
 void nn_shader_sum_staged(const NnShaderTile *tile);
 
+/* --- cooperative.c: and multiplies them on matrix units --- */
+
+void nn_shader_sum_cooperatively(const NnShaderTile *tile);
+/* Adds the invocation's share of what nn_shader_matrices_store() left. */
+void nn_shader_tile_add_panel(const NnShaderTile *tile, const NnShaderPanel *sums);
+
 /* --- attention.c: the input is a softmax, which is computed on the way --- */
 
 void nn_shader_sum_attended(const NnShaderTile *tile);
 bool nn_shader_attends(const NnShaderCode *code, const NnNode *node);
+/* Of such a node: the depth of its scores' product, or 0 if it reads them. */
+int64_t nn_shader_key_depth(const NnShaderCode *code, const NnNode *node);
+
+/* --- heads.c: its products on matrix units. `scores` is the tile of the first. --- */
+
+void nn_shader_head_begin(const NnShaderHead *head, const NnShaderTile *scores);
+/* For the stretch from a slice of keys on. */
+void nn_shader_head_score(const NnShaderHead *head, const NnShaderTile *tile,
+                          const NnShaderTile *scores, NnShaderExpr first_slice);
+void nn_shader_head_put_powers(const NnShaderHead *head, const NnShaderTile *tile, int query,
+                               NnShaderExpr powers);
+void nn_shader_head_weigh(const NnShaderHead *head, const NnShaderTile *tile);
 
 /* --- results.c --- */
 

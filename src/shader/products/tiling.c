@@ -9,6 +9,10 @@
 /* Products of texels in a stage. Longer code runs slower, and takes seconds to compile. */
 #define MOST_UNROLLED 64
 
+/* Floats of an invocation's matrices, and texels that it finishes. */
+#define MOST_SUMS 64
+#define MOST_RESULTS 16
+
 typedef struct Candidate {
     NnShaderTiling tiling;
     double cost;
@@ -82,6 +86,35 @@ static double estimate_attended(const NnShaderCaps *caps, const NnShaderProduct 
     return rounds * hypot(groups_of_a_core(caps, p, t) * round, 50.0 * t->pixels + 100);
 }
 
+static double estimate_cooperative(const NnShaderCaps *caps, const NnShaderProduct *p,
+                                   const NnShaderTiling *t)
+{
+    const NnShaderSpread s = nn_shader_spread_of(caps, t);
+    const double groups = groups_of_a_core(caps, p, t), tile = t->pixels * t->slices;
+    const double stages = ceil((double) p->rounds / t->staged);
+    const double rows = nn_shader_spread_rows(caps, &s),
+                 columns = nn_shader_spread_columns(caps, &s);
+    const double steps = 4.0 * t->staged / s.parts / caps->matrix_depth;
+    const double inputs = p->loads * ceil((double) s.pixels * t->staged / caps->group_size);
+    const double weights = ceil(s.filters * t->staged / 2.0 / caps->group_size);
+
+    const double work = groups * (stages * (steps * (12 * rows * columns + 16 * (rows + columns)) +
+                                            30 * inputs + 50 * weights) +
+                                  60 * tile * s.parts);
+    const double latency =
+        stages * (600 + steps * 20 * rows * columns + 15 * inputs) + 1500 + 60 * tile;
+    const double share = MAX((8 * rows * columns + 2 * inputs + 4 * weights + 50) / 500,
+                             nn_shader_cooperative_cells(caps, t) / 14000.);
+    return hypot(work, latency * MAX(groups * share, 1));
+}
+
+static double estimate_head(const NnShaderCaps *caps, const NnShaderProduct *p,
+                            const NnShaderTiling *t)
+{
+    const double stretches = ceil((double) p->rounds / nn_shader_columns(caps, t));
+    return stretches * hypot(groups_of_a_core(caps, p, t) * 100, 200);
+}
+
 static bool fits_staged(const NnShaderCaps *caps, const NnShaderProduct *p, const NnShaderTiling *t)
 {
     const NnShaderStage stage = nn_shader_stage_of(caps, p, t);
@@ -93,6 +126,43 @@ static bool fits_staged(const NnShaderCaps *caps, const NnShaderProduct *p, cons
            (p->loads == 1 || inputs * stage.packing <= 4) &&
            (stage.inputs + stage.weights + stage.slices) * NN_SHADER_TEXEL_BYTES <=
                caps->max_shared_bytes;
+}
+
+static bool fits_spread(const NnShaderCaps *caps, const NnShaderSpread *s)
+{
+    const int rows = nn_shader_spread_rows(caps, s), columns = nn_shader_spread_columns(caps, s);
+    return MIN(rows, columns) > 0 && MAX(rows, columns) <= NN_SHADER_MAX_MATRICES &&
+           rows * columns * caps->matrix_pixels * caps->matrix_filters <=
+               MOST_SUMS * caps->subgroup;
+}
+
+/* Whether half of a side would do too. */
+static bool is_wasteful(int side, int least, int64_t count)
+{
+    return side > least && side / 2 >= count;
+}
+
+static bool fits_cooperative(const NnShaderCaps *caps, const NnShaderProduct *p,
+                             const NnShaderTiling *t)
+{
+    const NnShaderSpread s = nn_shader_spread_of(caps, t);
+    const int most_cells = caps->max_shared_bytes / NN_SHADER_TEXEL_BYTES;
+    if (!fits_spread(caps, &s) || is_wasteful(s.pixels, 4 * caps->matrix_pixels, p->pixels) ||
+        is_wasteful(s.filters, 4 * caps->matrix_filters, 4 * p->slices))
+        return false;
+    if (p->attends) {
+        const NnShaderHead head = nn_shader_head_of(caps, p, t);
+        return t->pixels <= NN_SHADER_MAX_QUERIES && fits_spread(caps, &head.scoring) &&
+               head.keys.rows % caps->matrix_depth == 0 && head.cells <= most_cells;
+    }
+    const int least = t->parts * caps->matrix_depth / 4;
+    const int64_t inputs = nn_div_up((int64_t) s.pixels * t->staged / 2, caps->group_size),
+                  weights = nn_div_up((int64_t) s.filters * t->staged / 2, caps->group_size);
+    return t->staged >= least && !is_wasteful(t->staged, least, p->rounds) &&
+           t->split <= t->parts && inputs + weights <= NN_SHADER_MAX_CELLS &&
+           (p->loads == 1 || inputs <= 2) && nn_shader_cooperative_cells(caps, t) <= most_cells &&
+           (p->held == NN_NONE ||
+            (s.pixels >= p->pixels && nn_shader_plane_cells(caps, p, t) <= most_cells));
 }
 
 static bool fits(const NnShaderCaps *caps, const NnShaderProduct *p, const NnShaderTiling *t)
@@ -140,11 +210,49 @@ static void add_shapes(GArray *candidates, const NnShaderCaps *caps, const NnSha
     }
 }
 
+/* With the invocations' tiles set, each way to spread the subgroups and to stage the sum. */
+static void add_spreads(GArray *candidates, const NnShaderCaps *caps, const NnShaderProduct *p,
+                        NnShaderTiling t)
+{
+    const int subgroups = caps->group_size / caps->subgroup;
+    for (t.down = 1; t.down <= subgroups; t.down *= 2) {
+        for (t.parts = 1; t.parts <= (p->attends ? 1 : subgroups / t.down); t.parts *= 2) {
+            for (t.staged = 2; t.staged <= (p->attends ? 2 : 128); t.staged *= 2) {
+                if (!fits_cooperative(caps, p, &t))
+                    continue;
+                const Candidate candidate = {
+                    t, (p->attends ? estimate_head : estimate_cooperative)(caps, p, &t)};
+                g_array_append_val(candidates, candidate);
+            }
+        }
+    }
+}
+
+static void add_cooperative(GArray *candidates, const NnShaderCaps *caps, const NnShaderProduct *p)
+{
+    NnShaderTiling t;
+    for (t.row = 4; t.row <= WARP; t.row *= 2) {
+        /* A row of invocations is as long as it can be, unless its length decides a stretch. */
+        for (t.pixels = 1; t.pixels <= (p->attends || t.row == WARP ? 8 : 1); t.pixels *= 2) {
+            for (t.slices = 1; t.slices <= MIN(8, MOST_RESULTS / t.pixels); t.slices *= 2) {
+                /* Only a group with fewer results than invocations splits. */
+                const bool may_split = t.pixels * t.slices == 1 && !p->attends;
+                for (t.split = 1; t.split <= 1 + may_split && t.row * t.split <= caps->group_size;
+                     t.split++)
+                    add_spreads(candidates, caps, p, t);
+            }
+        }
+    }
+}
+
 GArray *nn_shader_tilings(const NnShaderCaps *caps, const NnShaderProduct *product)
 {
     g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(Candidate));
-    NnShaderTiling t;
-    for (t.staged = 0; t.staged <= 8; t.staged = MAX(2 * t.staged, 2)) {
+    if (product->cooperates)
+        add_cooperative(candidates, caps, product);
+    const bool is_settled = caps->only_matrices && candidates->len;
+    NnShaderTiling t = {0};
+    for (t.staged = 0; !is_settled && t.staged <= 8; t.staged = MAX(2 * t.staged, 2)) {
         for (t.pixels = 1; t.pixels <= 8; t.pixels *= 2) {
             const int most = t.staged ? caps->staged_tile : caps->max_tile;
             for (t.slices = 1; t.slices <= 8 && t.pixels * t.slices <= most; t.slices *= 2)
