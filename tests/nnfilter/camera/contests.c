@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* backend=auto on a board's GPU. A handicap, far longer than any run, decides who wins. */
 #include <glib/gstdio.h>
+#include <gst/gl/gl.h>
+#include <gst/gl/gstglfuncs.h>
 #include <math.h>
 
 #include "gpu/cache.h"
