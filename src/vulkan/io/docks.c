@@ -3,6 +3,9 @@
 
 #include <unistd.h>
 
+/* llvmpipe imports a buffer only from memory that has room after it. */
+#define SLACK 256
+
 typedef struct Dock {
     NnVkBuffer *buffer;
     VkSemaphore semaphores[NN_GPU_SIGNAL_COUNT];
@@ -76,7 +79,8 @@ static VkResult export_dock(const NnVkDocks *docks, Dock *dock, NnGpuExport *exp
 {
     VkDevice device = docks->device->handle;
     VkResult result;
-    dock->buffer = nn_vk_buffer_new(docks->device, exported->size, NN_GPU_RESIDENT, true, &result);
+    dock->buffer =
+        nn_vk_buffer_new(docks->device, exported->size + SLACK, NN_GPU_RESIDENT, true, &result);
     if (!dock->buffer)
         return result;
     exported->allocation = dock->buffer->allocation;
@@ -93,7 +97,7 @@ static VkResult export_dock(const NnVkDocks *docks, Dock *dock, NnGpuExport *exp
 /* Of an idle dock. */
 static bool make_room(NnVkDocks *docks, Dock *dock, size_t size, GError **error)
 {
-    if (dock->buffer && dock->buffer->size >= size)
+    if (dock->buffer && dock->buffer->size >= size + SLACK)
         return true;
     clear_dock(docks, dock);
     NnGpuExport exported = {size, .memory = -1, {-1, -1}};
