@@ -21,7 +21,7 @@ static bool copy_piece(void *data, GError **error)
     NnVkDevice *device = upload->to->device;
     nn_vk_copy(&device->gpu, upload->from, (uintptr_t) upload->to, upload->start);
     upload->fence = nn_vk_flush(device);
-    return true;
+    return nn_vk_check_call(&device->gpu, "uploading weights", error);
 }
 
 NnVkBuffer *nn_vk_upload(NnVkDevice *device, const void *data, size_t size, GError **error)
@@ -33,10 +33,10 @@ NnVkBuffer *nn_vk_upload(NnVkDevice *device, const void *data, size_t size, GErr
     for (Upload upload = {buffer}; ok && upload.start < size; upload.start += PIECE) {
         upload.from = (NnGpuRange){(uintptr_t) piece, 0, MIN(size - upload.start, PIECE)};
         memcpy(piece->map, (const char *) data + upload.start, upload.from.size);
-        nn_vk_call(&device->gpu, copy_piece, &upload, NULL);
-        ok = nn_vk_check(device,
-                         nn_vk_wait(device, upload.fence) ? VK_SUCCESS : VK_ERROR_DEVICE_LOST,
-                         "uploading weights", error);
+        const bool sent = nn_vk_call(&device->gpu, copy_piece, &upload, error);
+        const bool done = nn_vk_wait(device, upload.fence);
+        ok =
+            sent && (done || nn_vk_check(device, VK_ERROR_DEVICE_LOST, "uploading weights", error));
     }
     return ok ? g_steal_pointer(&buffer) : NULL;
 }

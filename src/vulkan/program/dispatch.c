@@ -146,8 +146,10 @@ bool nn_vk_dispatches_time(NnVkDevice *device, const NnGpuRange *ranges,
         record_barrier(recorder.commands);
         vkCmdWriteTimestamp(recorder.commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, i + 1);
     }
-    result = nn_vk_wait(device, nn_vk_flush(device)) ? read_timestamps(device, pool, count, ns)
-                                                     : VK_ERROR_DEVICE_LOST;
+    const uint64_t fence = nn_vk_flush(device);
+    const bool sent = nn_vk_check_call(&device->gpu, "timing", error);
+    result = nn_vk_wait(device, fence) ? read_timestamps(device, pool, count, ns)
+                                       : VK_ERROR_DEVICE_LOST;
     vkDestroyQueryPool(device->handle, pool, NULL);
-    return nn_vk_check(device, result, "timing", error);
+    return sent && nn_vk_check(device, result, "timing", error);
 }
