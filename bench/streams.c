@@ -32,7 +32,7 @@ static struct {
 static const GOptionEntry entries[] = {
     {"model", 0, 0, G_OPTION_ARG_FILENAME, &options.model, "The model", "FILE"},
     {"picture", 0, 0, G_OPTION_ARG_FILENAME, &options.picture, "A PNG picture", "FILE"},
-    {"backend", 0, 0, G_OPTION_ARG_STRING, &options.backend, "gl (default) or cpu", "NAME"},
+    {"backend", 0, 0, G_OPTION_ARG_STRING, &options.backend, "gl (default), vulkan or cpu", "NAME"},
     {"precision", 0, 0, G_OPTION_ARG_STRING, &options.precision, "fp32 (default) or fp16", "NAME"},
     {"streams", 0, 0, G_OPTION_ARG_INT, &options.streams, "Streams side by side (1)", "N"},
     {"seconds", 0, 0, G_OPTION_ARG_DOUBLE, &options.seconds, "Of each measurement (5)", "S"},
@@ -157,9 +157,10 @@ static char *describe(const char *filter_properties, bool cascade)
                 options.backend, options.precision, options.with, filter_properties,
                 options.second ? "" : "queue max-size-buffers=2 !");
         if (cascade)
-            g_string_append_printf(
-                text, "nnfilter name=second%d backend=%s inference-region=objects %s ! nndecode ! ",
-                i, options.backend, options.with);
+            g_string_append_printf(text,
+                                   "nnfilter name=second%d backend=%s precision=%s "
+                                   "inference-region=objects %s ! nndecode ! ",
+                                   i, options.backend, options.precision, options.with);
         g_string_append_printf(text, "fakesink name=sink%d sync=false", i);
     }
     return g_string_free(text, FALSE);

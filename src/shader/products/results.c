@@ -35,8 +35,16 @@ static void store(const NnShaderTile *tile, const Result *r)
     NnShaderCode *code = tile->code;
     NnShader *sh = code->sh;
     const NnShaderPlace *place = &code->places[code->result];
-    nn_shader_open(sh, "if (%s < %" PRId64 " && %s < %" PRId64 ")", r->pixel, tile->product.pixels,
-                   r->slice, tile->product.slices);
+    const NnShaderTiling *t = &tile->tiling;
+    /* A compiler moves the epilogue's loads into a branch, where each waits for the one before. */
+    const bool is_inside = tile->product.pixels % ((int64_t) t->row * t->pixels) == 0 &&
+                           sh->caps->staged_tile &&
+                           tile->product.slices % ((int64_t) tile->columns * t->slices) == 0;
+    if (is_inside)
+        nn_shader_open(sh, "%s", "");
+    else
+        nn_shader_open(sh, "if (%s < %" PRId64 " && %s < %" PRId64 ")", r->pixel,
+                       tile->product.pixels, r->slice, tile->product.slices);
     if (tile->product.held != NN_NONE)
         nn_shader_line(sh, "scratch[%s + %s * %" PRId64 " + %s] = floatBitsToUint(%s);",
                        nn_shader_plane_origin(tile), r->slice, tile->product.pixels, r->pixel,

@@ -95,15 +95,17 @@ static double estimate_cooperative(const NnShaderCaps *caps, const NnShaderProdu
     const double rows = nn_shader_spread_rows(caps, &s),
                  columns = nn_shader_spread_columns(caps, &s);
     const double steps = 4.0 * t->staged / s.parts / caps->matrix_depth;
-    const double inputs = p->loads * ceil((double) s.pixels * t->staged / caps->group_size);
+    const double cells = ceil(s.pixels * t->staged / 2.0 / caps->group_size);
     const double weights = ceil(s.filters * t->staged / 2.0 / caps->group_size);
+    const bool mixes_taps =
+        p->depth % ((int64_t) 4 * t->staged) && p->rounds > nn_div_up(p->depth, 4);
+    const double inputs = cells * (4.2 * p->loads - 3.2 + 3.3 * mixes_taps);
 
-    const double work = groups * (stages * (steps * (12 * rows * columns + 16 * (rows + columns)) +
-                                            30 * inputs + 50 * weights) +
-                                  60 * tile * s.parts);
+    const double stage = 30 * steps * (rows + columns) + 23 * inputs + 49 * weights;
+    const double work = groups * (stages * stage + 75 * tile * s.parts);
     const double latency =
-        stages * (600 + steps * 20 * rows * columns + 15 * inputs) + 1500 + 60 * tile;
-    const double share = MAX((8 * rows * columns + 2 * inputs + 4 * weights + 50) / 500,
+        stages * (204 + 81 * inputs + 8 * steps * rows * columns) + 185 * tile + 2100;
+    const double share = MAX((8 * rows * columns + 1.4 * (cells * p->loads + weights)) / 78,
                              nn_shader_cooperative_cells(caps, t) / 14000.);
     return hypot(work, latency * MAX(groups * share, 1));
 }
@@ -111,8 +113,12 @@ static double estimate_cooperative(const NnShaderCaps *caps, const NnShaderProdu
 static double estimate_head(const NnShaderCaps *caps, const NnShaderProduct *p,
                             const NnShaderTiling *t)
 {
-    const double stretches = ceil((double) p->rounds / nn_shader_columns(caps, t));
-    return stretches * hypot(groups_of_a_core(caps, p, t) * 100, 200);
+    const double team = nn_shader_columns(caps, t), tile = t->pixels * t->slices;
+    const double stretches = ceil((double) p->rounds / team);
+    const double loads = team * ((double) p->key_depth + 4 * team * t->slices) / caps->group_size;
+    const double work =
+        groups_of_a_core(caps, p, t) * (8 * loads + 25 * t->pixels + 10 * tile + 20);
+    return stretches * hypot(work, 3 * loads + 30 * t->pixels + 60) / 2;
 }
 
 static bool fits_staged(const NnShaderCaps *caps, const NnShaderProduct *p, const NnShaderTiling *t)

@@ -3,6 +3,8 @@
 
 #include "gpu/parts.h"
 
+/* Waking up can take a third as long as a small model does on a desktop's GPU. */
+#define SPIN_US 2000
 #define AWAIT_NS 100000000
 #define WAIT_LIMIT_NS 120000000000
 
@@ -87,7 +89,15 @@ bool nn_vk_has_passed(NnVkDevice *device, uint64_t fence)
 
 void nn_vk_await(NnGpu *gpu, uint64_t fence)
 {
-    wait_for_fence(stream_of(gpu), fence, AWAIT_NS);
+    NnVkDevice *device = (NnVkDevice *) gpu;
+    const bool spins =
+        device->adapter.properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+    for (const int64_t end = g_get_monotonic_time() + SPIN_US;
+         spins && g_get_monotonic_time() < end; g_thread_yield()) {
+        if (nn_vk_has_passed(device, fence))
+            return;
+    }
+    wait_for_fence(device->stream, fence, AWAIT_NS);
 }
 
 NnGpuProgress nn_vk_poll(NnGpu *gpu, uint64_t fence, uint64_t timeout_ns, bool gives_up)
@@ -165,7 +175,8 @@ static VkResult begin(NnVkStream *stream)
         return result;
     stream->open = g_queue_pop_head(&stream->idle);
     next->used = 0;
-    record_barrier(next->commands, OUR_STAGES, OUR_READS | OUR_WRITES);
+    if (stream->queued.length)
+        record_barrier(next->commands, OUR_STAGES, OUR_READS | OUR_WRITES);
     return VK_SUCCESS;
 }
 

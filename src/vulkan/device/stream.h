@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A device's queue as a stream of commands, as GL has one. A call holds its lock, and what the call
- * records is submitted by its end. Each submission starts with a barrier, and has the next number
- * of a timeline, which is also its fence. */
+ * records is submitted by its end. Each submission waits for those before it, and has the next
+ * number of a timeline, which is also its fence. */
 #pragma once
 
 #include "vulkan/device/buffer.h"

@@ -123,6 +123,11 @@ static bool build_candidates(void *data, NnShaderDispatch *const *shaders, int c
 static bool time_in_call(void *data, GError **error)
 {
     const Tuning *t = data;
+    /* The first dispatch of a submission takes longer, so that is none of those that are timed. */
+    NnVkRecorder recorder = {t->plan->device, nn_vk_commands(t->plan->device), t->plan->ranges};
+    const int last = t->first + t->count - 1;
+    nn_vk_record(&recorder, &t->candidates, last, last + 1);
+    nn_vk_barrier(&t->plan->device->gpu);
     return nn_vk_dispatches_time(t->plan->device, t->plan->ranges, &t->candidates, t->first,
                                  t->count, t->ns, error);
 }
