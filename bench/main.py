@@ -35,8 +35,6 @@ class Entry:
 
 
 CONTESTANTS = {
-    "fp32": [Entry("ours fp32", "ours:Ours", ("fp32",), (".onnx", ".tflite"))],
-    "fp16": [Entry("ours fp16", "ours:Ours", ("fp16",))],
     "cudnn": [Entry("graph", "peers.pytorch:Cudnn")],
     "compile": [Entry("compile", "peers.pytorch:Compiled", (layout,)) for layout in ("NCHW", "NHWC")],
     "ncnn": [Entry("ncnn", "peers.ncnn_vulkan:Ncnn")],
@@ -44,18 +42,20 @@ CONTESTANTS = {
     "openvino": [Entry("OpenVINO", "peers.intel:OpenVino")],
     "litert": [Entry("LiteRT", "peers.litert:LiteRt", formats=(".tflite",))],
 }
-PEERS = {"gl": ["cudnn", "compile", "ncnn"], "cpu": ["onnxruntime", "openvino", "litert"]}
-PRECISIONS = {"gl": ["fp32", "fp16"], "cpu": ["fp32"]}
+DEVICES = {"gl": "gpu", "vulkan": "gpu", "cpu": "cpu"}
+FORMATS = {"fp32": (".onnx", ".tflite"), "fp16": (".onnx",)}
+PEERS = {"gpu": ["cudnn", "compile", "ncnn"], "cpu": ["onnxruntime", "openvino", "litert"]}
+PRECISIONS = {"gpu": ["fp32", "fp16"], "cpu": ["fp32"]}
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("bench/run", description=__doc__)
     add = parser.add_argument
     tool = shutil.which("gst-nn") or ROOT / "build/tools/gst-nn"
-    add("--backend", choices=SETS, default="gl")
+    add("--backend", nargs="+", choices=DEVICES, default=["gl"], dest="backends", help="ours, on one kind of device")
     add("--models", nargs="+", metavar="NAME", help="models or sets (see bench/README.md); default: all")
-    add("--peers", nargs="*", choices=PEERS["gl"] + PEERS["cpu"], help="default: all of the back end's")
-    add("--precisions", nargs="*", choices=PRECISIONS["gl"], help="ours to measure; default: all of the back end's")
+    add("--peers", nargs="*", choices=PEERS["gpu"] + PEERS["cpu"], help="default: all of the back end's")
+    add("--precisions", nargs="*", choices=PRECISIONS["gpu"], help="ours to measure; default: all of the back end's")
     add("--tune", action="store_true", help="let gst-nn tune its kernels")
     add("--threads", type=int, default=2, help="cores for the CPU back end and its peers (default: 2)")
     add("--seconds", type=float, help="time for each of a peer's variants (default: 0.2, or 2 on the CPU)")
@@ -76,7 +76,10 @@ def _parser() -> argparse.ArgumentParser:
 def _options() -> argparse.Namespace:
     parser = _parser()
     options = parser.parse_args()
-    sets = SETS[options.backend]
+    options.device, *others = {DEVICES[backend] for backend in options.backends}
+    if others:
+        parser.error("the CPU has other models and peers, and so a run of its own")
+    sets = SETS[options.device]
     known = [name for members in sets.values() for name in members]
     wanted = {name for choice in options.models or sets for name in sets.get(choice, [choice])}
     if unknown := wanted - set(known):
@@ -84,12 +87,12 @@ def _options() -> argparse.Namespace:
     options.models = [name for name in known if name in wanted]
     for name, defaults in (("peers", PEERS), ("precisions", PRECISIONS)):
         if getattr(options, name) is None:
-            setattr(options, name, defaults[options.backend])
+            setattr(options, name, defaults[options.device])
     if options.precisions and not shutil.which(options.gst_nn):
         parser.error(f"{options.gst_nn} is missing: build the project, or give --gst-nn")
-    if options.cpu_time and options.backend != "cpu":
+    if options.cpu_time and options.device != "cpu":
         parser.error("--cpu-time is for --backend cpu")
-    options.seconds = options.seconds or (2 if options.backend == "cpu" else 0.2)
+    options.seconds = options.seconds or (2 if options.device == "cpu" else 0.2)
     options.output_dir = options.output_dir or options.work_dir
     return options
 
@@ -97,7 +100,12 @@ def _options() -> argparse.Namespace:
 class Benchmark:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
-        self.entries = [entry for name in options.precisions + options.peers for entry in CONTESTANTS[name]]
+        self.ours = [
+            Entry(f"{backend} {precision}", "ours:Ours", (backend, precision), FORMATS[precision])
+            for backend in options.backends
+            for precision in options.precisions
+        ]
+        self.entries = self.ours + [entry for name in options.peers for entry in CONTESTANTS[name]]
         self.results: report.Results = {name: [] for name in options.models}
         self.workers: list[Worker] = []
         self.start = time.monotonic()
@@ -147,7 +155,7 @@ class Benchmark:
             pool.shutdown(wait=False, cancel_futures=True)
 
     def save(self) -> str:
-        text = report.markdown(self.results, SETS[self.options.backend], shlex.join(["bench/run", *sys.argv[1:]]))
+        text = report.markdown(self.results, SETS[self.options.device], shlex.join(["bench/run", *sys.argv[1:]]))
         cells = {name: [asdict(cell) for cell in row] for name, row in self.results.items()}
         folder = self.options.output_dir
         folder.mkdir(parents=True, exist_ok=True)
@@ -172,12 +180,12 @@ class Benchmark:
 
     def succeeded(self) -> bool:
         timed = [{cell.column for cell in cells if cell.median_ms} for cells in self.results.values()]
-        return all(f"ours {precision}" in columns for columns in timed for precision in self.options.precisions)
+        return all(entry.column in columns for columns in timed for entry in self.ours)
 
 
 def main() -> int:
     options = _options()
-    if options.backend == "cpu":
+    if options.device == "cpu":
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     # The processes fill the cores between them.
     for name in ("OMP_NUM_THREADS", "TORCHINDUCTOR_COMPILE_THREADS"):

@@ -42,7 +42,7 @@ MODELS = {
     "ppocr_lstm_dynquant": Model((1, 3, 32, 320), quantize=("ppocr_rec_lstm", "dynamically")),
 }
 SETS = {
-    "gl": {
+    "gpu": {
         "mobile": ["mobilenet_v2", "yolox_nano", "yunet_n_dynamic", "nanodet_m_320", "ultraface_rfb320"],
         "heavy": ["resnet18", "resnet50", "yolo11n", "vit_tiny"],
         "batch": ["mobilenet_v2_x16", "resnet50_x16", "vit_tiny_x16"],

@@ -13,16 +13,16 @@ from measure import Case, Cell, attempt, check
 
 
 class Ours:
-    def __init__(self, case: Case, options: Namespace, precision: str) -> None:
-        self.case, self.options, self.precision = case, options, precision
+    def __init__(self, case: Case, options: Namespace, backend: str, precision: str) -> None:
+        self.case, self.options, self.backend, self.precision = case, options, backend, precision
         # Tuning times kernels, so it must wait until nothing else runs.
         if not options.tune:
             self._check()
 
     def _call(self, command: str, *arguments: str) -> str:
         options = self.options
-        line = [options.gst_nn, command, self.case.model, "--backend", options.backend, "--precision", self.precision]
-        line += ["--threads", str(options.threads)] if options.backend == "cpu" else []
+        line = [options.gst_nn, command, self.case.model, "--backend", self.backend, "--precision", self.precision]
+        line += ["--threads", str(options.threads)] if self.backend == "cpu" else []
         line += ["--tune"] if options.tune else []
         result = subprocess.run([*line, *arguments], capture_output=True, text=True, check=False)
         if result.returncode != 0:
@@ -42,11 +42,12 @@ class Ours:
             self._check()
         shape = "x".join(map(str, self.case.shape))
         arguments = ["--shape", f"{self.case.input_name}={shape}", "--json"]
-        arguments += ["--seconds", str(self.options.seconds)] if self.options.backend == "cpu" else []
+        # A GPU needs some tenths of a second to raise its clocks, and gst-nn warms up for a quarter of this.
+        arguments += ["--seconds", str(self.options.seconds if self.backend == "cpu" else max(self.options.seconds, 1))]
         figures = dict(json.loads(self._call("bench", *arguments)))
         if self.options.cpu_time:
             figures.update(median_ms=figures["cpu_median_ms"], p99_ms=figures["cpu_p99_ms"])
         return figures
 
     def measure(self) -> list[Cell]:
-        return [attempt(f"ours {self.precision}", "", self._bench)]
+        return [attempt(f"{self.backend} {self.precision}", "", self._bench)]

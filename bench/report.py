@@ -8,7 +8,11 @@ from measure import Cell
 Results = dict[str, list[Cell]]
 
 # Each heading shows the fastest right answer among a column's variants with this prefix.
-OURS = {"Ours fp32": ("ours fp32", ""), "Ours fp16": ("ours fp16", "")}
+OURS = {
+    f"Ours, {backend} {precision}": (f"{backend} {precision}", "")
+    for backend in ("gl", "vulkan", "cpu")
+    for precision in ("fp32", "fp16")
+}
 PEERS = {
     "Eager, best": ("eager", ""),
     "CUDA graph, fp32": ("graph", "fp32"),

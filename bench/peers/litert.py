@@ -42,7 +42,7 @@ def _open(model: Path, threads: int) -> Interpreter:
 def _check_ours(model: Path, picture: Path, options: Namespace) -> None:
     """No tolerance suits a quantised network's outputs, so the tests' rule judges each of its operators."""
     script = ROOT / "tests/tflite/against_litert.py"
-    line = [sys.executable, script, options.gst_nn, model, "--backends", options.backend, "--pictures", picture]
+    line = [sys.executable, script, options.gst_nn, model, "--backends", "cpu", "--pictures", picture]
     result = subprocess.run(list(map(str, line)), capture_output=True, text=True, check=False)
     if result.returncode != 0:
         raise WrongAnswerError(result.stdout or result.stderr[-250:])
