@@ -197,6 +197,7 @@ bool options_open_backend(const Options *options, int index, NnChoice *choice, G
         .kind = options->backends[index],
         .may_create_context = true,
         .threads = options->threads,
+        .precision = options->compile.precision,
     };
     return nn_choose_backend(choice, &request, error);
 }

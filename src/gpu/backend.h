@@ -18,10 +18,9 @@ typedef struct NnGpuBackend {
 void nn_gpu_backend_init(NnGpuBackend *self, NnGpu *gpu, const NnShaderCaps *caps);
 void nn_gpu_backend_clear(NnGpuBackend *self);
 
-/* Whether its shaders run on the CPU. */
-static inline bool nn_gpu_backend_is_software(const NnBackend *backend)
+static inline const NnShaderCaps *nn_gpu_caps_of(const NnBackend *backend)
 {
-    return ((const NnGpuBackend *) backend)->caps.software;
+    return &((const NnGpuBackend *) backend)->caps;
 }
 
 /* For NnBackendFuncs. */

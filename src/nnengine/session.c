@@ -301,6 +301,9 @@ NneSession *nne_model_compile(NneModel *model, const NneOptions *options, GError
         .context = options->gl_context,
         .may_create_context = true,
         .threads = options->threads,
+        /* An application that gives its context wants the work done there. */
+        .precision = options->gl_context ? NN_PRECISION_FP32 : (NnPrecision) options->precision,
+        .is_near_gl = options->gl_context,
     };
     if (!check_options(options, error) || !nn_choose_backend(&self->choice, &backend, error))
         return NULL;
@@ -313,7 +316,6 @@ NneSession *nne_model_compile(NneModel *model, const NneOptions *options, GError
         .options = {(NnPrecision) options->precision, .tune = options->tune},
         .exclusive = context && (options->gl_context || !nn_gl_context_is_hardware(context)),
     };
-    /* An application that gives its context wants the work done there. */
     self->choice.provisional &= !options->gl_context;
     describe(self, &self->choice, self->choice.reason);
     return compile_early(self, error) ? g_steal_pointer(&self) : NULL;

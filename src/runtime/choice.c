@@ -39,7 +39,7 @@ static bool open_gl(NnChoice *choice, const NnBackendRequest *request, GError **
     g_autoptr(NnBackend) gl = context ? nn_gl_backend_new(context, request->loader, error) : NULL;
     if (!gl)
         return false;
-    if (request->kind == NN_BACKEND_AUTO && nn_gpu_backend_is_software(gl))
+    if (request->kind == NN_BACKEND_AUTO && nn_gpu_caps_of(gl)->software)
         return nn_fail(error, NN_ERROR_DEVICE, "the GL renderer, %s, runs in software",
                        gl->renderer);
     gl->host = nn_cpu_backend_new(request->threads);
@@ -62,6 +62,36 @@ static bool open_vulkan(NnChoice *choice, const NnBackendRequest *request, GErro
     return true;
 }
 
+/* Why Vulkan is the better of the two, or NULL. `gl` is NULL if that has no GPU. A run that crosses
+ * from one driver to the other loses more time than Vulkan gains, unless it has matrix units. */
+static const char *case_for_vulkan(const NnBackend *vulkan, const NnBackend *gl,
+                                   const NnBackendRequest *request)
+{
+    if (!gl)
+        return vulkan->batch_flops < DESKTOP_BATCH_FLOPS ? NULL : "only Vulkan has a hardware GPU";
+    if (!nn_gpu_caps_of(vulkan)->prefers_vulkan || (request->is_near_gl && !vulkan->reads_textures))
+        return NULL;
+    if (request->precision == NN_PRECISION_FP16 && nn_gpu_caps_of(vulkan)->subgroup)
+        return "Vulkan reaches this GPU's matrix units";
+    return request->is_near_gl ? NULL : "Vulkan is faster on this GPU, for data from system memory";
+}
+
+static void prefer_vulkan(NnChoice *choice, const NnBackendRequest *request)
+{
+    const NnBackend *gl = choice->kind == NN_BACKEND_GL ? choice->backend : NULL;
+    g_auto(NnChoice) other = {0};
+    if ((gl && (!nn_gpu_caps_of(gl)->prefers_vulkan ||
+                (request->is_near_gl && request->precision != NN_PRECISION_FP16))) ||
+        !open_vulkan(&other, request, NULL))
+        return;
+    other.reason = g_strdup(case_for_vulkan(other.backend, gl, request));
+    if (other.reason) {
+        const NnChoice loser = *choice;
+        *choice = other;
+        other = loser;
+    }
+}
+
 static void choose_automatically(NnChoice *choice, const NnBackendRequest *request)
 {
     g_autoptr(GError) why_not = NULL;
@@ -81,6 +111,7 @@ bool nn_choose_backend(NnChoice *choice, const NnBackendRequest *request, GError
 {
     if (request->kind == NN_BACKEND_AUTO) {
         choose_automatically(choice, request);
+        prefer_vulkan(choice, request);
         return true;
     }
     if (request->kind == NN_BACKEND_CPU) {

@@ -22,6 +22,10 @@ typedef struct NnBackendRequest {
     GstGLContext *context, *loader; /* optional; see nn_gl_backend_new() */
     bool may_create_context;        /* if `context` is NULL; this initialises GStreamer */
     int threads;                    /* of the CPU back end; 0 is its default */
+
+    /* What NN_BACKEND_AUTO goes by. */
+    NnPrecision precision;
+    bool is_near_gl; /* frames come from GL, or pictures go there */
 } NnBackendRequest;
 
 #define NN_REASON_ASKED_FOR "it was asked for"

@@ -44,7 +44,7 @@ static const struct {
               "buffer_activations=1"},
     {"NVIDIA", "max_work=0,cores=128,max_tile=8,staged_tile=16,max_split=32,max_merged=12,"
                "fused_depthwise=128,fused_planes=1,buffer_weights=1,buffer_activations=1,"
-               "batch_mflops=128000"},
+               "batch_mflops=128000,prefers_vulkan=1"},
 };
 
 char *nn_shader_vendor_caps(const char *name)

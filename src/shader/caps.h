@@ -54,6 +54,7 @@ typedef enum NnShaderHalves {
     X(fused_depthwise) /* most filters of a 1x1 convolution that takes in a 3x3 depthwise one */  \
     X(fused_planes)    /* on small pictures, a depthwise one or a pool takes in a 1x1 one */      \
     X(batch_mflops)    /* the most work that a batch is made up to, in millions of operations */  \
+    X(prefers_vulkan)  /* which was measured to be faster there than GL */                        \
     X(buffer_weights)  /* else textures */                                                        \
     X(buffer_activations)                                                                         \
     /* For tests: memory is filled with NaN before each run. */                                   \

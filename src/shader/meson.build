@@ -22,6 +22,7 @@ shader_sources = files(
   'lower/refuse.c',
   'plan/dispatches.c',
   'plan/draws.c',
+  'plan/formats.c',
   'plan/fusion.c',
   'plan/hosts.c',
   'plan/lanes.c',

@@ -19,6 +19,7 @@ typedef struct NnLoad {
     GCancellable *overtaken;
     NnErrand *errand; /* unless it took no time; until it is done, the fields below are its own */
     NnSetup *setup;
+    NnChoice choice; /* under backend=auto; it keeps the device open for the hold */
     NnHold *hold;
     bool no_model;
     GError *error;
@@ -181,9 +182,18 @@ static void download_first(void *data)
 bool nn_loader_start(NnLoader *loader)
 {
     g_autofree char *location = NULL;
-    g_object_get(loader->element, "model", &location, NULL);
-    if (!location || !nn_location_is_remote(location))
-        return read_first(loader, NULL);
+    NnBackendKind kind;
+    g_object_get(loader->element, "model", &location, "backend", &kind, NULL);
+    const bool is_remote = location && nn_location_is_remote(location);
+    if (!is_remote && !read_first(loader, NULL))
+        return false;
+
+    /* A driver may stop GL while it opens a Vulkan device, so that is done before frames flow. The
+     * first load reports any failure. */
+    if (kind == NN_BACKEND_VULKAN)
+        nn_choose_backend(&loader->early, &(NnBackendRequest){kind}, NULL);
+    if (!is_remote)
+        return true;
 
     /* Nothing can interrupt a change of state, so the stream waits in its place. */
     guard_stream(loader, GST_PAD_PROBE_TYPE_BLOCK_DOWNSTREAM, NULL);
@@ -229,16 +239,18 @@ static void make_hold(NnLoad *load)
     work->size = input_size(load->setup, load->extent);
 
     /* The compiled model's own reason is that of whoever asked first. */
-    g_auto(NnChoice) choice = {0};
+    NnChoice *choice = &load->choice;
     if (load->target.backend.kind == NN_BACKEND_AUTO)
-        nn_choose_backend(&choice, &load->target.backend, NULL);
-    choice.provisional &= work->frames.rows > 0;
-    NnContest *contest = nn_contest_new(&choice, work, &load->target);
+        nn_choose_backend(choice, &load->target.backend, NULL);
+    if (choice->kind == NN_BACKEND_VULKAN)
+        load->target.backend.kind = NN_BACKEND_VULKAN;
+    choice->provisional &= work->frames.rows > 0;
+    NnContest *contest = nn_contest_new(choice, work, &load->target);
 
     NnHold *hold = load->hold = nn_hold_new(work->network, work->size, &load->target);
     hold->contest = contest;
     hold->is_judged = contest && load->target.backend.kind != NN_BACKEND_AUTO;
-    const char *reason = choice.reason ? choice.reason : NN_REASON_ASKED_FOR;
+    const char *reason = choice->reason ? choice->reason : NN_REASON_ASKED_FOR;
     hold->reason = g_strdup(hold->is_judged ? nn_contest_verdict(contest)->reason : reason);
 }
 
@@ -271,6 +283,8 @@ static void find_target(NnLoad *load, GstBuffer *frame)
         load->target.backend.context =
             nn_gl_share_get_context(loader->gl, frame, kind == NN_BACKEND_GL ? &load->error : NULL);
     g_prefix_error(&load->error, "there is no GL context (backend=cpu needs none): ");
+    load->target.backend.precision = load->target.options.precision;
+    load->target.backend.is_near_gl = loader->pictures || nn_traffic_is_from_gpu(frame);
     nn_traffic_find(&load->workload, loader->element, frame, load->target.backend.context,
                     loader->pictures);
 }
@@ -289,8 +303,8 @@ static NnLoad *start_load(NnLoader *loader, const NnProperties *properties, NnPr
 
     /* Files may be slow to read, and a GL thread may be busy. */
     const NnBackendRequest *backend = &load->target.backend;
-    if (changed & NN_PROPS_THAT_COMPILE ||
-        (backend->context && (loader->asynchronous || backend->kind == NN_BACKEND_AUTO)))
+    if (changed & NN_PROPS_THAT_COMPILE || (backend->context && loader->asynchronous) ||
+        (compiles(load) && backend->kind == NN_BACKEND_AUTO))
         load->errand = nn_errand_start(NULL, run_load, load);
     else
         run_load(load);
@@ -303,6 +317,7 @@ static void free_load(NnLoad *load)
     nn_errand_free(load->errand);
     nn_hold_unref(load->hold);
     nn_setup_unref(load->setup);
+    nn_choice_clear(&load->choice);
     gst_clear_object(&load->target.backend.context);
     nn_properties_clear(&load->properties);
     g_object_unref(load->overtaken);
@@ -506,4 +521,5 @@ void nn_loader_stop(NnLoader *loader)
     await_disposal(&loader->disposal);
     g_clear_pointer(&loader->hold, nn_hold_unref);
     g_clear_pointer(&loader->setup, nn_setup_unref);
+    nn_choice_clear(&loader->early);
 }

@@ -46,6 +46,7 @@ typedef struct NnLoader {
         GCancellable *attempt; /* under the object lock, as is the next */
         bool stopped;
     } download;
+    NnChoice early; /* keeps a device open for the first load */
 } NnLoader;
 
 GST_DEBUG_CATEGORY_EXTERN(gst_nn_element_debug);

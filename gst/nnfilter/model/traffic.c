@@ -18,6 +18,12 @@ static NnTraffic traffic_of(GstPad *pad)
     return (NnTraffic){info.width, CLAMP(rows, 1, info.height), nn_caps_are_gl(caps, 0)};
 }
 
+bool nn_traffic_is_from_gpu(GstBuffer *frame)
+{
+    return gst_buffer_n_memory(frame) &&
+           (nn_texture_of(frame, 0) || gst_is_dmabuf_memory(gst_buffer_peek_memory(frame, 0)));
+}
+
 void nn_traffic_find(NnWorkload *workload, GstElement *element, GstBuffer *frame,
                      GstGLContext *context, bool makes_pictures)
 {
@@ -27,7 +33,7 @@ void nn_traffic_find(NnWorkload *workload, GstElement *element, GstBuffer *frame
         return;
     workload->frames = traffic_of(GST_BASE_TRANSFORM_SINK_PAD(element));
     /* A GPU reads a device's memory in place, and the CPU about as slowly as it downloads. */
-    workload->frames.on_gpu = texture || gst_is_dmabuf_memory(gst_buffer_peek_memory(frame, 0));
+    workload->frames.on_gpu = nn_traffic_is_from_gpu(frame);
     if (makes_pictures)
         workload->pictures = traffic_of(GST_BASE_TRANSFORM_SRC_PAD(element));
 }

@@ -8,3 +8,6 @@
  * the GPU of `context` may be the only one that can read the frames. */
 void nn_traffic_find(NnWorkload *workload, GstElement *element, GstBuffer *frame,
                      GstGLContext *context, bool makes_pictures);
+
+/* Whether it is in textures or in a DMA-buf. */
+bool nn_traffic_is_from_gpu(GstBuffer *frame);

@@ -256,11 +256,11 @@ void nn_shader_expect_repeats(NnShader *sh, int64_t count)
     innermost(sh)->repeats *= (double) count;
 }
 
-NnShaderExpr nn_shader_for(NnShader *sh, int64_t count)
+static NnShaderExpr open_loop(NnShader *sh, int64_t count, bool rolled)
 {
     NnShaderExpr i = nn_shader_text(sh, "i%d", sh->n_names++);
     /* No dispatch has a third dimension, but the compiler cannot know that. */
-    const char *zero = sh->caps->rolled_loops && count > 1 ? " + int(gl_WorkGroupID.z)" : "";
+    const char *zero = rolled && count > 1 ? " + int(gl_WorkGroupID.z)" : "";
     nn_shader_open(sh, "for (int %s = 0; %s < %" PRId64 "%s; %s++)", i, i, count, zero, i);
     /* The test that ends a loop counts as an iteration too. */
     sh->iterations += innermost(sh)->repeats * (double) (count + 1);
@@ -270,6 +270,16 @@ NnShaderExpr nn_shader_for(NnShader *sh, int64_t count)
                        "its loops pass this GPU's limit of %d iterations; use the CPU back end",
                        sh->caps->max_loops);
     return i;
+}
+
+NnShaderExpr nn_shader_for(NnShader *sh, int64_t count)
+{
+    return open_loop(sh, count, sh->caps->rolled_loops);
+}
+
+NnShaderExpr nn_shader_for_rolled(NnShader *sh, int64_t count)
+{
+    return open_loop(sh, count, true);
 }
 
 NnShaderLoop nn_shader_loop(NnShader *sh, int64_t count, bool unrolled)

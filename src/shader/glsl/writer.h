@@ -77,6 +77,9 @@ void nn_shader_close(NnShader *sh);
 /* Opens a loop from 0 up to `count`, and gives its counter. */
 NnShaderExpr nn_shader_for(NnShader *sh, int64_t count);
 
+/* The same, but the compiler cannot unroll it. */
+NnShaderExpr nn_shader_for_rolled(NnShader *sh, int64_t count);
+
 /* Says about how often the innermost block runs, if its own head makes it a loop. */
 void nn_shader_expect_repeats(NnShader *sh, int64_t count);
 

@@ -10,41 +10,6 @@
 /* In a buffer, values start on a cache line. */
 #define ALIGNMENT 8
 
-static bool is_layer(const NnGraph *graph, const NnTask *task)
-{
-    if (task->anchor == NN_NONE || task->output >= 0)
-        return false;
-    /* Rounding means a quantised model, whose values are whole numbers that must stay exact. */
-    for (guint i = 0; i < task->nodes->len; i++) {
-        const NnNode *node = graph->nodes[g_array_index(task->nodes, NnValue, i)];
-        if (node->type != NN_FLOAT32 || nn_node_is(node, NN_ROUND))
-            return false;
-    }
-    const NnOp op = graph->nodes[task->anchor]->op;
-    return op == NN_OP_CONV || op == NN_OP_POOL;
-}
-
-/* Halves only go from one convolution or pool to the next. So statistics, indices and the box
- * arithmetic at the end of a detector all see float32. */
-static void choose_formats(NnShaderPlan *plan)
-{
-    const NnSchedule *schedule = plan->schedule;
-    for (NnValue v = 0; v < plan->graph->n_nodes; v++)
-        plan->places[v].format = nn_shader_format_of(plan->graph->nodes[v]->type);
-    const bool halves = plan->halves && (plan->caps.compute || plan->caps.half_targets);
-    for (int t = 0; halves && t < schedule->n_tasks; t++) {
-        const NnTask *task = &schedule->tasks[t];
-        if (is_layer(plan->graph, task)) {
-            plan->places[task->result].format = NN_SHADER_HALF;
-            continue;
-        }
-        for (guint i = 0; i < task->reads->len; i++) {
-            NnShaderPlace *place = &plan->places[g_array_index(task->reads, NnValue, i)];
-            place->format = place->format == NN_SHADER_HALF ? NN_SHADER_FLOAT : place->format;
-        }
-    }
-}
-
 /* The texture that a value needs, but for its size. Vulkan has a buffer in place of each. */
 static NnShaderStorage texture_for(const NnShaderPlan *plan, const NnShaderPlace *place)
 {
@@ -170,7 +135,7 @@ static int64_t lay_out(NnShaderPlan *plan, bool in_buffer)
 
 bool nn_shader_plan_memory(NnShaderPlan *plan, GError **error)
 {
-    choose_formats(plan);
+    nn_shader_choose_formats(plan);
     if (!plan->caps.compute && !nn_shader_lay_out_for_draws(plan, error))
         return false;
     const bool in_buffer = plan->caps.buffer_activations &&

@@ -21,6 +21,9 @@ NnSchedule *nn_shader_schedule(const NnGraph *graph, const NnShaderCaps *caps, b
  * yet. */
 bool nn_shader_lay_out_for_draws(NnShaderPlan *plan, GError **error);
 
+/* formats.c */
+void nn_shader_choose_formats(NnShaderPlan *plan);
+
 /* memory.c: gives every stored value its place. */
 bool nn_shader_plan_memory(NnShaderPlan *plan, GError **error);
 

@@ -230,7 +230,8 @@ void nn_shader_sum_attended(const NnShaderTile *tile)
     a.peak = nn_shader_var(sh, "vec4", "vec4(%s)", nn_shader_float(sh, -FLT_MAX));
     a.total = nn_shader_var(sh, "vec4", "vec4(0)");
 
-    NnShaderExpr stretch = nn_shader_for(sh, nn_div_up(slices, a.team));
+    NnShaderExpr stretch =
+        (a.head ? nn_shader_for_rolled : nn_shader_for)(sh, nn_div_up(slices, a.team));
     NnShaderExpr first = nn_shader_int(sh, "%s * %d", stretch, a.team);
     NnShaderExpr scores[NN_SHADER_MAX_QUERIES] = {NULL};
     for (int i = 0; i < queries; i++)

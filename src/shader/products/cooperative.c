@@ -135,13 +135,14 @@ void nn_shader_sum_cooperatively(const NnShaderTile *tile)
     const int64_t stages = nn_div_up(tile->product.rounds, tile->tiling.staged);
     if (stages > 1 && tile->product.loads == 1) {
         share(&s, fetch(&s, "0"));
-        NnShaderExpr next = fetch(&s, nn_shader_text(sh, "%s + 1", nn_shader_for(sh, stages - 1)));
+        NnShaderExpr next =
+            fetch(&s, nn_shader_text(sh, "%s + 1", nn_shader_for_rolled(sh, stages - 1)));
         multiply(&s, &matrices);
         share(&s, next);
         nn_shader_close(sh);
         multiply(&s, &matrices);
     } else {
-        share(&s, fetch(&s, nn_shader_for(sh, stages)));
+        share(&s, fetch(&s, nn_shader_for_rolled(sh, stages)));
         multiply(&s, &matrices);
         nn_shader_close(sh);
     }

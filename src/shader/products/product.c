@@ -39,6 +39,19 @@ bool nn_shader_is_product(const NnGraph *graph, const NnNode *node)
                            node->shape.dims[1] / groups % 4 == 0);
 }
 
+bool nn_shader_suits_matrices(const NnGraph *graph, const NnNode *node)
+{
+    const NnNode *weights = nn_graph_operand(graph, node, 1);
+    const NnShape *shape = &weights->shape;
+    const bool conv = node->op == NN_OP_CONV;
+    const int64_t rounds = conv ? nn_div_up(shape->dims[1], 4) * shape->dims[2] * shape->dims[3]
+                                : nn_div_up(shape->dims[shape->rank - 2], 4);
+    const int64_t sets =
+        conv ? node->conv.groups : nn_shape_product(shape, NN_AXES(0, shape->rank - 2));
+    return sets == 1 && rounds >= FEWEST_ROUNDS &&
+           nn_shader_is_constant_below(weights, LARGEST_HALF_FACTOR);
+}
+
 NnShaderProduct nn_shader_measure_product(const NnShaderCaps *caps, const NnShaderCode *code,
                                           NnValue value, NnAxes pixel_axes)
 {
@@ -61,12 +74,10 @@ NnShaderProduct nn_shader_measure_product(const NnShaderCaps *caps, const NnShad
     };
     p.batches = nn_shape_count(&node->shape) / filters / p.pixels;
     p.rounds = nn_div_up(p.depth, 4) * window.size[0] * window.size[1];
-    const bool may_round = caps->half_products && code->half_weights &&
-                           nn_shader_is_constant_below(weights, LARGEST_HALF_FACTOR);
-    p.halves = may_round && p.depth > 4;
+    p.halves = caps->half_products && code->half_weights && p.depth > 4 &&
+               nn_shader_is_constant_below(weights, LARGEST_HALF_FACTOR);
     p.cooperates =
-        may_round && caps->subgroup && groups == 1 && p.rounds >= FEWEST_ROUNDS &&
-        nn_shape_count(&weights->shape) == filters * p.depth * window.size[0] * window.size[1];
+        caps->subgroup && code->half_weights && nn_shader_suits_matrices(code->graph, node);
     return p;
 }
 

@@ -7,7 +7,9 @@
 
 /* False if the node needs another kernel. */
 bool nn_shader_is_product(const NnGraph *graph, const NnNode *node);
-/* The same for a task, whose product may be its anchor or a guest of that. */
+/* Whether matrix units could take it, as far as its weights go. */
+bool nn_shader_suits_matrices(const NnGraph *graph, const NnNode *node);
+/* As nn_shader_is_product(), for a task, whose product may be its anchor or a guest of that. */
 bool nn_shader_product_of(const NnShaderCaps *caps, const NnShaderCode *code, NnValue anchor,
                           NnShaderProduct *product);
 

@@ -99,14 +99,13 @@ static double estimate_cooperative(const NnShaderCaps *caps, const NnShaderProdu
     const double weights = ceil(s.filters * t->staged / 2.0 / caps->group_size);
     const bool mixes_taps =
         p->depth % ((int64_t) 4 * t->staged) && p->rounds > nn_div_up(p->depth, 4);
-    const double inputs = cells * (4.2 * p->loads - 3.2 + 3.3 * mixes_taps);
+    const double inputs = cells * (2.3 * p->loads - 1.3 + 2.5 * mixes_taps);
 
-    const double stage = 30 * steps * (rows + columns) + 23 * inputs + 49 * weights;
-    const double work = groups * (stages * stage + 75 * tile * s.parts);
+    const double stage = 28 * steps * (rows + columns) + 14 * inputs + 50 * weights;
+    const double work = groups * (stages * stage + 47 * tile * s.parts + 41 * (inputs + weights));
     const double latency =
-        stages * (204 + 81 * inputs + 8 * steps * rows * columns) + 185 * tile + 2100;
-    const double share = MAX((8 * rows * columns + 1.4 * (cells * p->loads + weights)) / 78,
-                             nn_shader_cooperative_cells(caps, t) / 14000.);
+        stages * (308 + 106 * inputs) + 13 * (inputs + weights) + 220 * tile + 600 * t->split;
+    const double share = MAX(rows * columns / 7.8, nn_shader_cooperative_cells(caps, t) / 14000.);
     return hypot(work, latency * MAX(groups * share, 1));
 }
 
