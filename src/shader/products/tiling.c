@@ -116,7 +116,7 @@ static double estimate_head(const NnShaderCaps *caps, const NnShaderProduct *p,
     const double stretches = ceil((double) p->rounds / team);
     const double loads = team * ((double) p->key_depth + 4 * team * t->slices) / caps->group_size;
     const double work =
-        groups_of_a_core(caps, p, t) * (8 * loads + 25 * t->pixels + 10 * tile + 20);
+        groups_of_a_core(caps, p, t) * (8 * loads + 40 * t->pixels + 10 * tile);
     return stretches * hypot(work, 3 * loads + 30 * t->pixels + 60) / 2;
 }
 
