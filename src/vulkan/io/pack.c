@@ -104,23 +104,40 @@ static bool take_frames(NnVkPacker *packer, const NnGpuLaunch *launch, GError **
     return true;
 }
 
+typedef struct Recording {
+    NnVkRecorder recorder;
+    const NnShaderPackBlock *block;
+    size_t size;
+} Recording;
+
+/* The shader declares as many members as the input has. */
+static void begin_part(Recording *r)
+{
+    char *map = nn_vk_scratch(r->recorder.device, sizeof *r->block, &r->recorder.params);
+    r->recorder.commands = map ? nn_vk_commands(r->recorder.device) : NULL;
+    if (map)
+        memcpy(map, r->block, r->size);
+}
+
+/* Scratch memory lasts for one submission. */
+static void next_part(NnVkRecorder *recorder)
+{
+    nn_vk_flush(recorder->device);
+    begin_part((Recording *) recorder);
+}
+
 bool nn_vk_pack(NnVkPacker *packer, const NnGpuLaunch *launch, GError **error)
 {
-    NnVkDevice *device = packer->device;
     const size_t size = nn_gpu_launch_fill_block(launch, &packer->block, error);
     if (!size || !take_frames(packer, launch, error))
         return false;
 
-    /* The shader declares as many members as the input has. */
-    NnVkRecorder recorder = {device, nn_vk_commands(device), packer->ranges};
-    char *map = nn_vk_scratch(device, sizeof packer->block, &recorder.params);
-    if (map) {
-        const Variant *variant = nn_gpu_variant_find(packer->variants, launch);
-        memcpy(map, &packer->block, size);
-        nn_vk_record_groups(
-            &recorder, &variant->built, 0,
-            nn_shader_pack_range(launch->shaders, launch->input, &packer->block).end);
-    }
+    const Variant *variant = nn_gpu_variant_find(packer->variants, launch);
+    Recording r = {
+        {packer->device, NULL, packer->ranges, .turn_over = next_part}, &packer->block, size};
+    begin_part(&r);
+    nn_vk_record_groups(&r.recorder, &variant->built, 0,
+                        nn_shader_pack_range(launch->shaders, launch->input, &packer->block).end);
     return true;
 }
 

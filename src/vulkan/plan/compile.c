@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* From a graph to a loaded, recorded plan. It needs only short calls, so other plans go on. */
-#include "gpu/parts.h"
 #include "gpu/tune.h"
 #include "vulkan/device/upload.h"
 #include "vulkan/plan/plan.h"
@@ -166,23 +165,41 @@ static bool writes_output(const NnVkPlan *plan, const NnShaderDispatch *shader)
     return false;
 }
 
-static VkResult record_stretch(NnVkPlan *plan, int first, int end)
+typedef struct Recording {
+    NnVkRecorder recorder;
+    NnVkPlan *plan;
+    VkResult result;
+} Recording;
+
+static void begin_stretch(Recording *r)
 {
-    NnVkRecorder recorder = {plan->device, .ranges = plan->ranges};
     const VkCommandBufferAllocateInfo wanted = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                                NULL, plan->pool, VK_COMMAND_BUFFER_LEVEL_SECONDARY,
-                                                1};
+                                                NULL, r->plan->pool,
+                                                VK_COMMAND_BUFFER_LEVEL_SECONDARY, 1};
     const VkCommandBufferBeginInfo info = {
         VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, NULL,
         VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT,
         &(VkCommandBufferInheritanceInfo){VK_STRUCTURE_TYPE_COMMAND_BUFFER_INHERITANCE_INFO}};
-    VkResult result;
-    if ((result = vkAllocateCommandBuffers(plan->device->handle, &wanted, &recorder.commands)) ||
-        (result = vkBeginCommandBuffer(recorder.commands, &info)))
-        return result;
-    nn_vk_record(&recorder, &plan->dispatches, first, end);
-    g_array_append_val(plan->stretches, recorder.commands);
-    return vkEndCommandBuffer(recorder.commands);
+    VkCommandBuffer commands;
+    if ((r->result = vkAllocateCommandBuffers(r->plan->device->handle, &wanted, &commands)) ||
+        (r->result = vkBeginCommandBuffer(commands, &info)))
+        return;
+    g_array_append_val(r->plan->stretches, commands);
+    r->recorder.commands = commands;
+}
+
+static void end_stretch(Recording *r)
+{
+    if (r->recorder.commands)
+        r->result = vkEndCommandBuffer(g_steal_pointer(&r->recorder.commands));
+}
+
+static void next_stretch(NnVkRecorder *recorder)
+{
+    Recording *r = (Recording *) recorder;
+    end_stretch(r);
+    if (!r->result)
+        begin_stretch(r);
 }
 
 static VkResult record(NnVkPlan *plan)
@@ -196,17 +213,16 @@ static VkResult record(NnVkPlan *plan)
         return result;
     plan->pool = pool;
 
-    int first = 0, end = 0;
-    for (double work = 0; !result && end < all->count && !writes_output(plan, all->shaders[end]);
-         end++) {
-        const NnShaderDispatch *shader = all->shaders[end];
-        if (nn_gpu_add_work(&work, plan->shaders->caps.max_work, shader, shader->groups)) {
-            result = record_stretch(plan, first, end);
-            first = end;
-        }
-    }
-    plan->n_recorded = end;
-    return result || first == end ? result : record_stretch(plan, first, end);
+    while (plan->n_recorded < all->count && !writes_output(plan, all->shaders[plan->n_recorded]))
+        plan->n_recorded++;
+    Recording r = {
+        {plan->device, NULL, plan->ranges, plan->shaders->caps.max_work, .turn_over = next_stretch},
+        plan};
+    if (plan->n_recorded)
+        begin_stretch(&r);
+    nn_vk_record(&r.recorder, all, 0, plan->n_recorded);
+    end_stretch(&r);
+    return r.result;
 }
 
 static bool load(NnVkPlan *plan, const NnCompileOptions *options, GError **error)

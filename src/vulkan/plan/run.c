@@ -116,7 +116,8 @@ static bool replay(NnVkPlan *plan, double *step_ns, GError **error)
         if (commands)
             vkCmdExecuteCommands(commands, 1, &g_array_index(plan->stretches, VkCommandBuffer, i));
     }
-    NnVkRecorder recorder = {device, nn_vk_commands(device), plan->ranges};
+    NnVkRecorder recorder = {device, nn_vk_commands(device), plan->ranges,
+                             plan->shaders->caps.max_work};
     nn_vk_record(&recorder, all, plan->n_recorded, all->count);
     return true;
 }

@@ -55,13 +55,11 @@ static void bind(NnVkRecorder *recorder, Changes *changes, uint32_t binding, NnG
     };
 }
 
-void nn_vk_record_groups(NnVkRecorder *recorder, const NnVkDispatches *built, int index,
-                         int64_t groups)
+static void record_part(NnVkRecorder *recorder, const NnVkDispatches *built, int index,
+                        const NnGpuPart *part)
 {
     const NnVkDevice *device = recorder->device;
     const NnShaderDispatch *shader = built->shaders[index];
-    if (!recorder->commands)
-        return;
     if (recorder->program != built->programs[index]) {
         recorder->program = built->programs[index];
         const NnVkProgram *program = nn_vk_object(recorder->program->name);
@@ -76,15 +74,37 @@ void nn_vk_record_groups(NnVkRecorder *recorder, const NnVkDispatches *built, in
         bind(recorder, &changes, NN_SHADER_UNIFORMS_COUNT + binding->unit,
              recorder->ranges[binding->storage]);
     }
+    bind(recorder, &changes, NN_SHADER_OFFSETS_BINDING,
+         (NnGpuRange){(uintptr_t) built->offsets,
+                      built->offsets_starts[index] + part->offsets_start, part->offsets_size});
+    if (changes.count)
+        device->push_descriptors(recorder->commands, VK_PIPELINE_BIND_POINT_COMPUTE, device->layout,
+                                 0, changes.count, changes.writes);
+    vkCmdDispatch(recorder->commands, part->columns, part->rows, 1);
+}
+
+static void turn_over(NnVkRecorder *recorder)
+{
+    if (recorder->turn_over) {
+        recorder->turn_over(recorder);
+    } else {
+        nn_vk_flush(recorder->device);
+        recorder->commands = nn_vk_commands(recorder->device);
+    }
+    memset(recorder->bound, 0, sizeof recorder->bound);
+    recorder->program = NULL;
+}
+
+void nn_vk_record_groups(NnVkRecorder *recorder, const NnVkDispatches *built, int index,
+                         int64_t groups)
+{
+    const NnShaderDispatch *shader = built->shaders[index];
     NnGpuPart part;
-    for (int64_t i = 0; nn_gpu_part_of(shader, groups, i, &part); i++, changes.count = 0) {
-        bind(recorder, &changes, NN_SHADER_OFFSETS_BINDING,
-             (NnGpuRange){(uintptr_t) built->offsets,
-                          built->offsets_starts[index] + part.offsets_start, part.offsets_size});
-        if (changes.count)
-            device->push_descriptors(recorder->commands, VK_PIPELINE_BIND_POINT_COMPUTE,
-                                     device->layout, 0, changes.count, changes.writes);
-        vkCmdDispatch(recorder->commands, part.columns, part.rows, 1);
+    for (int64_t i = 0; recorder->commands && nn_gpu_part_of(shader, groups, i, &part); i++) {
+        if (nn_gpu_add_work(&recorder->work, recorder->max_work, shader, part.groups) || i)
+            turn_over(recorder);
+        if (recorder->commands)
+            record_part(recorder, built, index, &part);
     }
 }
 
@@ -144,12 +164,14 @@ bool nn_vk_dispatches_time(NnVkDevice *device, const NnGpuRange *ranges,
     for (int i = 0; i < count; i++) {
         nn_vk_record_groups(&recorder, built, first + i, built->shaders[first + i]->groups);
         record_barrier(recorder.commands);
-        vkCmdWriteTimestamp(recorder.commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool, i + 1);
+        if (recorder.commands)
+            vkCmdWriteTimestamp(recorder.commands, VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, pool,
+                                i + 1);
     }
     const uint64_t fence = nn_vk_flush(device);
     const bool sent = nn_vk_check_call(&device->gpu, "timing", error);
-    result = nn_vk_wait(device, fence) ? read_timestamps(device, pool, count, ns)
-                                       : VK_ERROR_DEVICE_LOST;
+    result =
+        nn_vk_wait(device, fence) ? read_timestamps(device, pool, count, ns) : VK_ERROR_DEVICE_LOST;
     vkDestroyQueryPool(device->handle, pool, NULL);
     return sent && nn_vk_check(device, result, "timing", error);
 }

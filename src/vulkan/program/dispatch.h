@@ -24,7 +24,13 @@ typedef struct NnVkRecorder {
     NnVkDevice *device;
     VkCommandBuffer commands; /* with NULL, nothing is recorded */
     const NnGpuRange *ranges; /* of the storages, by id */
-    NnGpuRange params;        /* of a packing shader */
+    double max_work, work;    /* of one submission; 0 for any */
+
+    /* Ends `commands` and begins the next: between the parts of a dispatch, and before they would
+     * be over `max_work`. Without it, they are the stream's. */
+    void (*turn_over)(struct NnVkRecorder *recorder);
+
+    NnGpuRange params; /* of a packing shader */
     NnGpuRange bound[NN_VK_BINDINGS];
     const NnGpuShared *program;
 } NnVkRecorder;
