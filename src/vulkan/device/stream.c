@@ -52,10 +52,13 @@ static void note(NnVkStream *stream, VkResult result)
     stream->failure = stream->failure ? stream->failure : result;
 }
 
-/* Work that a call has recorded cannot be taken back, so without it nothing later can be right. */
+/* Work that a call has recorded cannot be taken back, so without it nothing later can be right.
+ * Later fences fail at once, and then memory is freed, so earlier work must end first. */
 static void lose(NnVkStream *stream, VkResult result)
 {
     note(stream, result);
+    if (!g_atomic_int_get(&stream->device->lost))
+        vkQueueWaitIdle(stream->queue);
     g_atomic_int_set(&stream->device->lost, true);
 }
 
