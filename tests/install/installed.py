@@ -178,6 +178,17 @@ class Linking(unittest.TestCase):
                 run(sys.executable, "-c", f"import ctypes; ctypes.CDLL('{find('libgstnnfilter.so')}')", env=mixed)
 
 
+class Vulkan(unittest.TestCase):
+    def test_the_module_is_found(self):
+        inspected = run(find("gst-nn"), "inspect", find("qr-detector.onnx"), "--backend", "vulkan")
+        self.assertIn("Back end: vulkan on", inspected)
+
+    def test_only_the_module_needs_the_loader(self):
+        files = {file.resolve() for file in [*TREE.rglob("lib*.so*"), find("gst-nn")]}
+        users = [file.name for file in files if "[libvulkan" in run("readelf", "--dynamic", file)]
+        self.assertEqual(users, ["libnnengine-vulkan-1.0.so.0"])
+
+
 class Size(unittest.TestCase):
     def test_stripped_size(self):
         sizes = {}

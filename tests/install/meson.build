@@ -1,6 +1,7 @@
 if have_introspection and not meson.is_subproject()
   test('installed', python,
-    args: [files('installed.py'), '--build', meson.project_build_root()],
+    args: [files('installed.py'), '--build', meson.project_build_root(),
+      'Installation', 'Linking', 'Size', have_vulkan ? 'Vulkan' : []],
     depends: product + gstnn_gir,
     suite: ['install', 'nosan'],
     timeout: 180,
