@@ -13,6 +13,15 @@ install_venv() {
     "$1/bin/pip" install --quiet --disable-pip-version-check -r "$2"
 }
 
+# install_conda PREFIX PACKAGE...
+install_conda() {
+    if ! command -v micromamba >/dev/null; then
+        echo "This step installs ${*:2} with micromamba, which is not on the PATH." >&2
+        return 1
+    fi
+    micromamba create --quiet --yes --prefix "$1" --override-channels --channel conda-forge "${@:2}"
+}
+
 # The project's files that match git's patterns, whoever owns the checkout.
 project_files() {
     git -c safe.directory="$PWD" ls-files --cached --others --exclude-standard -- "$@"

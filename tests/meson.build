@@ -19,7 +19,6 @@ subdir('pipelines')
 subdir('streams')
 subdir('video')
 subdir('gl')
-subdir('vulkan')
 subdir('vendors')
 subdir('install')
 subdir('manual')
@@ -34,3 +33,6 @@ subdir('stored')
 subdir('growth')
 subdir('nnfilter')
 subdir('faults')
+if have_vulkan
+  subdir('vulkan') # it runs the others' programs too
+endif

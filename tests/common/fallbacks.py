@@ -31,11 +31,12 @@ def find_misplacements(result, path):
 
 
 def run_folders(gst_nn, path, folders, *options):
-    """`path` is cpu, gl, or a pattern for one of GL's: es or desktop, a dash, and compute or fragment.
+    """`path` is a back end, or a pattern for one of GL's: es or desktop, a dash, and compute or fragment.
 
     Each result gets "misplaced", which is empty or says what ran in the wrong place.
     """
-    command = [gst_nn, "test", "--json", "--backend", "cpu" if path == "cpu" else "gl", *options, *folders]
+    backend = path if path in ("cpu", "vulkan") else "gl"
+    command = [gst_nn, "test", "--json", "--backend", backend, *options, *folders]
     process = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     results = json.loads(process.stdout)["results"]
     assert len(results) == len(folders) > 0

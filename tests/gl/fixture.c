@@ -4,12 +4,16 @@
 #include <glib/gstdio.h>
 
 #include "gl/path.h"
+#include "runtime/vulkan.h"
 #include "validator.h"
+
+#define MOST_QUEUED 4
 
 static char *cache;
 static GstGLDisplay *display;
 static GstGLContext *context;
 static NnGlDevice *device;
+static NnBackend *keeps_vulkan_open;
 
 void fixture_init(int *argc, char ***argv)
 {
@@ -29,6 +33,8 @@ void fixture_init(int *argc, char ***argv)
     device = nn_gl_device_get(context, &error);
     g_assert_no_error(error);
     validator_watch(device);
+    if (on_vulkan())
+        keeps_vulkan_open = fixture_backend("");
 }
 
 static void remove_tree(const char *path)
@@ -45,6 +51,7 @@ int fixture_run(void)
 {
     const int status = g_test_run();
     g_assert_cmpint(nn_gpu_objects_alive(), ==, 0);
+    g_clear_pointer(&keeps_vulkan_open, nn_backend_unref);
     nn_gl_device_unref(device);
     gst_object_unref(context);
     gst_object_unref(display);
@@ -77,11 +84,21 @@ static void assert_path(NnBackend *backend, const char *changes)
 NnBackend *fixture_backend(const char *changes)
 {
     g_autoptr(GError) error = NULL;
-    NnBackend *backend = nn_gl_backend_new(context, NULL, &error);
+    NnBackend *backend = on_vulkan() ? nn_vulkan_backend_new(context, false, &error)
+                                     : nn_gl_backend_new(context, NULL, &error);
     g_assert_no_error(error);
     nn_gpu_backend_caps(backend)->poison = true;
     nn_shader_caps_change(nn_gpu_backend_caps(backend), changes, &error);
     g_assert_no_error(error);
-    assert_path(backend, changes);
+    g_assert_cmpint(backend->reads_textures, ==, gpu_reads_textures());
+    if (!on_vulkan())
+        assert_path(backend, changes);
     return backend;
+}
+
+void assert_objects_alive(int expected)
+{
+    const int alive = nn_gpu_objects_alive();
+    g_assert_cmpint(alive, >=, expected);
+    g_assert_cmpint(alive, <=, expected + (on_vulkan() ? MOST_QUEUED : 0));
 }

@@ -79,7 +79,8 @@ static void test_packing(const void *caps)
     for (int i = 0; i < (int) G_N_ELEMENTS(formats); i++) {
         const bool is_rectangle = formats[i].memory == NN_FRAME_TEXTURE_RECTANGLE,
                    planar = i % 2 == 0;
-        if (is_rectangle && nn_gpu_backend_caps(backend)->es)
+        if ((is_rectangle && fixture_device()->caps.es) ||
+            (formats[i].memory != NN_FRAME_HOST && !gpu_reads_textures()))
             continue;
         g_auto(Scene) s = scene_new(i, 0);
         Noise noise = {.target = is_rectangle ? GL_TEXTURE_RECTANGLE : GL_TEXTURE_2D};
@@ -133,11 +134,15 @@ int main(int argc, char **argv)
 {
     fixture_init(&argc, &argv);
     g_test_add_data_func("/packing/device", "", test_packing);
-    g_test_add_data_func("/packing/buffers", "buffer_weights=1,buffer_activations=1", test_packing);
     g_test_add_data_func("/packing/in-parts", "max_work=9000", test_packing);
-    g_test_add_data_func("/packing/fragment", "compute=0", test_packing);
-    g_test_add_data_func("/packing/floats-as-bits", "compute=0,float_targets=0", test_packing);
-    g_test_add_data_func("/pictures/device", "", test_pictures);
-    g_test_add_data_func("/pictures/fragment", "compute=0", test_pictures);
+    if (gpu_reads_textures())
+        g_test_add_data_func("/pictures/device", "", test_pictures);
+    if (!on_vulkan()) {
+        g_test_add_data_func("/packing/buffers", "buffer_weights=1,buffer_activations=1",
+                             test_packing);
+        g_test_add_data_func("/packing/fragment", "compute=0", test_packing);
+        g_test_add_data_func("/packing/floats-as-bits", "compute=0,float_targets=0", test_packing);
+        g_test_add_data_func("/pictures/fragment", "compute=0", test_pictures);
+    }
     return fixture_run();
 }

@@ -180,7 +180,7 @@ static void test_wholes_come_along_while_they_are_wanted(void)
     other.width--;
     g_assert_cmpint(count_excerpts(plan, 100, &other, false), ==, 0);
     g_assert_cmpint(count_excerpts(plan, 1, &transposed, false), ==, 0);
-    g_assert_cmpint(nn_gpu_objects_alive(), ==, objects);
+    assert_objects_alive(objects);
 }
 
 static void test_held_outputs_outlive_the_shelves(const void *caps)
@@ -190,7 +190,7 @@ static void test_held_outputs_outlive_the_shelves(const void *caps)
     const int objects = nn_gpu_objects_alive();
     for (int i = 0; i < (int) G_N_ELEMENTS(held); i++)
         run(plan, &transposed, i, 1, &held[i], NULL);
-    g_assert_cmpint(nn_gpu_objects_alive(), ==, objects + G_N_ELEMENTS(held));
+    assert_objects_alive(objects + G_N_ELEMENTS(held));
     assert_excerpt(held[7], &transposed, 7);
     assert_whole(held[8], &transposed, 8);
     nn_plan_free(plan);
@@ -283,7 +283,7 @@ static void test_many_streams_reach_a_steady_state(void)
         assert_excerpt(last[i % streams], &transposed, i);
         if (i <= streams)
             objects = nn_gpu_objects_alive();
-        g_assert_cmpint(nn_gpu_objects_alive(), ==, objects);
+        assert_objects_alive(objects);
     }
     for (int i = 0; i < streams; i++)
         assert_whole(last[i], &transposed, 2 * streams + i);
@@ -403,21 +403,14 @@ static void test_a_failure_gives_an_error_or_the_right_whole(const void *for_goo
 int main(int argc, char **argv)
 {
     fixture_init(&argc, &argv);
-    g_test_add_data_func("/rows/textures", "", test_excerpts_and_wholes);
     g_test_add_data_func("/rows/buffers",
                          "buffer_weights=1,buffer_activations=1,max_merged=12,group_size=128",
                          test_excerpts_and_wholes);
-    g_test_add_data_func("/rows/in-parts", "max_work=20000,persistent_maps=0",
+    g_test_add_data_func("/rows/in-parts",
+                         on_vulkan() ? "max_work=20000" : "max_work=20000,persistent_maps=0",
                          test_excerpts_and_wholes);
-    g_test_add_data_func("/without/drawn", "compute=0", test_some_devices_go_without);
-    g_test_add_data_func("/without/few-buffers", "buffer_weights=1,max_buffers=5",
-                         test_some_devices_go_without);
     g_test_add_func("/wanted", test_wholes_come_along_while_they_are_wanted);
     g_test_add_data_func("/held/mapped", "", test_held_outputs_outlive_the_shelves);
-    g_test_add_data_func("/held/unmapped", "persistent_maps=0",
-                         test_held_outputs_outlive_the_shelves);
-    g_test_add_func("/memory/held", test_a_held_table_costs_its_size_until_it_is_released);
-    g_test_add_func("/memory/long-runs", test_long_runs_enlarge_only_the_shelves);
     g_test_add_func("/memory/streams", test_many_streams_reach_a_steady_state);
 #ifdef __GLIBC__
     g_test_add_func("/memory/unread", test_an_unread_table_is_stored_once);
@@ -427,5 +420,15 @@ int main(int argc, char **argv)
     g_test_add_data_func("/failure/once", NULL, test_a_failure_gives_an_error_or_the_right_whole);
     g_test_add_data_func("/failure/lost-context", "",
                          test_a_failure_gives_an_error_or_the_right_whole);
+    if (!on_vulkan()) {
+        g_test_add_data_func("/rows/textures", "", test_excerpts_and_wholes);
+        g_test_add_data_func("/without/drawn", "compute=0", test_some_devices_go_without);
+        g_test_add_data_func("/without/few-buffers", "buffer_weights=1,max_buffers=5",
+                             test_some_devices_go_without);
+        g_test_add_data_func("/held/unmapped", "persistent_maps=0",
+                             test_held_outputs_outlive_the_shelves);
+        g_test_add_func("/memory/held", test_a_held_table_costs_its_size_until_it_is_released);
+        g_test_add_func("/memory/long-runs", test_long_runs_enlarge_only_the_shelves);
+    }
     return fixture_run();
 }

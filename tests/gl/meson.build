@@ -1,8 +1,10 @@
 gl_fixture_dep = declare_dependency(
   link_with: static_library('gl-fixture', 'fixture.c', 'validator.c',
-    dependencies: [gl_dep, harness_dep],
+    include_directories: '..',
+    dependencies: [runtime_dep, harness_dep],
   ),
-  dependencies: [gl_dep, harness_dep],
+  include_directories: '..',
+  dependencies: [runtime_dep, harness_dep],
 )
 
 # The least that OpenGL ES 3.1 allows.
@@ -32,7 +34,8 @@ foreach version, args : {'es': [], 'desktop': ['-p', '/device'], 'desktop33': ['
   )
 endforeach
 
-test('gl-plan', executable('gl-plan', 'plan.c', dependencies: gl_fixture_dep),
+gl_plan = executable('gl-plan', 'plan.c', dependencies: gl_fixture_dep)
+test('gl-plan', gl_plan,
   protocol: 'tap',
   suite: 'gl',
   timeout: 300,
@@ -54,8 +57,9 @@ test('gl-layouts', executable('gl-layouts', 'layouts.c', dependencies: gl_fixtur
   timeout: 300,
 )
 
-foreach name : ['devices', 'frames']
-  program = executable('gl-' + name, name + '.c', dependencies: gl_fixture_dep)
+gl_devices = executable('gl-devices', 'devices.c', dependencies: gl_fixture_dep)
+gl_frames = executable('gl-frames', 'frames.c', dependencies: gl_fixture_dep)
+foreach name, program : {'devices': gl_devices, 'frames': gl_frames}
   foreach version, env : gl_versions
     test('gl-@0@-@1@'.format(name, version), program,
       env: env,

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What a GL plan does around its kernels: fusion, read-back, state, sharing, caches and failures.
- */
+/* A GPU's plan around its kernels: fusion, read-back, state, sharing, caches and failures. */
 
 #include <math.h>
 
@@ -128,7 +127,7 @@ static void test_held_outputs_outlive_the_plan(const void *caps)
     const int objects = nn_gpu_objects_alive();
     for (int i = 0; i < (int) G_N_ELEMENTS(held); i++)
         held[i] = run_on(plan, (float) i);
-    g_assert_cmpint(nn_gpu_objects_alive(), ==, objects);
+    assert_objects_alive(objects);
     nn_plan_free(plan);
     g_assert_cmpint(nn_gpu_objects_alive(), ==, 0);
     for (int i = 0; i < (int) G_N_ELEMENTS(held); i++)
@@ -254,6 +253,7 @@ static bool count_tuning(void *data, const char *stage, int done, int total)
 static void test_caches_are_kept_and_disposable(void)
 {
     g_autoptr(NnBackend) backend = fixture_backend("max_tile=1");
+    static const char junk[] = "not the binary that a driver would have written";
     static const int expected_tunings[] = {1, 0, 1};
     for (int round = 0; round < 3; round++) {
         int tunings = 0;
@@ -266,8 +266,12 @@ static void test_caches_are_kept_and_disposable(void)
         if (round != 1)
             continue;
         g_assert_cmpint(damage_cache("tunings", "[tilings]\n1=2;x"), ==, 1);
-        g_assert_true(damage_cache("programs", "not the binary that a driver would have written") ||
-                      !nn_gpu_backend_caps(backend)->program_binaries);
+        if (on_vulkan()) {
+            g_assert_cmpint(damage_cache("spirv", junk), >, 0);
+            g_assert_cmpint(damage_cache("pipelines", junk), >, 0);
+        } else if (nn_gpu_backend_caps(backend)->program_binaries) {
+            g_assert_cmpint(damage_cache("programs", junk), >, 0);
+        }
     }
 }
 
@@ -359,18 +363,20 @@ int main(int argc, char **argv)
     g_test_add_func("/readback/borrowed", test_borrowed_outputs);
     g_test_add_func("/stages/wide-integers", test_wide_integers_run_on_the_cpu);
     g_test_add_data_func("/readback/held", "", test_held_outputs_outlive_the_plan);
-    g_test_add_data_func("/readback/held-unmapped", "persistent_maps=0",
-                         test_held_outputs_outlive_the_plan);
     g_test_add_data_func("/load/beside-others", "", test_others_run_during_a_load);
-    g_test_add_data_func("/load/beside-others-that-draw", "compute=0",
-                         test_others_run_during_a_load);
     g_test_add_func("/state", test_state_stays_and_heals);
     g_test_add_func("/state-refused", test_states_that_cannot_stay);
-    g_test_add_func("/foreign-state", test_the_applications_state_is_ignored);
-    g_test_add_func("/sharing", test_equal_plans_share_weights_and_programs);
     g_test_add_func("/caches", test_caches_are_kept_and_disposable);
     g_test_add_func("/failure/cancelled", test_cancelling_leaves_nothing);
     g_test_add_data_func("/failure/once", NULL, test_each_failure_is_one_clean_error);
     g_test_add_data_func("/failure/lost-context", "", test_each_failure_is_one_clean_error);
+    if (!on_vulkan()) {
+        g_test_add_data_func("/readback/held-unmapped", "persistent_maps=0",
+                             test_held_outputs_outlive_the_plan);
+        g_test_add_data_func("/load/beside-others-that-draw", "compute=0",
+                             test_others_run_during_a_load);
+        g_test_add_func("/foreign-state", test_the_applications_state_is_ignored);
+        g_test_add_func("/sharing", test_equal_plans_share_weights_and_programs);
+    }
     return fixture_run();
 }

@@ -1,11 +1,13 @@
 nnengine_test_deps = [nnengine_dep, runtime_dep, fallbacks_dep]
 nnengine_support = static_library('nnengine-support', 'support.c', dependencies: nnengine_test_deps)
 
+nnengine_programs = {}
 foreach name : ['operators', 'refusals', 'session']
   program = executable(name, name + '.c',
     link_with: nnengine_support,
     dependencies: nnengine_test_deps,
   )
+  nnengine_programs += {name: program}
   foreach backend : name == 'refusals' ? ['cpu'] : ['cpu', 'gl']
     test('nnengine-@0@-@1@'.format(name, backend), program,
       args: default_paths[backend], suite: 'nnengine', timeout: 120)

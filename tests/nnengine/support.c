@@ -8,28 +8,32 @@
 #include "gl/path.h"
 #include "runtime/choice.h"
 
-static NnChoice gl;
+static NnChoice gpu;
+static NneOptions options = {NNE_BACKEND_CPU};
 
 const NneOptions *start_tests(int *argc, char ***argv)
 {
-    static NneOptions options = {NNE_BACKEND_CPU};
     g_test_init(argc, argv, NULL);
     g_assert_cmpint(*argc, >, 1);
-    if (!g_str_equal((*argv)[1], "cpu")) {
-        g_autoptr(GError) error = NULL;
-        nn_choose_backend(&gl, &(NnBackendRequest){NN_BACKEND_GL, .may_create_context = true},
+    g_autoptr(GError) error = NULL;
+    if (g_str_equal((*argv)[1], "vulkan")) {
+        nn_choose_backend(&gpu, &(NnBackendRequest){NN_BACKEND_VULKAN}, &error);
+        g_assert_no_error(error);
+        options.backend = NNE_BACKEND_VULKAN;
+    } else if (!g_str_equal((*argv)[1], "cpu")) {
+        nn_choose_backend(&gpu, &(NnBackendRequest){NN_BACKEND_GL, .may_create_context = true},
                           &error);
         g_assert_no_error(error);
-        if (!g_pattern_match_simple((*argv)[1], nn_gl_backend_path(gl.backend)))
-            g_error("the context is for %s, not %s", nn_gl_backend_path(gl.backend), (*argv)[1]);
-        options = (NneOptions){NNE_BACKEND_GL, .gl_context = gl.context};
+        if (!g_pattern_match_simple((*argv)[1], nn_gl_backend_path(gpu.backend)))
+            g_error("the context is for %s, not %s", nn_gl_backend_path(gpu.backend), (*argv)[1]);
+        options = (NneOptions){NNE_BACKEND_GL, .gl_context = gpu.context};
     }
     return &options;
 }
 
 const char *backend_name(void)
 {
-    return gl.backend ? "gl" : "cpu";
+    return gpu.backend ? gpu.backend->name : "cpu";
 }
 
 static bool check_trace(const char *test, const char *trace, GError **error)
@@ -49,10 +53,9 @@ static bool check_trace(const char *test, const char *trace, GError **error)
 bool check_where_it_runs(const char *test, NneSession *session, const NneInput *inputs, int count,
                          GError **error)
 {
-    g_assert_cmpint(nne_session_get_backend(session), ==,
-                    gl.backend ? NNE_BACKEND_GL : NNE_BACKEND_CPU);
-    if (gl.backend)
-        g_assert_cmpstr(nne_session_get_renderer(session), ==, gl.backend->renderer);
+    g_assert_cmpint(nne_session_get_backend(session), ==, options.backend);
+    if (gpu.backend)
+        g_assert_cmpstr(nne_session_get_renderer(session), ==, gpu.backend->renderer);
 
     nne_session_start_profiling(session);
     g_autoptr(GPtrArray) outputs = nne_session_run(session, inputs, count, NULL, error);

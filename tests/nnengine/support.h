@@ -4,11 +4,12 @@
 #include <nnengine/nnengine.h>
 #include <stdbool.h>
 
-/* Starts g_test, and gives options for the path that the first argument names: "cpu", or a pattern
- * for nn_gl_backend_path(). On GL, all sessions share one context, as an application's would. */
+/* Starts g_test, and gives options for the path that the first argument names: "cpu", "vulkan", or
+ * a pattern for nn_gl_backend_path(). On GL, all sessions share one context, as an application's
+ * would. */
 const NneOptions *start_tests(int *argc, char ***argv);
 
-/* "cpu" or "gl". */
+/* "cpu", "gl" or "vulkan". */
 const char *backend_name(void);
 
 /* Runs once more, and fails if the profile has a fallback that `test` is not listed for. */

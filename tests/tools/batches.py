@@ -26,7 +26,9 @@ def check(gst_nn, backend, data):
         done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode:
         print(f"{model}: {done.stderr}")
-    return not done.returncode and bool(json.loads(done.stdout)["outputs"])
+        return False
+    report = json.loads(done.stdout)
+    return report["backend"] == backend and bool(report["outputs"])
 
 
 def main(gst_nn, backend, folder):

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """nnvideo against NumPy. Usage: nnvideo.py BACKEND"""
 
+import os
 import sys
 import tempfile
 import unittest
@@ -53,7 +54,7 @@ class Pictures(Case):
                     for frame in (noise(21, 33), noise(40, 17)):
                         self.check(video.push(frame), enlarge(frame))
                     self.assertEqual(TEXTURES in video.caps.to_string(), after == TEXTURES)
-                    self.assertEqual(video.drawn_on_gpu, BACKEND == "gl")
+                    self.assertEqual(video.drawn_on_gpu, BACKEND != "cpu" and "GST_NN_TEST_NO_BRIDGE" not in os.environ)
 
     def test_luma_keeps_the_colour(self):
         save_enlarger(self.model, 1)

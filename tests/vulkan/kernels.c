@@ -1,22 +1,16 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The harness on Vulkan, in each way that a device may be driven. */
-#include "gpu/testing.h"
-#include "harness.h"
-#include "runtime/vulkan.h"
+#include "gl/fixture.h"
+#include "spy.h"
 
-#define LARGE_GPU                                                       \
-    "cores=128,group_size=128,max_tile=16,staged_tile=16,max_split=32," \
-    "max_merged=12,fused_depthwise=128,fused_planes=1"
+#define LARGE_GPU                                                                           \
+    "cores=128,group_size=128,max_tile=16,staged_tile=16,max_split=32,max_merged=12,fused_" \
+    "depthwise=128,fused_planes=1"
+#define MATRICES "group_size=32,fused_depthwise=128,fused_planes=1,only_matrices=1"
 
 static NnBackend *open_by_rule(const Subject *subject, int round)
 {
-    g_autoptr(GError) error = NULL;
-    NnBackend *backend = nn_vulkan_backend_new(NULL, false, &error);
-    g_assert_no_error(error);
-    nn_gpu_backend_caps(backend)->poison = true;
-    nn_shader_caps_change(nn_gpu_backend_caps(backend), subject->setting, &error);
-    g_assert_no_error(error);
-    return backend;
+    return fixture_backend(subject->setting);
 }
 
 /* Strides through each product's tilings. */
@@ -27,24 +21,47 @@ static NnBackend *open_any_tiling(const Subject *subject, int round)
     return backend;
 }
 
+static void assert_matrices_were_used(void)
+{
+    static int before;
+    g_assert_cmpint(spy_count_matrix_shaders(), >, before);
+    before = spy_count_matrix_shaders();
+}
+
 int main(int argc, char **argv)
 {
     static const Subject subjects[] = {
-        {"device", open_by_rule, "", .share = 1},
-        {"half-device", open_any_tiling, "", {NN_PRECISION_FP16}, 3},
+        {"device", open_by_rule, "", .share = 3},
+        {"half-device", open_any_tiling, "", {NN_PRECISION_FP16}, 7},
+        {"unfused", open_by_rule, "", {.unoptimised = true}, 11},
+        {"large", open_any_tiling, LARGE_GPU, .share = 5},
+        {"in-parts", open_any_tiling, LARGE_GPU ",max_work=20000", .share = 11},
+        {"batch", open_any_tiling, LARGE_GPU, {NN_PRECISION_FP16, .members = 3}, 11},
         {"matrices",
          open_any_tiling,
-         "group_size=128,fused_depthwise=128,fused_planes=1,only_matrices=1",
+         MATRICES,
          {NN_PRECISION_FP16},
-         1},
-        {"large", open_any_tiling, LARGE_GPU, .share = 5},
-        {"batch", open_any_tiling, LARGE_GPU, {NN_PRECISION_FP16, .members = 3}, 7},
+         4,
+         "^(conv|planes|matmul)$",
+         assert_matrices_were_used},
+        {"matrix-attention",
+         open_any_tiling,
+         MATRICES,
+         {NN_PRECISION_FP16},
+         7,
+         "attention",
+         assert_matrices_were_used},
+        {"matrix-batch",
+         open_any_tiling,
+         MATRICES,
+         {NN_PRECISION_FP16, .members = 3},
+         11,
+         "^conv$",
+         assert_matrices_were_used},
     };
-    g_test_init(&argc, &argv, NULL);
-    g_autoptr(NnBackend) keeps_device_open = open_by_rule(subjects, 0);
+    fixture_init(&argc, &argv);
+    g_assert_true(on_vulkan());
     for (size_t i = 0; i < G_N_ELEMENTS(subjects); i++)
         harness_add(&subjects[i]);
-    const int status = g_test_run();
-    g_assert_cmpint(nn_gpu_objects_alive(), ==, 0);
-    return status;
+    return fixture_run();
 }

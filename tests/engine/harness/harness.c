@@ -179,6 +179,8 @@ static void run_trial(const void *data)
         kind->build(&scene);
         assert_scene(&scene, backend, &subject->options);
     }
+    if (subject->check)
+        subject->check();
 }
 
 void harness_add(const Subject *subject)
@@ -186,6 +188,8 @@ void harness_add(const Subject *subject)
     /* Kept here, since GLib frees only the data of tests that it runs. */
     static GSList *trials;
     for (const SceneKind *kind = scene_kinds; kind->name; kind++) {
+        if (subject->kinds && !g_regex_match_simple(subject->kinds, kind->name, 0, 0))
+            continue;
         g_autofree char *path = g_strdup_printf("/%s/%s", subject->name, kind->name);
         trials = g_slist_prepend(trials, g_memdup2(&(Trial){subject, kind}, sizeof(Trial)));
         g_test_add_data_func(path, trials->data, run_trial);

@@ -37,6 +37,10 @@ typedef struct Subject {
     const char *setting; /* for `open` */
     NnCompileOptions options;
     int share; /* it runs one scene in this many */
+
+    /* Optional. */
+    const char *kinds;   /* a regular expression for the only kinds of scene that it runs */
+    void (*check)(void); /* after the scenes of each kind */
 } Subject;
 
 /* The first element that is further than `absolute + relative * |expected|` off, or -1. */

@@ -36,17 +36,17 @@ GST_START_TEST(only_the_cpu_downloads_frames)
 
     const GstMemory *rendered = gst_buffer_peek_memory(out, 0);
     assert_equals_int(GST_MEMORY_FLAG_IS_SET(rendered, GST_GL_BASE_MEMORY_TRANSFER_NEED_DOWNLOAD),
-                      __i__);
-    assert_equals_int(((const GstGLBaseMemory *) rendered)->data == NULL, __i__);
-    assert_equals_int(rig_is_copying(rig), !__i__);
+                      READS_TEXTURES);
+    assert_equals_int(((const GstGLBaseMemory *) rendered)->data == NULL, READS_TEXTURES);
+    assert_equals_int(rig_is_copying(rig), !READS_TEXTURES);
 }
 GST_END_TEST
 
 static Rig *rig_on_display(GstGLDisplay *display, GstGLContext *application, const char *head)
 {
     g_autofree char *description =
-        g_strdup_printf("%s nnfilter name=nn backend=gl model=%s attach-input=true " RAW_PIXELS,
-                        head, model_plain(20, 12));
+        g_strdup_printf("%s nnfilter name=nn backend=%s model=%s attach-input=true " RAW_PIXELS,
+                        head, tested_gpu(), model_plain(20, 12));
     g_autoptr(GstElement) bin =
         gst_object_ref_sink(gst_parse_bin_from_description(description, TRUE, NULL));
     give_display(bin, display);
@@ -274,6 +274,8 @@ GST_START_TEST(only_the_gl_back_end_needs_a_driver)
 {
     assert_equals_string(launch(FALSE, "", "cpu", ""), NULL);
     assert_equals_string(launch(FALSE, "", "auto", ""), NULL);
+    if (on_vulkan())
+        assert_equals_string(launch(FALSE, "", "vulkan", ""), NULL);
     g_autofree char *messages = launch(FALSE, "", "gl", "");
     assert_contains(messages, "backend=cpu");
 }

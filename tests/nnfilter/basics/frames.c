@@ -50,7 +50,7 @@ GST_START_TEST(formats_in_textures)
 {
     g_autoptr(Rig) rig = stretching_rig("glupload !", BACKEND);
     check_formats(rig, N_TEXTURE_FORMATS);
-    assert_equals_int(rig_is_copying(rig), !__i__);
+    assert_equals_int(rig_is_copying(rig), !READS_TEXTURES);
 }
 GST_END_TEST
 

@@ -55,8 +55,8 @@ GST_END_TEST
 
 GST_START_TEST(two_filters_each_add_their_own)
 {
-    g_autofree char *another =
-        g_strdup_printf("! nnfilter backend=gl model=%s family=none", model_plain(8, 8));
+    g_autofree char *another = g_strdup_printf("! nnfilter backend=%s model=%s family=none",
+                                               tested_gpu(), model_plain(8, 8));
     g_autoptr(Rig) rig = rig_with_tail(BACKEND, "glupload !", another);
     gst_buffer_unref(rig_process_flat(rig, 0));
     g_autoptr(GstBuffer) out = rig_process_flat(rig, 51);

@@ -130,6 +130,34 @@ GST_START_TEST(streams_of_any_size_and_format_run_together)
 }
 GST_END_TEST
 
+/* Each bit of `__i__` puts a member in a texture. */
+GST_START_TEST(textures_run_together_with_frames_in_memory)
+{
+    Camera cameras[4];
+    Image *images[4];
+    for (int i = 0; i < 4; i++) {
+        Rig *rig = rig_new("%s nnfilter name=nn backend=%s model=%s max-batch=4 "
+                           "attach-input=true resize-mode=stretch " RAW_PIXELS,
+                           __i__ >> i & 1 ? "glupload ! video/x-raw(memory:GLMemory) !" : "",
+                           tested_gpu(), model_plain(SIZE, SIZE));
+        rig_set_format(rig, GST_VIDEO_FORMAT_RGBA, 64 - 8 * i, 20 + 4 * i);
+        cameras[i] = (Camera){rig, noise_frame(&rig->info, FALSE)};
+        images[i] = image_from_frame(&rig->info, cameras[i].frame);
+    }
+    line_up(cameras, 4);
+    for (int i = 0; i < 4; i++) {
+        g_autoptr(GstBuffer) out = g_thread_join(cameras[i].thread);
+        assert_input_is(first_meta(out), images[i],
+                        (Resize){SIZE, SIZE, {0, 0, 64 - 8 * i, 20 + 4 * i}, {0, 0, SIZE, SIZE}});
+        assert_equals_uint64(stats_count(cameras[i].rig->filter, "largest-batch"), 4);
+        assert_equals_int(rig_is_copying(cameras[i].rig),
+                          !(__i__ >> i & 1 && gpu_reads_textures()));
+        image_free(images[i]);
+        rig_free(cameras[i].rig);
+    }
+}
+GST_END_TEST
+
 GST_START_TEST(a_members_nan_is_its_own)
 {
     const char *model = model_from(
@@ -235,6 +263,7 @@ void add_batch_tests(TCase *tcase)
 {
     add_test_on_backends(tcase, objects_run_together);
     add_test_on_backends(tcase, streams_of_any_size_and_format_run_together);
+    tcase_add_loop_test(tcase, textures_run_together_with_frames_in_memory, 0x9, 0x10);
     add_test_on_backends(tcase, a_members_nan_is_its_own);
     add_test_on_backends(tcase, a_stalled_stream_holds_up_nobody);
     add_test_on_backends(tcase, a_fixed_batch_takes_single_frames);

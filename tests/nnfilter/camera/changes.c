@@ -147,9 +147,9 @@ static const char *save_files(int mean, double gain)
 
 static void assert_changes_keep(Rig *rig, double result)
 {
-    static const char *const compiling[][2] = {{"backend", "gl"},  {"backend", "cpu"},
-                                               {"outputs", "out"}, {"precision", "fp32"},
-                                               {"threads", "1"},   {"input-width", "8"}};
+    const char *const compiling[][2] = {{"backend", tested_gpu()}, {"backend", "cpu"},
+                                        {"outputs", "out"},        {"precision", "fp32"},
+                                        {"threads", "1"},          {"input-width", "8"}};
     g_object_set(rig->filter, "pad-color", 0x102030, NULL);
     assert_near(next_result(rig, "out"), result, 1e-3);
     for (size_t i = 0; i < G_N_ELEMENTS(compiling); i++) {

@@ -84,8 +84,8 @@ static GstBuffer *detect(const char *backend, const Detector *detector, Twist tw
     if (twist == IN_A_BATCH)
         assert_equals_uint64(stats_count(rig->filter, "largest-batch"), 4);
 
-    const bool gated = g_str_equal(backend, "gl") && !detector->ungated && twist != LOW_THRESHOLD &&
-                       twist != LOW_CLASS_THRESHOLD;
+    const bool gated = !g_str_equal(backend, "cpu") && !detector->ungated &&
+                       twist != LOW_THRESHOLD && twist != LOW_CLASS_THRESHOLD;
     g_autoptr(NnTensor) tensor = nn_tensor_from_public(first_meta(out)->tensors->pdata[0], NULL);
     fail_unless(!tensor->data == gated);
 
@@ -100,8 +100,9 @@ GST_START_TEST(results_are_those_of_the_whole)
 {
     const Detector *detector = &detectors[__i__ / TWISTS];
     const Twist twist = __i__ % TWISTS;
-    g_autoptr(GstBuffer) gl = detect("gl", detector, twist), cpu = detect("cpu", detector, twist);
-    const GstNnResultsMeta *got = gst_buffer_get_nn_results_meta(gl),
+    g_autoptr(GstBuffer) gpu = detect(tested_gpu(), detector, twist),
+                         cpu = detect("cpu", detector, twist);
+    const GstNnResultsMeta *got = gst_buffer_get_nn_results_meta(gpu),
                            *expected = gst_buffer_get_nn_results_meta(cpu);
     fail_unless(expected->objects->len > 0 || twist == LOW_CLASS_THRESHOLD);
     assert_equals_int(got->objects->len, expected->objects->len);
@@ -116,7 +117,7 @@ GST_START_TEST(results_are_those_of_the_whole)
 
     /* The pipeline is gone. */
     const gsize last = (gsize) detector->rows * detector->columns - 1;
-    assert_near(tensor_value(first_meta(gl)->tensors->pdata[0], last),
+    assert_near(tensor_value(first_meta(gpu)->tensors->pdata[0], last),
                 tensor_value(first_meta(cpu)->tensors->pdata[0], last), 0);
 }
 GST_END_TEST
@@ -129,8 +130,8 @@ GST_START_TEST(another_layout_gets_the_whole)
                                           "cx,cy,w,h,_,classes,pixels"};
     Rig *rigs[2];
     for (int i = 0; i < 2; i++) {
-        rigs[i] = rig_new("nnfilter name=nn backend=gl model=%s layout=%s mean=0 std=1 ! nndecode",
-                          model, layouts[i]);
+        rigs[i] = rig_new("nnfilter name=nn backend=%s model=%s layout=%s mean=0 std=1 ! nndecode",
+                          tested_gpu(), model, layouts[i]);
         rig_set_format(rigs[i], GST_VIDEO_FORMAT_GRAY8, SIZE, SIZE);
         g_autoptr(GstBuffer) out = rig_process_flat(rigs[i], 1);
         g_autoptr(NnTensor) tensor =

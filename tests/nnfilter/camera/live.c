@@ -257,14 +257,14 @@ GST_START_TEST(async_reads_textures)
     g_autoptr(Rig) rig = live_rig("glupload !", BACKEND, "async=true");
     for (int i = 0; i < 20; i++)
         await_new_result(rig);
-    assert_equals_int(rig_is_copying(rig), !__i__);
+    assert_equals_int(rig_is_copying(rig), !READS_TEXTURES);
 }
 GST_END_TEST
 
 /* If either needed the pipeline's GL thread, this would never end. */
 GST_START_TEST(async_and_its_swap_leave_the_gl_thread_alone)
 {
-    g_autoptr(Rig) rig = live_rig("", "gl", "async=true");
+    g_autoptr(Rig) rig = live_rig("", tested_gpu(), "async=true");
     await_new_result(rig);
 
     g_autoptr(GstGLWindow) window = gst_gl_context_get_window(shared_context());

@@ -53,7 +53,7 @@ GST_START_TEST(the_same_content_is_compiled_once)
     }
     g_autoptr(Rig) halves = stream_of(BACKEND, model, "precision=fp16");
     fail_unless((compiled_by(halves) == compiled_by(first)) == !__i__); /* the CPU has none */
-    g_autoptr(Rig) elsewhere = stream_of(__i__ ? "cpu" : "gl", model, "");
+    g_autoptr(Rig) elsewhere = stream_of(__i__ ? "cpu" : tested_gpu(), model, "");
     fail_if(compiled_by(elsewhere) == compiled_by(first));
 }
 GST_END_TEST
@@ -229,8 +229,8 @@ void add_sharing_tests(TCase *tcase)
 /* In a display of its own, as each pipeline has that nobody gave one. */
 static Rig *stream_apart(void)
 {
-    g_autofree char *line =
-        g_strdup_printf("nnfilter name=nn backend=gl model=%s " RAW_PIXELS, model_deep());
+    g_autofree char *line = g_strdup_printf("nnfilter name=nn backend=%s model=%s " RAW_PIXELS,
+                                            tested_gpu(), model_deep());
     g_autoptr(GstElement) bin = gst_object_ref_sink(gst_parse_bin_from_description(line, 1, NULL));
     g_autoptr(GstGLDisplay) display = nn_gl_display_new(NULL);
     give_display(bin, display);

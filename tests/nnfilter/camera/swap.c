@@ -116,7 +116,7 @@ GST_START_TEST(the_back_end_changes_while_playing)
 {
     g_autoptr(Rig) rig = swapping_rig(BACKEND, model_plain(8, 8));
     serve_frame(rig);
-    gst_util_set_object_arg(G_OBJECT(rig->filter), "backend", __i__ ? "cpu" : "gl");
+    gst_util_set_object_arg(G_OBJECT(rig->filter), "backend", __i__ ? "cpu" : tested_gpu());
     for (; rig_is_copying(rig) != __i__; g_usleep(1000))
         serve_frame(rig);
 }

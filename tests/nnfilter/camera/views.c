@@ -140,7 +140,7 @@ static Rig *watchful_rig(int variant)
 {
     Rig *rig = rig_new("%s nnfilter name=nn backend=%s model=%s motion-threshold=0.001 " RAW_PIXELS,
                        variant < 2 ? "" : "glupload ! video/x-raw(memory:GLMemory) !",
-                       variant % 2 ? "gl" : "cpu", model_plain(8, 8));
+                       variant % 2 ? tested_gpu() : "cpu", model_plain(8, 8));
     rig_set_format(rig, GST_VIDEO_FORMAT_GRAY8, 320, 240);
     return rig;
 }

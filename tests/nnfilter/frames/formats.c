@@ -104,12 +104,12 @@ static void check_is_read_in_place(Rig *rig, GstVideoFormat format)
     g_autoptr(Image) held = image_from_frame(&rig->info, frame);
     g_autoptr(Image) seen = seen_in(rig, frame);
     assert_alike(gst_video_format_to_string(format), seen, held, NULL, 0.3);
-    fail_if(rig_is_copying(rig));
+    assert_equals_int(rig_is_copying(rig), !gpu_reads_textures());
 }
 
 GST_START_TEST(common_textures_stay_on_the_gpu)
 {
-    g_autoptr(Rig) rig = filter_rig("glupload !", "gl");
+    g_autoptr(Rig) rig = filter_rig("glupload !", tested_gpu());
     for_each_format(rig, "{ YUY2, UYVY, NV16, P010_10LE, Y210, Y412_LE, ARGB64, A420, GBR, VUYA }",
                     check_is_read_in_place);
 }

@@ -68,7 +68,8 @@ static void assert_copying_is_told(Rig *rig, Source source, gboolean on_gpu)
         return;
     const gboolean in_textures =
         source == UPLOADED_DMABUF || (on_gpu && source != SURFACE && driver_imports());
-    fail_unless(rig_is_copying(rig) == (on_gpu != in_textures), "%s", rig->info.finfo->name);
+    const gboolean in_place = on_gpu ? in_textures && gpu_reads_textures() : !in_textures;
+    fail_unless(rig_is_copying(rig) != in_place, "%s", rig->info.finfo->name);
 }
 
 GST_START_TEST(the_model_sees_the_picture)
@@ -197,7 +198,7 @@ GST_END_TEST
 /* A camera fills the same buffer again as soon as it is back, perhaps in another layout. */
 GST_START_TEST(a_buffer_is_read_before_it_is_filled_again)
 {
-    g_autoptr(Rig) rig = filter_rig(DMABUF, "gl", "");
+    g_autoptr(Rig) rig = filter_rig(DMABUF, tested_gpu(), "");
     set_kind(rig, DMABUF, 3);
     g_autoptr(GstBuffer) frame = in_dmabuf(noise_frame(&rig->info, TRUE), FALSE);
     g_autoptr(GPtrArray) outs = g_ptr_array_new_with_free_func((GDestroyNotify) gst_buffer_unref);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "rig.h"
 
+#include "runtime/choice.h"
+
 void give_display(GstElement *element, GstGLDisplay *display)
 {
     g_autoptr(GstContext) given = gst_context_new(GST_GL_DISPLAY_CONTEXT_TYPE, TRUE);
@@ -39,8 +41,21 @@ Rig *rig_new(const char *format, ...)
     return rig_new_for_bin(bin);
 }
 
+/* If it was asked to, and has run a model. */
+static void assert_ran_on_vulkan(GstElement *filter)
+{
+    if (!g_object_class_find_property(G_OBJECT_GET_CLASS(filter), "backend"))
+        return;
+    NnBackendKind asked;
+    g_autoptr(GstStructure) stats = NULL;
+    g_object_get(filter, "backend", &asked, "stats", &stats, NULL);
+    if (asked == NN_BACKEND_VULKAN && stats_count(filter, "frames-inferred"))
+        assert_equals_string(gst_structure_get_string(stats, "backend"), "vulkan");
+}
+
 void rig_free(Rig *rig)
 {
+    assert_ran_on_vulkan(rig->filter);
     g_autoptr(GstElement) bin = gst_object_ref(rig->harness->element);
     gst_harness_teardown(rig->harness);
     gst_element_set_state(bin, GST_STATE_NULL);

@@ -9,13 +9,17 @@
 #include <gst/video/video.h>
 
 #include "common/shared-context.h"
+#include "common/tested-gpu.h"
 #include "models.h"
 
 #define FRAME_TIME (GST_SECOND / 25)
 
-/* Tests that loop over back ends run with `__i__` from 0 to 1. */
-#define BACKEND (__i__ % 2 ? "gl" : "cpu")
-#define add_test_on_backends(tcase, test) tcase_add_loop_test(tcase, test, 0, 2)
+/* Tests that loop over back ends run with `__i__` from 0 to 1. Runs for Vulkan skip the CPU. */
+#define BACKEND (__i__ % 2 ? tested_gpu() : "cpu")
+#define add_test_on_backends(tcase, test) tcase_add_loop_test(tcase, test, on_vulkan(), 2)
+
+/* Whether that back end leaves textures where they are. */
+#define READS_TEXTURES (__i__ % 2 && gpu_reads_textures())
 
 /* The first model's input is the frame as it is, and no guess is warned of. */
 #define RAW_PIXELS "family=none mean=0 std=1"

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* For every N, the Nth GL call fails: once, or for good as in a lost context. Each time there is
- * one message and no wrong frame, and nothing is left behind. */
+/* For every N, the Nth call to a driver fails: once, or for good as in a lost context. Each time
+ * there is one message and no wrong frame, and nothing is left behind. */
 #include "gpu/testing.h"
 #include "support/census.h"
 #include "support/sabotage.h"
@@ -103,16 +103,17 @@ static void fail_each_call(const char *description, InjectFunc inject, bool for_
 GST_START_TEST(under_nnfilter)
 {
     static const char *const ways[] = {"", "async=true", "inference-region=objects"};
-    g_autofree char *description = g_strdup_printf(
-        "nnfilter name=nn backend=gl model=%s %s " RAW_PIXELS, model_plain(8, 8), ways[__i__ / 2]);
+    g_autofree char *description =
+        g_strdup_printf("nnfilter name=nn backend=%s model=%s %s " RAW_PIXELS, tested_gpu(),
+                        model_plain(8, 8), ways[__i__ / 2]);
     fail_each_call(description, nn_gpu_inject_failure, __i__ % 2);
 }
 GST_END_TEST
 
 GST_START_TEST(under_nnvideo)
 {
-    g_autofree char *description =
-        g_strdup_printf("nnvideo name=nn backend=gl model=%s family=none", model_picture(8));
+    g_autofree char *description = g_strdup_printf(
+        "nnvideo name=nn backend=%s model=%s family=none", tested_gpu(), model_picture(8));
     fail_each_call(description, __i__ / 2 ? sabotage_gl_call : nn_gpu_inject_failure, __i__ % 2);
 }
 GST_END_TEST
@@ -127,7 +128,7 @@ GST_END_TEST
 static bool fail_call_in_swap(GstBuffer *frame, int n)
 {
     g_autofree char *description = g_strdup_printf(
-        "nnfilter name=nn backend=gl model=%s inference-interval=1000000 " RAW_PIXELS,
+        "nnfilter name=nn backend=%s model=%s inference-interval=1000000 " RAW_PIXELS, tested_gpu(),
         model_plain(8, 8));
     g_autoptr(Rig) rig = rig_on_textures(description);
     fail_unless(serve_some(rig, frame, 1));

@@ -131,12 +131,12 @@ GST_START_TEST(log_cannot_write)
 GST_END_TEST
 
 /* With `__i__`, the failure lasts, as in a lost context. nnlog reads the tensors. */
-GST_START_TEST(one_pipeline_recovers_from_each_gl_failure)
+GST_START_TEST(one_pipeline_recovers_from_each_gpu_failure)
 {
     g_autofree char *model = g_strconcat("family=none model=", model_plain(8, 8), NULL);
     g_autofree char *log =
         g_strdup_printf("nnlog tensor-dir=%s !", scratch_file("failing", NULL, 0));
-    g_autoptr(GstElement) pipeline = short_pipeline("gl", model, log);
+    g_autoptr(GstElement) pipeline = short_pipeline(tested_gpu(), model, log);
     int n = 0;
     for (gboolean failed = TRUE; failed;) {
         nn_gpu_inject_failure(++n, __i__);
@@ -155,5 +155,5 @@ void add_error_tests(TCase *tcase)
     tcase_add_test(tcase, bad_properties);
     add_test_on_backends(tcase, buffer_too_small_for_its_strides);
     tcase_add_test(tcase, log_cannot_write);
-    tcase_add_loop_test(tcase, one_pipeline_recovers_from_each_gl_failure, 0, 2);
+    tcase_add_loop_test(tcase, one_pipeline_recovers_from_each_gpu_failure, 0, 2);
 }

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "spy.h"
+
+#include <dlfcn.h>
+#include <glib.h>
+
+#define SPIRV_HEADER_WORDS 5
+#define OP_COOPERATIVE_MATRIX_MUL_ADD 4459
+
+#define REAL(name) ((PFN_##name) find_real(#name))
+
+static int matrix_shaders;
+static VkPipelineStageFlags dropped;
+
+G_LOCK_DEFINE_STATIC(failure);
+static int calls_left;
+static VkResult failure;
+static bool happened;
+
+static void *find_real(const char *name)
+{
+    return dlsym(dlopen("libvulkan.so.1", RTLD_LAZY), name);
+}
+
+/* --- Shaders --- */
+
+int spy_count_matrix_shaders(void)
+{
+    return g_atomic_int_get(&matrix_shaders);
+}
+
+static bool multiplies_matrices(const uint32_t *code, size_t words)
+{
+    for (size_t i = SPIRV_HEADER_WORDS; i < words; i += code[i] >> 16) {
+        if ((code[i] & 0xffff) == OP_COOPERATIVE_MATRIX_MUL_ADD)
+            return true;
+    }
+    return false;
+}
+
+VkResult vkCreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo *pCreateInfo,
+                              const VkAllocationCallbacks *pAllocator,
+                              VkShaderModule *pShaderModule)
+{
+    g_atomic_int_add(&matrix_shaders,
+                     multiplies_matrices(pCreateInfo->pCode, pCreateInfo->codeSize / 4));
+    return REAL(vkCreateShaderModule)(device, pCreateInfo, pAllocator, pShaderModule);
+}
+
+/* --- Barriers --- */
+
+void spy_drop_barriers(VkPipelineStageFlags stages)
+{
+    dropped = stages;
+}
+
+void vkCmdPipelineBarrier(VkCommandBuffer commands, VkPipelineStageFlags before,
+                          VkPipelineStageFlags after, VkDependencyFlags flags, uint32_t n_memory,
+                          const VkMemoryBarrier *memory, uint32_t n_buffers,
+                          const VkBufferMemoryBarrier *buffers, uint32_t n_images,
+                          const VkImageMemoryBarrier *images)
+{
+    if (before != dropped || after != dropped)
+        REAL(vkCmdPipelineBarrier)
+    (commands, before, after, flags, n_memory, memory, n_buffers, buffers, n_images, images);
+}
+
+/* --- Failures --- */
+
+bool spy_fail_call(int n, VkResult result)
+{
+    G_LOCK(failure);
+    const bool had_happened = happened;
+    calls_left = n;
+    failure = result;
+    happened = false;
+    G_UNLOCK(failure);
+    return had_happened;
+}
+
+static VkResult due_failure(bool sees_loss)
+{
+    G_LOCK(failure);
+    const bool is_loss = failure == VK_ERROR_DEVICE_LOST;
+    const bool due = calls_left > 0 && (sees_loss || !is_loss) && --calls_left == 0;
+    if (due) {
+        calls_left = is_loss;
+        happened = true;
+    }
+    const VkResult result = due ? failure : VK_SUCCESS;
+    G_UNLOCK(failure);
+    return result;
+}
+
+#define FALLIBLE(name, sees_loss, parameters, ...)        \
+    VkResult name parameters                              \
+    {                                                     \
+        const VkResult result = due_failure(sees_loss);   \
+        return result ? result : REAL(name)(__VA_ARGS__); \
+    }
+
+#define CREATOR(name, Info, Object)                                                                \
+    FALLIBLE(                                                                                      \
+        name, false,                                                                               \
+        (VkDevice device, const Info *info, const VkAllocationCallbacks *allocator, Object *made), \
+        device, info, allocator, made)
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+CREATOR(vkAllocateMemory, VkMemoryAllocateInfo, VkDeviceMemory)
+CREATOR(vkCreateBuffer, VkBufferCreateInfo, VkBuffer)
+CREATOR(vkCreateCommandPool, VkCommandPoolCreateInfo, VkCommandPool)
+CREATOR(vkCreateDescriptorSetLayout, VkDescriptorSetLayoutCreateInfo, VkDescriptorSetLayout)
+CREATOR(vkCreatePipelineLayout, VkPipelineLayoutCreateInfo, VkPipelineLayout)
+CREATOR(vkCreateQueryPool, VkQueryPoolCreateInfo, VkQueryPool)
+CREATOR(vkCreateSemaphore, VkSemaphoreCreateInfo, VkSemaphore)
+FALLIBLE(vkAllocateCommandBuffers, false,
+         (VkDevice device, const VkCommandBufferAllocateInfo *info, VkCommandBuffer *made), device,
+         info, made)
+FALLIBLE(vkBeginCommandBuffer, false,
+         (VkCommandBuffer commands, const VkCommandBufferBeginInfo *info), commands, info)
+FALLIBLE(vkMapMemory, false,
+         (VkDevice device, VkDeviceMemory memory, VkDeviceSize start, VkDeviceSize size,
+          VkMemoryMapFlags flags, void **map),
+         device, memory, start, size, flags, map)
+FALLIBLE(vkQueueSubmit, true,
+         (VkQueue queue, uint32_t count, const VkSubmitInfo *submits, VkFence fence), queue, count,
+         submits, fence)
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+/* A lost device's work is over, so this waits all the same. */
+VkResult vkWaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo *pWaitInfo, uint64_t timeout)
+{
+    const VkResult result = REAL(vkWaitSemaphores)(device, pWaitInfo, timeout);
+    return result || failure != VK_ERROR_DEVICE_LOST ? result : due_failure(true);
+}
