@@ -104,6 +104,50 @@ static void check_extremes(Scene *s)
     assert_steps_like_reference(s, ON_BYTES, 1, 0, 0);
 }
 
+/* Small numbers, and one pair of neighbours in about `rarity` that has two of the four `values`. */
+static NnTensor *large_pairs(Scene *s, NnType type, NnShape shape, const int *values, int rarity)
+{
+    NnTensor *tensor = random_tensor(s->rand, type, &shape, 0, 2);
+    for (int64_t i = 0; i + 1 < nn_shape_count(&shape); i += 2) {
+        const bool large = pick(s, 1, rarity) == 1;
+        for (int k = 0; large && k < 2; k++)
+            nn_store_integer(type, tensor->data, i + k, values[pick(s, 0, 3)]);
+    }
+    return tensor;
+}
+
+/* Pairs of products that 16 bits do not hold, or only just. If such weights are rare, they are what
+ * is halved, and else the inputs are, few or all. The rounds have 1 to 3 groups, and one pixel or
+ * many. */
+static void check_pairs(Scene *s)
+{
+    static const int inputs[][4] = {{255, 255, 255, 255}, {128, 129, 127, 255}, {-1, 0, 1, 127}};
+    static const int weights[][4] = {{127, 127, 127, 127},
+                                     {-128, -128, -128, -128},
+                                     {64, 65, -64, -65},
+                                     {127, -128, 1, -1},
+                                     {255, 255, 0, 200}};
+    NnBuilder *b = s->b;
+    const int in = s->round % 3, kind = s->round % 5, groups = pick(s, 1, 3), size = pick(s, 1, 3);
+    const bool rare = s->round / 15 % 2, lone = !pick(s, 0, 3);
+    const int channels = pick(s, 16, 28), filters = pick(s, rare ? 1 : 64, lone ? 1100 : 100);
+    const NnType type = in == 2 ? NN_INT8 : NN_UINT8;
+    const NnShape pixels = NN_SHAPE(1, lone ? 1 : 9, lone ? 1 : pick(s, 1, 15), groups * channels);
+    const NnValue x = given_input(
+        s, large_pairs(s, type, pixels, inputs[in], pick(s, 0, 1) ? 1 : pick(s, 3, 12)));
+    g_autoptr(NnTensor) taps = large_pairs(s, kind == 4 ? NN_UINT8 : NN_INT8,
+                                           NN_SHAPE(groups * filters, size, size, channels),
+                                           weights[kind], rare ? 700 : 1);
+    const int order[] = {0, 3, 1, 2};
+    const NnSliding w = sliding(s, size);
+    const NnValue zero = nn_scalar(b, type, (double) nn_types[type].min + pick(s, 0, 9));
+    const NnValue sums =
+        nn_integer_convolve(b, nn_transpose(b, x, order), zero,
+                            nn_transpose(b, nn_constant(b, taps), order), NN_NONE, &w, groups);
+    output(s, nn_cast(b, sums, NN_FLOAT32));
+    assert_steps_like_reference(s, ON_BYTES, 1, 0, 0);
+}
+
 /* Biases near the ends of int32, as dead filters have, make sums wrap. In the last rounds the sums
  * are too large for floats as well, and the bias cancels them. */
 static void check_large_bias(Scene *s)
@@ -325,6 +369,7 @@ int main(int argc, char **argv)
     static const Case cases[] = {
         {"/cpu/quantized/linear-conv", check_linear_conv, 40},
         {"/cpu/quantized/extremes", check_extremes, 16},
+        {"/cpu/quantized/pairs", check_pairs, 60},
         {"/cpu/quantized/large-bias", check_large_bias, 8},
         {"/cpu/quantized/qdq", check_qdq, 40},
         {"/cpu/quantized/grids", check_grids, 2},

@@ -12,7 +12,7 @@
 typedef struct NnFinish {
     NnPlace bias; /* int32 for each column, which the sum gains first; or no buffer */
     NnPlace before, scale, after; /* for each column */
-    NnPlace factor;               /* has no buffer for 1 */
+    NnPlace factor;               /* has no buffer for 1, as it always is for bytes */
     int64_t factor_stride;        /* 1 or 0 */
     float low, high;
     int32_t zero;
@@ -20,6 +20,25 @@ typedef struct NnFinish {
     int64_t out_stride; /* from row to row */
     const NnFormula *formula;
 } NnFinish;
+
+/* 16 bits hold a pair of products if the two inputs add up to no more than this, or the two weights
+ * to no more than this either way. Any other word is taken in halves: its even bytes stay, and its
+ * odd ones are multiplied apart. */
+#define NN_MAX_INPUT_PAIR 256
+#define NN_MAX_WEIGHT_PAIR 128
+#define NN_ODD_BYTES 0xff00ff00u
+
+/* The odd bytes of a word in a row of the input. */
+typedef struct NnRowHalf {
+    uint16_t row, word;
+    uint32_t odd;
+} NnRowHalf;
+
+/* The same in a vector of weights, from `column` on. */
+typedef struct NnWeightHalf {
+    int32_t column, word;
+    uint32_t odd[8];
+} NnWeightHalf;
 
 /* A convolution or a matrix product, exact in 32 bits.
  *
@@ -36,15 +55,27 @@ typedef struct NnByteProductJob {
     int64_t width;
     NnPlace totals;        /* int32: the sum of each column's weights */
     NnPlace offsets, ones; /* int32 for each column, and a vector's weights of 1; or no buffers */
+    /* For NnKernels.pairs, one of two: the weights' halves, with the index of each panel's first
+     * and then their count; or the rows are halved in each run. */
+    NnPlace halves, first_halves;
+    bool halves_rows;
     NnFinish finish;
 } NnByteProductJob;
+
+/* For each row that is halved: a panel of sums, its odd words, and each of those in a list. */
+static inline int64_t nn_row_halves_size(const NnByteProductJob *job, int64_t rows, int panel)
+{
+    const int64_t each = 1 + sizeof(NnRowHalf) / sizeof(float);
+    return job->halves_rows ? nn_round_up(rows * (panel + job->words * each), NN_SLACK) + NN_SLACK
+                            : 0;
+}
 
 /* For each row, scratch memory holds its words, a panel of sums, and a vector with its own sum.
  * One more row of words is for padding, and a lone row has a block of sums. */
 static inline int64_t nn_byte_product_scratch(const NnByteProductJob *job, int panel)
 {
     return (job->partition.slab_rows + 1) * (job->words + panel + NN_SLACK) + 4 * NN_SLACK +
-           NN_BLOCK;
+           NN_BLOCK + nn_row_halves_size(job, job->partition.slab_rows, panel);
 }
 
 /* Depthwise convolution and pooling have too few terms for dot products. A task widens the lines

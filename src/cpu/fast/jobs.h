@@ -399,10 +399,12 @@ typedef struct NnKernels {
     int lanes; /* floats in a vector */
     int panel; /* the columns that a product holds in registers */
     int dot;   /* the pairs of integers that one lane multiplies at a time: 4 bytes, or 2 shorts */
+    /* A faster `byte_product`, which sums each pair of products in 16 bits; or NULL. */
+    const struct NnKernels *pairs;
     const NnBlockKernels *blocks;
     NnKernel *product, *attention, *winograd, *window, *resample, *rows, *range, *pack;
     NnKernel *quantize, *byte_product, *byte_window, *lookup;
 } NnKernels;
 
 extern const NnKernels nn_kernels_baseline, nn_kernels_dotprod, nn_kernels_avx2,
-    nn_kernels_avx2_vnni, nn_kernels_avx512, nn_kernels_avx512_vnni;
+    nn_kernels_avx2_pairs, nn_kernels_avx2_vnni, nn_kernels_avx512, nn_kernels_avx512_vnni;

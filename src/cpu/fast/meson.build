@@ -25,6 +25,7 @@ lowering_sources = files(
   'lower/quantized/grid.c',
   'lower/quantized/layers.c',
   'lower/quantized/lookup.c',
+  'lower/quantized/pairs.c',
   'lower/quantized/product.c',
   'lower/quantized/rewrite.c',
   'lower/quantized/sums.c',
@@ -37,6 +38,7 @@ kernel_sources = files(
   'kernels/bytes/convert.c',
   'kernels/bytes/finish.c',
   'kernels/bytes/lookup.c',
+  'kernels/bytes/operands.c',
   'kernels/bytes/window.c',
   'kernels/copy.c',
   'kernels/integers.c',
@@ -60,6 +62,7 @@ if host_machine.cpu_family() == 'x86_64'
   avx512 = ['-mavx512f', '-mavx512bw', '-mfma']
   instruction_sets += {
     'avx2': ['avx2', avx2],
+    'avx2_pairs': ['avx2', avx2 + '-DNN_PAIRS'],
     'avx2_vnni': ['avx2', avx2 + '-mavxvnni'],
     'avx512': ['avx512', avx512],
     'avx512_vnni': ['avx512', avx512 + '-mavx512vnni'],

@@ -8,6 +8,9 @@ const NnKernels DOT_ISA(kernels) = {
     .lanes = LANES,
     .panel = PANEL,
     .dot = DOT,
+#if LANES == 8 && DOT == 2
+    .pairs = &nn_kernels_avx2_pairs,
+#endif
     .blocks = &ISA(block_kernels),
     .product = ISA(product),
     .attention = ISA(attention),

@@ -7,16 +7,26 @@
 #include "cpu/fast/kernels/kernels.h"
 
 #define DOT_ISA(name) G_PASTE(nn_##name##_, NN_DOT_ISA)
+#define nn_find_rows ISA(find_rows)
 #define nn_finish ISA(finish)
 #define nn_narrow_block ISA(narrow_block)
 #define nn_widen_block ISA(widen_block)
 
 NnKernel DOT_ISA(byte_product), ISA(byte_window), ISA(lookup);
 
+/* Flags such as -march=native may have widened the vectors. */
+#if LANES != 8
+#undef NN_PAIRS
+#endif
+
 /* An Operand is what dot() takes from the input. Without an instruction for bytes it is 16 bits
- * wide, because x86's pmaddubsw saturates. */
+ * wide. AVX2 has a second build, on pmaddubsw, for what halves.h can keep from saturating. */
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
 #define DOT_NAME " VNNI"
+#define DOT 4
+typedef uint8_t Operand;
+#elif defined(NN_PAIRS)
+#define DOT_NAME " pairs"
 #define DOT 4
 typedef uint8_t Operand;
 #elif defined(__ARM_FEATURE_DOTPROD)
@@ -40,6 +50,9 @@ INLINE Bits dot(Bits sums, uint32_t word, Bits weights)
 #elif defined(__AVXVNNI__)
     __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(x), "x"(weights));
     return sums;
+#elif defined(NN_PAIRS)
+    const __m256i pairs = _mm256_maddubs_epi16((__m256i) x, (__m256i) weights);
+    return sums + (Bits) _mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
 #elif defined(__AVX512F__)
     return sums + (Bits) _mm512_madd_epi16((__m512i) x, (__m512i) weights);
 #elif defined(__AVX2__)
@@ -58,8 +71,8 @@ INLINE Bits dot(Bits sums, uint32_t word, Bits weights)
 #endif
 }
 
-/* NEON's widening products need registers for both halves of the weights. */
-#if defined(__aarch64__) && DOT == 2
+/* NEON's widening products need registers for both halves of the weights, and pairs for ones. */
+#if (defined(__aarch64__) && DOT == 2) || defined(NN_PAIRS)
 #define DOT_ROWS 4
 #else
 #define DOT_ROWS NN_PRODUCT_ROWS
@@ -162,6 +175,22 @@ INLINE void look_up(uint8_t *to, const uint8_t *from, const uint8_t *table)
         to[i] = table[from[i]];
 }
 #endif
+
+/* How a byte becomes an operand. */
+typedef struct OperandForm {
+    uint8_t flip; /* these bits */
+    bool wide;    /* to 16 bits */
+} OperandForm;
+
+/* Rows of words. */
+typedef struct Rows {
+    uint8_t *data;
+    int64_t stride, count;
+} Rows;
+
+/* The input itself if it has the right form, or else a copy in `scratch`. */
+Rows nn_find_rows(const NnByteProductJob *job, OperandForm form, int64_t group, const NnSlab *slab,
+                  float *scratch);
 
 Widen nn_widen_block;
 Narrow nn_narrow_block;

@@ -2,37 +2,56 @@
 /* From sums of quantised values to the next layer's bytes, or to floats. */
 #include "cpu/fast/kernels/bytes/bytes.h"
 
-/* A vector's columns at a time, so that their terms stay in registers. */
-INLINE void finish_slab(const NnFinish *f, const Block *sums, const NnSlab *slab,
-                        bool from_integers, bool to_bytes)
-{
-    const int64_t rows = slab->rows, columns = slab->columns, first = slab->column;
-    const int64_t stride = sums->row, out_stride = f->out_stride, factor_stride = f->factor_stride;
-    const float *in = sums->data, *befores = nn_place_data(f->before) + first,
-                *scales = nn_place_data(f->scale) + first,
-                *afters = nn_place_data(f->after) + first;
-    const float *factors =
-        f->factor.buffer ? nn_place_data(f->factor) + first * factor_stride : NULL;
-    const Vec low = splat(f->low), high = splat(f->high);
-    const int32_t zero = f->zero;
-    const NnPlace corner = {f->out.buffer, f->out.offset + slab->row * out_stride + first};
-    uint8_t *bytes = to_bytes ? nn_place_bytes(corner) : NULL;
-    float *floats = to_bytes ? NULL : nn_place_data(corner);
+/* A slab's terms, from its first column on. */
+typedef struct SlabTerms {
+    const float *before, *scale, *after;
+    Vec low, high;
+} SlabTerms;
 
-    for (int64_t c = 0; c < columns; c += LANES) {
-        const Vec before = load(befores + c), after = load(afters + c);
-        Vec scale = load(scales + c);
-        if (factors)
-            scale *= factor_stride ? load(factors + c) : load_splat(factors);
-        for (int64_t r = 0; r < rows; r++) {
-            const Vec held = load(in + r * stride + c);
-            const Vec sum = from_integers ? __builtin_convertvector((Ints) held, Vec) : held;
-            const Vec y = at_most(at_least((sum + before) * scale + after, low), high);
-            if (to_bytes)
-                store_bytes(bytes + r * out_stride + c, (Ints) ((Bits) (y + NN_ROUNDER) + zero),
-                            columns - c);
-            else
-                store_some(floats + r * out_stride + c, y, columns - c);
+INLINE SlabTerms find_terms(const NnFinish *f, int64_t first)
+{
+    return (SlabTerms){nn_place_data(f->before) + first, nn_place_data(f->scale) + first,
+                       nn_place_data(f->after) + first, splat(f->low), splat(f->high)};
+}
+
+INLINE Vec load_sum(const float *from, bool integers)
+{
+    return integers ? __builtin_convertvector((Ints) load(from), Vec) : load(from);
+}
+
+/* A vector's columns at a time, so that their terms stay in registers. There is no factor. */
+INLINE void finish_bytes(const NnFinish *f, Block sums, NnSlab slab, bool integers)
+{
+    const SlabTerms t = find_terms(f, slab.column);
+    const int64_t stride = f->out_stride;
+    const int32_t zero = f->zero;
+    uint8_t *out = nn_place_bytes(f->out) + slab.row * stride + slab.column;
+    for (int64_t c = 0; c < slab.columns; c += LANES) {
+        const Vec before = load(t.before + c), scale = load(t.scale + c), after = load(t.after + c);
+        for (int64_t r = 0; r < slab.rows; r++) {
+            const Vec sum = load_sum(sums.data + r * sums.row + c, integers);
+            const Vec y = at_most(at_least((sum + before) * scale + after, t.low), t.high);
+            store_bytes(out + r * stride + c, (Ints) ((Bits) (y + NN_ROUNDER) + zero),
+                        slab.columns - c);
+        }
+    }
+}
+
+/* A row at a time: long rows of floats would evict each other before their lines were full. */
+INLINE void finish_floats(const NnFinish *f, Block sums, NnSlab slab, bool integers)
+{
+    const SlabTerms t = find_terms(f, slab.column);
+    const float *factors = f->factor.buffer ? nn_place_data(f->factor) : NULL;
+    const Vec factor = factors ? load_splat(factors) : splat(1);
+    factors = factors && f->factor_stride ? factors + slab.column : NULL;
+    const int64_t stride = f->out_stride;
+    float *out = nn_place_data(f->out) + slab.row * stride + slab.column;
+    for (int64_t r = 0; r < slab.rows; r++, sums.data += sums.row, out += stride) {
+        for (int64_t c = 0; c < slab.columns; c += LANES) {
+            const Vec scale = load(t.scale + c) * (factors ? load(factors + c) : factor);
+            const Vec sum = load_sum(sums.data + c, integers) + load(t.before + c);
+            store_some(out + c, at_most(at_least(sum * scale + load(t.after + c), t.low), t.high),
+                       slab.columns - c);
         }
     }
 }
@@ -57,9 +76,9 @@ void nn_finish(const NnFinish *finish, const Block *sums, NnType type, const NnS
         type = NN_INT32;
     }
     if (!nn_place_has_bytes(finish->out))
-        finish_slab(finish, sums, slab, type == NN_INT32, false);
+        finish_floats(finish, *sums, *slab, type == NN_INT32);
     else if (type == NN_INT32)
-        finish_slab(finish, sums, slab, true, true);
+        finish_bytes(finish, *sums, *slab, true);
     else
-        finish_slab(finish, sums, slab, false, true);
+        finish_bytes(finish, *sums, *slab, false);
 }

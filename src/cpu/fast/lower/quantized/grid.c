@@ -93,6 +93,7 @@ NnGrid *nn_find_grid(NnLowering *l, const NnNode *node)
         if (!find_unit(floats + c % READ_COLUMNS * depth, depth, &columns[c],
                        bytes + c * grid.stride))
             return NULL;
+        grid.has_offsets |= columns[c].offset != 0;
     }
     g_ptr_array_add(l->drafts, grid.columns = g_steal_pointer(&columns));
     g_ptr_array_add(l->drafts, grid.bytes = g_steal_pointer(&bytes));

@@ -24,27 +24,26 @@ static void pack_column(const NnGrid *grid, int64_t column, int dot, float *word
     }
 }
 
-static NnPlace new_words(NnLowering *l, int64_t count)
+NnPlace nn_new_words(NnLowering *l, int64_t count)
 {
     return nn_new_array(l, NN_BUFFER_CONSTANT, &NN_SHAPE(count), 0).place;
 }
 
-static void pack_weights(NnLowering *l, const NnGrid *grid, NnByteProductJob *job)
+static void pack_weights(NnLowering *l, const NnKernels *kernels, NnGrid *grid)
 {
-    const NnKernels *kernels = l->code->kernels;
+    NnByteProductJob *job = &grid->packed;
     const int dot = kernels->dot;
     const int64_t filters = grid->count / grid->groups;
+    job->job.kernel = kernels->byte_product;
     job->depth = grid->depth;
     job->words = nn_div_up(grid->depth, dot);
     job->width = MIN(kernels->panel, nn_round_up(filters, kernels->lanes));
     const int64_t panels = nn_div_up(filters, job->width), panel_size = job->words * job->width;
-    job->weights = new_words(l, grid->groups * panels * panel_size);
-    job->totals = new_words(l, grid->count);
-    for (int64_t c = 0; dot == 4 && c < grid->count && !job->offsets.buffer; c++) {
-        if (grid->columns[c].offset != 0) {
-            job->offsets = new_words(l, grid->count);
-            job->ones = new_words(l, job->words * kernels->lanes);
-        }
+    job->weights = nn_new_words(l, grid->groups * panels * panel_size);
+    job->totals = nn_new_words(l, grid->count);
+    if (dot == 4 && grid->has_offsets) {
+        job->offsets = nn_new_words(l, grid->count);
+        job->ones = nn_new_words(l, job->words * kernels->lanes);
     }
     if (!nn_fills_constants(l))
         return;
@@ -72,7 +71,7 @@ int nn_lower_byte_product(NnLowering *l, NnValue value, const NnValue *nodes, in
     const int axis = nn_columns_of(node);
     NnGrid *grid = layer->grid;
     if (!grid->packed.weights.buffer)
-        pack_weights(l, grid, &grid->packed);
+        pack_weights(l, nn_prepare_pairs(l, value) ? kernels->pairs : kernels, grid);
     NnByteProductJob *job = nn_new_part(l, sizeof(NnByteProductJob));
     *job = grid->packed;
 
@@ -93,8 +92,8 @@ int nn_lower_byte_product(NnLowering *l, NnValue value, const NnValue *nodes, in
     const int64_t rows = nn_shape_count(&out.shape) / grid->count;
     job->partition = nn_cut_product(l, grid->groups, rows, grid->count / grid->groups, job->words,
                                     MAX(SLAB_WORDS / (job->words + job->width), MIN_SLAB_ROWS));
-    job->job = (NnJob){kernels->byte_product, grid->groups * nn_partition_count(&job->partition),
-                       nn_byte_product_scratch(job, kernels->panel)};
+    job->job.tasks = grid->groups * nn_partition_count(&job->partition);
+    job->job.scratch = nn_byte_product_scratch(job, kernels->panel);
     nn_emit(l, &job->job);
     return taken;
 }

@@ -86,11 +86,17 @@ typedef struct NnGrid {
     NnGridColumn *columns;
     int8_t *bytes; /* [count, stride] in the order of a patch, and then zeros to a whole word */
     int64_t stride;
-    NnByteProductJob packed; /* the fields for weights, once a layer has needed them */
+    bool has_offsets;
+    NnByteProductJob packed; /* its kernel and weights, once a layer has needed them */
 } NnGrid;
 
 /* For a convolution or a matrix product. NULL if its weights are on no such grid. */
 NnGrid *nn_find_grid(NnLowering *l, const NnNode *node);
+
+/* --- pairs.c --- */
+
+/* Whether a layer's product is to run on NnKernels.pairs. If so, its grid is made fit for that. */
+bool nn_prepare_pairs(NnLowering *l, NnValue value);
 
 /* --- layers.c, product.c and finish.c --- */
 
@@ -109,6 +115,9 @@ int nn_lower_finish(NnLowering *l, NnValue value, const NnValue *nodes, int coun
                     NnArray *out);
 
 NnPlace nn_zero_point_of(NnLowering *l, const NnDequantized *form);
+
+/* Constant, and zeros to begin with. */
+NnPlace nn_new_words(NnLowering *l, int64_t count);
 
 /* The axis of a layer's filters. */
 static inline int nn_columns_of(const NnNode *layer)
