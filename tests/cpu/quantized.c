@@ -264,6 +264,53 @@ static void check_qdq(Scene *s)
     assert_steps_like_reference(s, ON_BYTES, layers, 0, 0);
 }
 
+static NnValue addend(Scene *s, NnShape shape)
+{
+    const NnType type = byte_type(s);
+    const int step = pick(s, 1, 2), order[] = {0, 2, 1};
+    const NnShape whole = NN_SHAPE(shape.dims[0], step * shape.dims[2] + 1, shape.dims[1]);
+    const NnValue x = pick(s, 0, 1)
+                          ? byte_input(s, type, shape)
+                          : nn_slice(s->b, nn_transpose(s->b, byte_input(s, type, whole), order), 2,
+                                     1, shape.dims[2], step);
+    return nn_dequantize(s->b, x, real(s, 1.0 / (8 << pick(s, 0, 3))), zero_point(s, type));
+}
+
+/* Sums of two tensors in any order, and of any types. One that broadcasts, or that is also read as
+ * floats, is left to a formula. */
+static void check_addition(Scene *s)
+{
+    NnBuilder *b = s->b;
+    const NnShape shape = NN_SHAPE(pick(s, 2, 3), pick(s, 1, s->round % 5 ? 3 : 200),
+                                   pick(s, 0, 3) ? pick(s, 2, 70) : 1);
+    const bool broadcasts = s->round % 8 == 6, shared = s->round % 8 == 7;
+    const NnValue x = addend(s, shape);
+    NnValue sum = nn_add(b, x, addend(s, broadcasts ? NN_SHAPE(1, 1, shape.dims[2]) : shape));
+    if (shared)
+        output(s, sum);
+    if (s->round % 3)
+        sum = s->round % 3 == 1 ? nn_unary(b, NN_RELU, sum) : nn_clamp(b, sum, -0.7, 1.3);
+    sum = nn_add(b, pass_through_bytes(s, sum), x);
+    if (pick(s, 0, 1))
+        sum = nn_concat(b, (NnValue[]){x, sum}, 2, pick(s, 0, 2));
+    output(s, pass_through_bytes(s, sum));
+    assert_steps_like_reference(s, "int8 sum: ", broadcasts || shared ? 1 : 2, 0, 0);
+}
+
+/* Attention keeps a quantised sum that lies between its products. */
+static void check_masked_scores(Scene *s)
+{
+    NnBuilder *b = s->b;
+    const NnValue queries =
+        nn_cast(b, typed_input(s, NN_INT8, NN_SHAPE(2, 20, 4), -2, 2), NN_FLOAT32);
+    const NnValue product =
+        nn_matmul(b, nn_unary(b, NN_ABS, queries), nn_matrix_transpose(b, queries));
+    const NnValue sum = nn_add(b, pass_through_bytes(s, product), addend(s, NN_SHAPE(2, 20, 20)));
+    output(s, nn_matmul(b, nn_softmax(b, pass_through_bytes(s, sum), NN_AXIS(2)),
+                        float_input(s, NN_SHAPE(2, 20, 9))));
+    assert_steps_like_reference(s, "attention: ", 1, 1e-5, 1e-5);
+}
+
 /* Scales of any value are found again in the weights, and weights that have none stay floats. A
  * picture this large is cut into several slabs. */
 static void check_grids(Scene *s)
@@ -372,6 +419,8 @@ int main(int argc, char **argv)
         {"/cpu/quantized/pairs", check_pairs, 60},
         {"/cpu/quantized/large-bias", check_large_bias, 8},
         {"/cpu/quantized/qdq", check_qdq, 40},
+        {"/cpu/quantized/addition", check_addition, 40},
+        {"/cpu/quantized/masked-scores", check_masked_scores, 2},
         {"/cpu/quantized/grids", check_grids, 2},
         {"/cpu/quantized/dynamic", check_dynamic, 12},
         {"/cpu/quantized/lookup", check_lookup, 8},

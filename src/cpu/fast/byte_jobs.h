@@ -102,6 +102,21 @@ typedef struct NnQuantizeJob {
     int64_t count;
 } NnQuantizeJob;
 
+/* clamp(a * gains[0] + b * gains[1] + shift), rounded to even and added to `zero`. Signed bytes
+ * count from -128. */
+typedef struct NnAddTerms {
+    float gains[2], shift, low, high;
+    int32_t zero;
+} NnAddTerms;
+
+/* Adds the bytes of arrays 1 and 2 into array 0. All have adjacent columns. */
+typedef struct NnAddJob {
+    NnJob job;
+    NnWalk walk;
+    NnPartition partition;
+    NnAddTerms terms;
+} NnAddJob;
+
 #define NN_BYTE_VALUES 256
 
 /* Replaces each byte of array 1 by its entry in `table`, and writes that to array 0. */

@@ -403,7 +403,7 @@ typedef struct NnKernels {
     const struct NnKernels *pairs;
     const NnBlockKernels *blocks;
     NnKernel *product, *attention, *winograd, *window, *resample, *rows, *range, *pack;
-    NnKernel *quantize, *byte_product, *byte_window, *lookup;
+    NnKernel *quantize, *byte_product, *byte_window, *byte_add, *lookup;
 } NnKernels;
 
 extern const NnKernels nn_kernels_baseline, nn_kernels_dotprod, nn_kernels_avx2,

@@ -19,6 +19,7 @@ lowering_sources = files(
   'lower/memory.c',
   'lower/movement.c',
   'lower/products.c',
+  'lower/quantized/addition.c',
   'lower/quantized/dynamic.c',
   'lower/quantized/finish.c',
   'lower/quantized/forms.c',
@@ -35,6 +36,7 @@ lowering_sources = files(
 
 kernel_sources = files(
   'kernels/attention.c',
+  'kernels/bytes/add.c',
   'kernels/bytes/convert.c',
   'kernels/bytes/finish.c',
   'kernels/bytes/lookup.c',

@@ -23,5 +23,6 @@ const NnKernels DOT_ISA(kernels) = {
     .quantize = ISA(quantize),
     .byte_product = DOT_ISA(byte_product),
     .byte_window = ISA(byte_window),
+    .byte_add = ISA(byte_add),
     .lookup = ISA(lookup),
 };

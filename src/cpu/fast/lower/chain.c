@@ -15,6 +15,12 @@ void nn_emit(NnLowering *l, const NnJob *job)
     g_array_append_val(l->code->actions, action);
 }
 
+NnPartition nn_cut_walk(const NnWalk *walk, const NnShape *shape, int64_t most_columns)
+{
+    const int64_t columns = walk->axes[0].size, width = MIN(most_columns, columns);
+    return (NnPartition){nn_shape_count(shape) / columns, columns, NN_TASK_ELEMENTS / width, width};
+}
+
 static void finish_map(NnLowering *l, NnMapJob *job, const NnArray *arrays, int count)
 {
     const NnWalk *walk = &job->formula.walk;
@@ -24,10 +30,7 @@ static void finish_map(NnLowering *l, NnMapJob *job, const NnArray *arrays, int 
         if (walk->axes[0].strides[i] > 1 && walk->axes[1].strides[i] == 1)
             width = MAX(CROSSWISE_COLUMNS, NN_BLOCK / walk->axes[1].size);
     }
-    const int64_t columns = walk->axes[0].size;
-    width = MIN(width, columns);
-    job->partition = (NnPartition){nn_shape_count(&arrays[0].shape) / columns, columns,
-                                   NN_TASK_ELEMENTS / width, width};
+    job->partition = nn_cut_walk(walk, &arrays[0].shape, width);
     job->formula.kernels = l->code->kernels->blocks;
     job->job = (NnJob){nn_map_kernel, nn_partition_count(&job->partition)};
 }

@@ -128,7 +128,8 @@ static void lower_task(NnLowering *l, const NnTask *task)
         nodes[count] = g_array_index(task->nodes, NnValue, i);
         if (l->values[nodes[count]].dynamic)
             nn_lower_dynamic_range(l, l->values[nodes[count]].dynamic);
-        count += nodes[count] != task->anchor && !l->values[nodes[count]].absorbed;
+        const NnLoweredValue *lowered = &l->values[nodes[count]];
+        count += nodes[count] != task->anchor && !lowered->absorbed && !lowered->addition;
     }
 
     int done = task->anchor == NN_NONE ? 0 : lower_anchor(l, task->anchor, nodes, count);
@@ -140,6 +141,8 @@ static void lower_task(NnLowering *l, const NnTask *task)
             find_lowering(l->graph, l->graph->nodes[nodes[done]])(l, nodes[done]);
         done += MAX(chain.length, 1);
     }
+    if (l->values[task->result].addition)
+        nn_lower_addition(l, task->result);
     g_free(nodes);
 }
 
@@ -192,11 +195,14 @@ static void describe_step(NnLowering *l, const NnSchedule *schedule, GArray *ste
 {
     NnStep step = {0};
     nn_schedule_describe(schedule, l->step, NULL, &step);
-    const NnValue anchor = schedule->tasks[l->step].anchor;
-    if (anchor != NN_NONE && (l->values[anchor].quantized || l->values[anchor].attention)) {
+    const NnTask *task = &schedule->tasks[l->step];
+    const NnLoweredValue *core = &l->values[task->anchor == NN_NONE ? task->result : task->anchor];
+    if (core->quantized || core->addition || core->attention) {
         g_autofree char *kinds = step.kernel;
-        step.kernel =
-            g_strconcat(l->values[anchor].quantized ? "int8: " : "attention: ", kinds, NULL);
+        step.kernel = g_strconcat(core->quantized  ? "int8: "
+                                  : core->addition ? "int8 sum: "
+                                                   : "attention: ",
+                                  kinds, NULL);
     }
     if (l->by_reference->len) {
         g_autofree char *kinds = step.kernel;
@@ -209,8 +215,8 @@ static void describe_step(NnLowering *l, const NnSchedule *schedule, GArray *ste
 static bool inlines(void *data, NnValue value, const NnUse *use)
 {
     const NnLowering *l = data;
-    return l->values[value].absorbed ||
-           (use->aligned && nn_op_is_elementwise(l->graph->nodes[value]->op));
+    return l->values[value].absorbed || (use->aligned && !l->values[value].apart &&
+                                         nn_op_is_elementwise(l->graph->nodes[value]->op));
 }
 
 static void lower_graph(NnLowering *l, const NnCompileOptions *options, NnExecutable *description)
@@ -220,6 +226,7 @@ static void lower_graph(NnLowering *l, const NnCompileOptions *options, NnExecut
         nn_find_quantized_layers(l);
         nn_find_dynamic_ranges(l);
         nn_find_attention(l);
+        nn_find_additions(l);
     }
     const NnSchedulePolicy policy = {inlines, l, NN_MAX_OPERANDS, .unfused = options->unoptimised};
     g_autoptr(NnSchedule) schedule = nn_schedule_new(graph, &policy);

@@ -14,6 +14,7 @@
 #define NN_CACHED_FLOATS 65536
 
 typedef struct NnQuantizedLayer NnQuantizedLayer;
+typedef struct NnAddition NnAddition;
 typedef struct NnAttention NnAttention;
 typedef struct NnDynamicRange NnDynamicRange;
 
@@ -24,7 +25,9 @@ typedef struct NnLoweredValue {
     int wish;       /* the axis that its users would like innermost, or -1 */
     NnValue concat; /* one to write it into, or the reshape before one; or NN_NONE */
     bool absorbed;  /* the kernel of the layer that uses it stands for it too */
+    bool apart;     /* it is not to be computed in the task that uses it */
     const NnQuantizedLayer *quantized; /* set if it is summed from bytes */
+    const NnAddition *addition;        /* set if it is the sum of two tensors of bytes */
     const NnAttention *attention;      /* set for its last product */
     const NnDynamicRange *dynamic;     /* set for the scale of a quantisation that is one job */
     NnArray range; /* [2, slabs]: the least and greatest elements, once they have been found */
@@ -115,6 +118,9 @@ NnArray nn_byte_operand(NnLowering *l, NnValue value, int axis);
 /* --- chain.c --- */
 
 void nn_emit(NnLowering *l, const NnJob *job);
+
+/* Slabs for a light job on each element. */
+NnPartition nn_cut_walk(const NnWalk *walk, const NnShape *shape, int64_t most_columns);
 
 const NnJob *nn_copy_job(NnLowering *l, const NnArray *to, const NnArray *from);
 /* Into a constant buffer, the copy is made at once. */

@@ -12,7 +12,7 @@
 #define nn_narrow_block ISA(narrow_block)
 #define nn_widen_block ISA(widen_block)
 
-NnKernel DOT_ISA(byte_product), ISA(byte_window), ISA(lookup);
+NnKernel DOT_ISA(byte_product), ISA(byte_window), ISA(byte_add), ISA(lookup);
 
 /* Flags such as -march=native may have widened the vectors. */
 #if LANES != 8

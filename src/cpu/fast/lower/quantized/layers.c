@@ -18,11 +18,17 @@ static bool has_constant_terms(const NnGraph *graph, const NnNode *node)
     return constant;
 }
 
-static bool is_only_use(const NnLowering *l, NnValue value, NnValue bytes)
+bool nn_is_only_use(const NnLowering *l, NnValue value, NnValue source)
 {
-    while (value != bytes && l->values[value].uses == 1)
+    while (value != source && l->values[value].uses == 1)
         value = l->graph->nodes[value]->inputs[0];
-    return value == bytes;
+    return value == source;
+}
+
+void nn_absorb(NnLowering *l, NnValue value, NnValue source)
+{
+    for (; value != source; value = l->graph->nodes[value]->inputs[0])
+        l->values[value].absorbed = true;
 }
 
 /* `users` has the last layer that took each value for its weights, plus 1. */
@@ -48,7 +54,7 @@ void nn_find_quantized_layers(NnLowering *l)
             continue;
         NnQuantizedLayer layer = {forms[node->inputs[0]]};
         if (layer.in.bytes == NN_NONE || node->shape.dims[nn_columns_of(node)] > MAX_COLUMNS ||
-            !has_constant_terms(graph, node) || !is_only_use(l, node->inputs[0], layer.in.bytes))
+            !has_constant_terms(graph, node) || !nn_is_only_use(l, node->inputs[0], layer.in.bytes))
             continue;
         if (node->op == NN_OP_MATMUL || (node->op == NN_OP_CONV && !nn_is_depthwise(graph, node))) {
             layer.grid = share_grid(l, v, users);
@@ -56,8 +62,7 @@ void nn_find_quantized_layers(NnLowering *l)
                 continue;
         }
         l->values[v].quantized = nn_keep_draft(l, &layer, sizeof(layer));
-        for (NnValue x = node->inputs[0]; x != layer.in.bytes; x = graph->nodes[x]->inputs[0])
-            l->values[x].absorbed = true;
+        nn_absorb(l, node->inputs[0], layer.in.bytes);
     }
 }
 

@@ -64,9 +64,7 @@ void nn_lower_lookup(NnLowering *l, NnValue value)
 
     NnLookupJob *job = nn_new_part(l, sizeof(NnLookupJob));
     nn_walk_freely(&job->walk, (NnArray[]){nn_place_result(l, value, inner), in}, 2);
-    const int64_t columns = job->walk.axes[0].size, width = MIN(columns, NN_TASK_ELEMENTS);
-    job->partition = (NnPartition){nn_shape_count(&in.shape) / columns, columns,
-                                   NN_TASK_ELEMENTS / width, width};
+    job->partition = nn_cut_walk(&job->walk, &in.shape, NN_TASK_ELEMENTS);
     job->table = nn_graph_operand(l->graph, node, 0)->constant->data;
     job->job = (NnJob){l->code->kernels->lookup, nn_partition_count(&job->partition)};
     nn_emit(l, &job->job);

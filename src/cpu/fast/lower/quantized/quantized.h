@@ -73,6 +73,13 @@ NnLowerFunc nn_lower_lookup;
 void nn_find_dynamic_ranges(NnLowering *l);
 void nn_lower_dynamic_range(NnLowering *l, const NnDynamicRange *range);
 
+/* --- addition.c --- */
+
+/* Sets the values' `addition`, `apart` and `absorbed`, but leaves those that are absorbed already.
+ */
+void nn_find_additions(NnLowering *l);
+NnLowerFunc nn_lower_addition;
+
 /* --- grid.c --- */
 
 /* A column's weights are (byte + offset) * unit. The offset is 0 if it can be. */
@@ -107,6 +114,10 @@ struct NnQuantizedLayer {
 
 /* Sets the values' `quantized` and `absorbed`. */
 void nn_find_quantized_layers(NnLowering *l);
+
+/* These follow first operands from `value` back to `source`, which they leave out. */
+bool nn_is_only_use(const NnLowering *l, NnValue value, NnValue source);
+void nn_absorb(NnLowering *l, NnValue value, NnValue source);
 
 /* These give how many of the elementwise `nodes` after the layer they have taken. */
 int nn_lower_quantized(NnLowering *l, NnValue value, const NnValue *nodes, int count);
