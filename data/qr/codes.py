@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 import segno
 import textures
+from fields import Picture, bent, picture, spread, waves
+from lettering import paragraph, words
 from numpy.random import Generator
-from textures import Picture, picture, spread
 
 
 @dataclass
@@ -37,8 +38,11 @@ def _add_logo(rng: Generator, flat: Picture) -> None:
     left, top = (side - width) // 2, (side - height) // 2
     if width == height and rng.random() < 0.25:
         left, top = int(rng.integers(left, side - width)), int(rng.integers(top, side - height))
-    art = textures.text(rng, 60) if rng.random() < 0.5 else textures.clutter(rng)
-    art = cv2.resize(art[: int(spread(rng, 30, 200)), : int(spread(rng, 30, 300))], (width, height))
+    if rng.random() < 0.5:
+        art = paragraph(rng, int(rng.integers(1, 3)), width / height)
+    else:
+        art = textures.clutter(rng)[: int(spread(rng, 30, 200)), : int(spread(rng, 30, 300))]
+    art = picture(cv2.resize(art, (width, height)))
     y, x = np.indices((height, width))
     inside = np.hypot(x / width - 0.5, y / height - 0.5) < rng.choice([0.5, 1])
     flat[top : top + height, left : left + width][inside] = (art if rng.random() < 0.6 else 255 - art)[inside]
@@ -53,10 +57,10 @@ def _damage(rng: Generator, flat: Picture) -> None:
 
 
 def code(rng: Generator) -> Code:
-    version = int(spread(rng, 1.5, 11) if rng.random() < 0.87 else rng.uniform(7, 41))
+    version = int(spread(rng, 1.5, 11) if rng.random() < 0.9 else rng.uniform(7, 41))
     # A short text leaves regular padding.
     length = int((10 * version + 1.4 * version**2) * rng.uniform(0.05, 1)) + 1
-    symbol = segno.make_qr(textures.words(rng, length).encode(), version=version, mask=int(rng.integers(8)))
+    symbol = segno.make_qr(words(rng, length).encode(), version=version, mask=int(rng.integers(8)))
     dark = np.array(symbol.matrix, dtype=bool)
     flat = textures.modules(rng, dark)
     if rng.random() < 0.7:
@@ -66,6 +70,12 @@ def code(rng: Generator) -> Code:
     if rng.random() < 0.08:
         _damage(rng, flat)
     return Code(worn(rng, flat), len(dark))
+
+
+def other_symbol(rng: Generator) -> Code:
+    """A grid that only its lack of finder patterns tells from a code."""
+    dark = textures.block_grid(rng) if rng.random() < 0.4 else textures.other_matrix(rng)
+    return Code(worn(rng, textures.modules(rng, dark)), max(dark.shape))
 
 
 def _rolled(rng: Generator, flat: Picture) -> Picture:
@@ -84,8 +94,8 @@ def worn(rng: Generator, flat: Picture) -> Picture:
     side = len(flat)
     flat = picture(cv2.resize(flat, (side, side), interpolation=cv2.INTER_AREA))
     if rng.random() < 0.2:
-        fading = (textures.waves(rng, int(spread(rng, 2, 100)), side) * 0.25 + 0.1).clip(0, 0.65)
+        fading = (waves(rng, int(spread(rng, 2, 100)), side) * 0.25 + 0.1).clip(0, 0.65)
         flat = picture(flat + (255 - flat) * fading)
     if rng.random() < 0.1:
         flat = _rolled(rng, flat) if rng.random() < 0.5 else _rolled(rng, flat.T.copy()).T.copy()
-    return textures.bent(rng, flat, spread(rng, 0.003, 0.018)) if rng.random() < 0.22 else flat
+    return bent(rng, flat, spread(rng, 0.003, 0.018)) if rng.random() < 0.22 else flat

@@ -1,10 +1,6 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """The detector: a small convolutional network that proposes one code for each 16x16 cell."""
 
-import copy
-from pathlib import Path
-
-import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -12,13 +8,31 @@ from torch.nn import functional
 INPUT_SIZE = 448
 CELL = 16
 LARGEST_BOX = 640
-WIDTH = 48
 LUMA = torch.tensor([0.299, 0.587, 0.114]).reshape(1, 3, 1, 1)
 
 
+def _normalised(convolution: nn.Conv2d) -> nn.Sequential:
+    return nn.Sequential(convolution, nn.BatchNorm2d(convolution.out_channels, momentum=0.02), nn.ReLU(inplace=True))
+
+
 def _layer(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, 1, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs, momentum=0.03), nn.ReLU(inplace=True))
+    return _normalised(nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False))
+
+
+class Patches(nn.Conv2d):
+    """The first convolution. A GPU is slow to train one on a single channel, so 4x4 blocks become 16 channels."""
+
+    def __init__(self, outputs: int) -> None:
+        super().__init__(1, outputs, 8, 4, 2, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return super().forward(x)
+        blocks, weight = (
+            functional.pixel_unshuffle(flat, 4).contiguous(memory_format=torch.channels_last)
+            for flat in (functional.pad(x, (2, 2, 2, 2)), self.weight)
+        )
+        return functional.conv2d(blocks, weight)
 
 
 class Residual(nn.Sequential):
@@ -26,24 +40,37 @@ class Residual(nn.Sequential):
         return x + super().forward(x)
 
 
-def _residual(channels: int = WIDTH) -> Residual:
+def _residual(channels: int) -> Residual:
     return Residual(_layer(channels, channels))
 
 
-def _coarser(*layers: nn.Module) -> Residual:
+def _bottleneck(channels: int, narrow: int) -> Residual:
+    return Residual(_layer(channels, narrow), _layer(narrow, channels, kernel=1))
+
+
+def _coarser(channels: int, wide: int, *layers: nn.Module) -> Residual:
     """Adds what the layers see at half the resolution."""
-    return Residual(_layer(WIDTH, WIDTH, 2), *layers, nn.Upsample(scale_factor=2))
+    return Residual(_layer(channels, wide, 2), *layers, _layer(wide, channels, kernel=1), nn.Upsample(scale_factor=2))
 
 
 def _local_mean(x: Tensor) -> Tensor:
-    coarse = functional.avg_pool2d(functional.avg_pool2d(x, 8), 3, 1, 1, count_include_pad=False)
-    return functional.interpolate(coarse, scale_factor=8, mode="bilinear")
+    return functional.avg_pool2d(functional.avg_pool2d(x, 8), 3, 1, 1, count_include_pad=False)
 
 
-def even_contrast(grey: Tensor) -> Tensor:
-    """Makes a code in shadow or glare look like any other, which a network this small cannot afford to learn."""
-    detail = grey - _local_mean(grey)
-    return (detail / (_local_mean(detail.abs()) + 0.01)).clamp(-3, 3)
+def _enlarged(x: Tensor) -> Tensor:
+    return functional.interpolate(x, scale_factor=8, mode="bilinear")
+
+
+def even_contrast(grey: Tensor) -> tuple[Tensor, Tensor]:
+    """Makes a code in shadow or glare look like any other, which a network this small cannot afford to learn.
+
+    Also gives the brightness and contrast that it took away, at a stride of 8: they tell print from gravel.
+    """
+    lifted = (grey.abs() + 0.004).sqrt()  # so that a lamp does not drown the dark around it
+    brightness = _local_mean(lifted)
+    detail = lifted - _enlarged(brightness)
+    contrast = _local_mean(detail.abs()) + 0.007
+    return (detail / _enlarged(contrast)).clamp(-3, 3), torch.cat([brightness, contrast.sqrt() * 3], 1)
 
 
 def cell_centres(cell: int = CELL) -> Tensor:
@@ -55,23 +82,29 @@ def cell_centres(cell: int = CELL) -> Tensor:
 class Detector(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.stem = nn.Sequential(_layer(1, 32, 4, 6), _layer(32, 32, 2), *(_residual(32) for _ in range(3)))
-        self.finders = nn.Conv2d(32, 1, 1)  # only for training: makes the stem look for finder patterns
+        self.stem = nn.Sequential(_normalised(Patches(32)), _layer(32, 48, 2), _bottleneck(48, 32), _bottleneck(48, 32))
+        self.finders = nn.Conv2d(48, 1, 1)  # only for training: makes the stem look for finder patterns
+        self.light = nn.Conv2d(2, 48, 1, bias=False)
         # At a stride of 64, each cell sees the whole picture, so a code that fills it is one code.
         self.body = nn.Sequential(
-            _layer(32, WIDTH, 2),
-            _residual(),
-            _coarser(_residual(), _coarser(_residual(), _residual()), _residual()),
-            _residual(),
-            _residual(),
+            _layer(48, 64, 2),
+            _residual(64),
+            _coarser(64, 96, _residual(96), _coarser(96, 96, _residual(96), _residual(96)), _residual(96)),
+            _residual(64),
+            _residual(64),
         )
-        self.predict = nn.Conv2d(WIDTH, 13, 1)
+        self.predict = nn.Conv2d(64, 13, 1)
         self.cells = nn.Buffer(cell_centres())
         # Start as a small, upright, unlikely square.
         self.predict.weight.data *= 0.05
         self.predict.bias = nn.Parameter(
             torch.tensor([0, 0, -0.8, -0.8, -4, *[-0.8, -0.8, 0.8, -0.8, 0.8, 0.8, -0.8, 0.8]])
         )
+
+    def features(self, even: Tensor, light: Tensor) -> tuple[Tensor, Tensor]:
+        """The stem's and the body's."""
+        fine = self.stem(even)
+        return fine, self.body(fine + self.light(light))
 
     def propose(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor, list[Tensor]]:
         """From the body's features: box centres, sizes, score logits and corners, as [batch, values, cells]."""
@@ -86,30 +119,6 @@ class Detector(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         """Rows of x, y, width, height and score, then x, y and score for each corner."""
         grey = functional.conv2d(images, LUMA)  # as a code's reader sees it
-        centre, size, logit, corners = self.propose(self.body(self.stem(even_contrast(grey))))
+        centre, size, logit, corners = self.propose(self.features(*even_contrast(grey))[1])
         score = logit.sigmoid()
         return torch.cat([centre, size, score, *(row for corner in corners for row in (corner, score))], 1)
-
-
-def export(detector: Detector, path: Path) -> None:
-    detector = copy.deepcopy(detector).cpu()
-    example = (torch.zeros(1, 3, INPUT_SIZE, INPUT_SIZE),)
-    torch.onnx.export(
-        detector, example, path, input_names=["images"], output_names=["output0"], opset_version=13, dynamo=False
-    )
-    model = onnx.load(path)
-    metadata = {
-        "description": "gst-nnfilter's QR code detector",
-        "license": "LGPL-2.1-or-later",
-        "task": "pose",
-        "names": repr({0: "QR code"}),
-        "imgsz": repr([INPUT_SIZE, INPUT_SIZE]),
-        "stride": repr(4 * CELL),
-        "kpt_shape": repr([4, 3]),
-        "nnfilter.skeleton": "0-1,1-2,2-3,3-0",
-        "nnfilter.threshold": "0.5",
-        "nnfilter.iou-threshold": "0.3",  # codes do not overlap
-        "nnfilter.interpolation": "area",  # a small code's modules would alias
-    }
-    onnx.helper.set_model_props(model, metadata)
-    onnx.save(model, path)

@@ -1,56 +1,14 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Flat grey pictures with no QR code in them: print, fabrics, clutter and other symbols. Paper is 255."""
-
-import string
-from functools import cache
-from pathlib import Path
+"""Flat grey pictures with no QR code in them: fabrics, ornaments, clutter and other symbols. Paper is 255."""
 
 import cv2
 import numpy as np
 import zxingcpp
+from fields import SIZE, Picture, bent, clouds, picture, spread, waves
+from lettering import sign, text, words
+from nature import ground
 from numpy.random import Generator
-from numpy.typing import ArrayLike, NDArray
-from PIL import Image, ImageDraw, ImageFont
-
-Picture = NDArray[np.uint8]
-Field = NDArray[np.float32]
-
-SIZE = 384
-FONTS = Path("/usr/share/fonts/truetype/dejavu")
-
-
-def picture(values: ArrayLike) -> Picture:
-    return np.clip(values, 0, 255).astype(np.uint8)
-
-
-def spread(rng: Generator, low: float, high: float) -> float:
-    """A number between the two, with each octave as likely as another."""
-    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-
-def words(rng: Generator, length: int) -> str:
-    letters = [string.ascii_lowercase + "aeeiot", string.ascii_letters + string.digits + "./", string.digits]
-    return "".join(rng.choice(list(letters[rng.choice(3, p=[0.5, 0.4, 0.1])] + "    "), length))
-
-
-def waves(rng: Generator, cells: int, size: int = SIZE) -> Field:
-    """Smooth noise with a deviation of about 1."""
-    noise = rng.standard_normal((cells, cells), np.float32)
-    return np.asarray(cv2.resize(noise, (size, size), interpolation=cv2.INTER_CUBIC), np.float32)
-
-
-def clouds(rng: Generator) -> Field:
-    decay = rng.uniform(0.5, 1.2)
-    field = np.sum([waves(rng, 2**octave) * decay**octave for octave in range(1, 9)], 0, np.float32)
-    return field / field.std()
-
-
-def bent(rng: Generator, flat: Picture, reach: float) -> Picture:
-    """As on cloth or crumpled paper: each point moves by about this share of the side."""
-    size, cells = len(flat), int(rng.integers(3, 8))
-    y, x = np.indices((size, size), np.float32)
-    x, y = (axis + waves(rng, cells, size) * np.float32(reach * size) for axis in (x, y))
-    return picture(cv2.remap(flat, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE))
+from numpy.typing import NDArray
 
 
 def modules(rng: Generator, dark: NDArray[np.bool_]) -> Picture:
@@ -67,13 +25,11 @@ def modules(rng: Generator, dark: NDArray[np.bool_]) -> Picture:
     return flat
 
 
-def block_grid(rng: Generator) -> Picture:
+def block_grid(rng: Generator) -> NDArray[np.bool_]:
     """All of a QR code's texture, without its finder patterns."""
-    size = int(spread(rng, 6, 140))
+    size = int(spread(rng, 6, 90))
     dark = rng.random((size, size)) < rng.uniform(0.38, 0.6)
-    if size < 10:  # a fiducial marker
-        dark = np.pad(dark, 1, constant_values=True)
-    return modules(rng, dark)
+    return np.pad(dark, 1, constant_values=True) if size < 10 else dark  # a small one is a fiducial marker
 
 
 def _symbol(rng: Generator, names: list[str], length: int) -> NDArray[np.bool_]:
@@ -81,8 +37,12 @@ def _symbol(rng: Generator, names: list[str], length: int) -> NDArray[np.bool_]:
     return np.asarray(zxingcpp.create_barcode(words(rng, length), kind).to_image(add_quiet_zones=False)) == 0
 
 
-def other_matrix(rng: Generator) -> Picture:
-    return modules(rng, _symbol(rng, ["Aztec", "DataMatrix"], int(spread(rng, 3, 600))))
+def other_matrix(rng: Generator) -> NDArray[np.bool_]:
+    return _symbol(rng, ["Aztec", "DataMatrix"], int(spread(rng, 3, 600)))
+
+
+def mosaic(rng: Generator) -> Picture:
+    return modules(rng, block_grid(rng))
 
 
 def barcode(rng: Generator) -> Picture:
@@ -96,31 +56,6 @@ def barcode(rng: Generator) -> Picture:
 def checkerboard(rng: Generator) -> Picture:
     size = int(spread(rng, 3, 40))
     return picture(np.kron(np.indices((size, size)).sum(0) % 2 * 255, np.ones((SIZE // size,) * 2)))
-
-
-@cache
-def _font(choice: int, size: int) -> ImageFont.FreeTypeFont:
-    files = sorted(FONTS.glob("DejaVuS*.ttf"))
-    return ImageFont.truetype(files[choice % len(files)], size)
-
-
-def text(rng: Generator, smallest: float = 8) -> Picture:
-    page = Image.new("L", (SIZE, SIZE), 255)
-    pen, top = ImageDraw.Draw(page), -4
-    while top < SIZE:
-        size = int(spread(rng, smallest, 130))
-        font, step = _font(int(rng.integers(64)), size), int(size * rng.uniform(0.9, 1.5))
-        for _ in range(int(spread(rng, 1, 60))):
-            if top < SIZE:
-                pen.text((0, top), words(rng, 2 * SIZE // size + 1), 0, font)
-            top += step
-    return np.array(page)
-
-
-def slogan(rng: Generator) -> Picture:
-    """A few lines of a few letters."""
-    size = int(spread(rng, 60, 250))
-    return np.array(text(rng, 14)[:size, :size])
 
 
 def ideographs(rng: Generator) -> Picture:
@@ -235,41 +170,21 @@ def sketch(rng: Generator) -> Picture:
     return flat
 
 
-def sign(rng: Generator) -> Picture:
-    """Lines of letters that fill their plate, sometimes outlined or framed."""
-    lines, letters = int(spread(rng, 1, 7)), int(spread(rng, 2, 14))
-    font, outline = _font(int(rng.integers(64)), 40), int(rng.choice([0, 0, 1, 2, 3]))
-    shade = 255 if outline > 1 and rng.random() < 0.4 else 0
-    rows = []
-    for _ in range(lines):
-        line = words(rng, letters).strip() or "o"
-        line = line.upper() if rng.random() < 0.6 else line
-        left, top, right, bottom = map(int, font.getbbox(line, stroke_width=outline))
-        row = Image.new("L", (right - left + 2, bottom - top + int(rng.integers(2, 12))), 255)
-        ImageDraw.Draw(row).text((1 - left, 1 - top), line, shade, font, stroke_width=outline, stroke_fill=0)
-        rows.append(cv2.resize(np.array(row), (SIZE, int(rng.integers(40, 90)))))
-    flat = np.vstack(rows)
-    if rng.random() < 0.3:
-        flat = np.pad(np.pad(flat, rng.integers(5, 30), constant_values=255), rng.integers(4, 25))
-    flat = picture(cv2.resize(flat, (SIZE, SIZE)))
-    return 255 - flat if rng.random() < 0.3 else flat
-
-
 def look_alike(rng: Generator) -> Picture:
-    makers = [block_grid, other_matrix, barcode, text, sign, sign, tiles, blotches, clutter, emblem] * 2
-    makers += [other_matrix, slogan, checkerboard, ideographs, ideographs, fabric, wallpaper, specks, sketch, sketch]
+    makers = [barcode, text, sign, sign, tiles, blotches, clutter, emblem, sketch] * 2
+    makers += [checkerboard, ideographs, fabric, wallpaper, specks, tiles]
     return makers[rng.integers(len(makers))](rng)
 
 
 def mark(rng: Generator) -> Picture:
-    makers = [emblem, slogan, sign, sign, sketch, ideographs, look_alike]
+    makers = [emblem, emblem, sign, sign, sketch, ideographs, look_alike, look_alike]
     return makers[rng.integers(len(makers))](rng)
 
 
 def background(rng: Generator) -> Picture:
-    if rng.random() < 0.35:
-        return clutter(rng)
-    makers = [fabric, fabric, blotches, blotches, text, text, tiles, ideographs, barcode, block_grid, wallpaper]
+    if rng.random() < 0.5:
+        return clutter(rng) if rng.random() < 0.45 else ground(rng)
+    makers = [fabric, fabric, blotches, blotches, text, text, tiles, tiles, ideographs, barcode, mosaic, wallpaper]
     makers += [specks, specks, specks, sketch, sign, blotches]
     flat = cv2.resize(makers[rng.integers(len(makers))](rng), (SIZE, SIZE))
     dark, light = (rng.uniform(0, 90), rng.uniform(150, 255)) if rng.random() < 0.6 else rng.uniform(0, 255, 2)
