@@ -1,6 +1,7 @@
 engine_sources = files(
   'backend.c',
   'error.c',
+  'graph/grid.c',
   'limit.c',
   'list.c',
   'plan/batch.c',
@@ -16,6 +17,7 @@ graph_sources = files(
   'graph/infer.c',
   'graph/node.c',
   'graph/pointwise.c',
+  'graph/quantized.c',
   'graph/shorthands.c',
   'graph/simplify.c',
   'plan/compile.c',
@@ -37,6 +39,7 @@ engine_deps = [glib_dep, m_dep]
 
 # These handle a node at a time, at load, so their size matters more than their speed.
 ops_lib = static_library('nn-ops', graph_sources, ops_sources,
+  c_args: load_time_args,
   override_options: ['optimization=s'],
   include_directories: src_include,
   dependencies: engine_deps,

@@ -30,6 +30,11 @@ typedef struct NnTypeInfo {
 
 extern const NnTypeInfo nn_types[NN_TYPE_COUNT];
 
+static inline bool nn_type_is_byte(NnType type)
+{
+    return type == NN_INT8 || type == NN_UINT8;
+}
+
 static inline bool nn_type_is_float(NnType type)
 {
     return type <= NN_FLOAT64;

@@ -46,11 +46,12 @@ static char *key_of(const NnShaderPlan *plan, const NnShaderProduct *p)
 {
     const NnShaderCaps *caps = &plan->caps;
     return g_strdup_printf("%" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64
-                           " %d %d %d%d%d/%d %d%d%d%d%s",
+                           " %d %d %d%d%d/%d %d%d%d%d%s%s",
                            p->batches, p->pixels, p->slices, p->group_slices, p->depth, p->rounds,
                            p->taps, p->loads, p->halves, p->attends, p->held != NN_NONE,
                            caps->group_size, caps->compute, plan->halves, caps->buffer_weights,
-                           caps->buffer_activations, p->cooperates ? " m" : "");
+                           caps->buffer_activations, p->cooperates ? " m" : "",
+                           p->bytes ? " b" : "");
 }
 
 /* The file is only believed if it names a tiling that the device can run. */
@@ -109,7 +110,7 @@ static void add_contest(Tuner *tuner, int task, const NnShaderProduct *product)
             const NnShaderTiling *other = &g_array_index(tuner->tilings, NnShaderTiling, k);
             alike += other->pixels == t.pixels && other->slices == t.slices &&
                      other->split == t.split && !other->staged == !t.staged &&
-                     other->parts == t.parts;
+                     other->parts == t.parts && other->dots == t.dots;
         }
         NnShaderDispatch *candidate =
             alike < 2 ? nn_shader_write_tasks(plan, &task, 1, NULL) : NULL;

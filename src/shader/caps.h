@@ -33,6 +33,7 @@ typedef enum NnShaderHalves {
     X(float_targets)   /* whether a draw can fill RGBA32F, */                                     \
     X(half_targets)    /* RGBA16F, */                                                             \
     X(integer_targets) /* and RGBA32I and RGBA32UI */                                             \
+    X(dot_products)    /* of four bytes, in hardware */                                           \
     X(subgroup)        /* the invocations that share a cooperative matrix; 0 if there are none */ \
     X(matrix_pixels)   /* the sides of their product */                                           \
     X(matrix_filters)                                                                             \
@@ -59,7 +60,8 @@ typedef enum NnShaderHalves {
     X(buffer_activations)                                                                         \
     /* For tests: memory is filled with NaN before each run. */                                   \
     X(poison)                                                                                     \
-    /* For tests: products that can run on matrix units have no other tilings. */                 \
+    /* For tests: products that can run on matrix units, or as bytes, have no other tilings. */   \
+    X(only_dots)                                                                                  \
     X(only_matrices)                                                                              \
     /* For tests: the fragment path takes all tensors from the host in blocks. */                 \
     X(inputs_in_blocks)

@@ -32,7 +32,9 @@ shader_sources = files(
   'products/attention.c',
   'products/cooperative.c',
   'products/direct.c',
+  'products/dots.c',
   'products/heads.c',
+  'products/panels.c',
   'products/plane.c',
   'products/product.c',
   'products/results.c',
@@ -42,7 +44,7 @@ shader_sources = files(
 )
 
 # These go through whole tensors, or run for each member of a batch.
-shader_loops = files('plan/pack.c', 'storage.c')
+shader_loops = files('plan/pack.c', 'products/bytes.c', 'storage.c')
 
 # With no GL or GStreamer among its dependencies, their headers are not on its include path.
 shader_text = static_library('nn-shader-text', shader_sources,

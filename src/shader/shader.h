@@ -71,6 +71,16 @@ void nn_shader_dispatch_free(NnShaderDispatch *dispatch);
 
 /* --- Plans --- */
 
+/* A quantised product as bytes; see products/bytes.c. */
+typedef struct NnShaderBytes {
+    /* NULL if it is none. The weights as cells of 16, and then each term for each slice. */
+    NnTensor *table;
+    int64_t first_term;
+    bool has_offsets;
+    float steps; /* of the input, in 1 */
+    int shift;
+} NnShaderBytes;
+
 /* A convolution or a matrix product: pixels times filters, summed over a depth. */
 typedef struct NnShaderProduct {
     NnValue value;
@@ -88,6 +98,7 @@ typedef struct NnShaderProduct {
     bool attends;         /* the pixels are queries, and the depth is the keys */
     int64_t key_depth;    /* of its scores' product, if matrix units may compute that */
     bool cooperates;      /* matrix units may compute it */
+    const NnShaderBytes *bytes; /* or NULL */
 } NnShaderProduct;
 
 /* How a work group shares the work out. It has `row` x (group size / row / split) x `split`
@@ -101,11 +112,14 @@ typedef struct NnShaderTiling {
     /* Or 0. On matrix units, the subgroups that lie along the pixels, and along the sum. All of a
      * stage's rounds are then `staged`, and the tiles above only finish the sums. */
     int down, parts;
+
+    int dots; /* whether it multiplies bytes. Then, too, all of a stage's rounds are `staged` */
 } NnShaderTiling;
 
 typedef struct NnShaderTask {
     int level;             /* tasks of one level do not depend on each other */
     NnShaderTiling tiling; /* of a product */
+    NnShaderBytes bytes;
 } NnShaderTask;
 
 typedef struct NnShaderOutput {

@@ -1,6 +1,7 @@
 harness_dep = declare_dependency(
   link_with: static_library('harness',
-    'harness/attention.c', 'harness/harness.c', 'harness/random-graph.c', 'harness/scenes.c',
+    'harness/attention.c', 'harness/harness.c', 'harness/quantized.c',
+    'harness/random-graph.c', 'harness/scenes.c',
     dependencies: [cpu_dep, fallbacks_dep],
   ),
   include_directories: 'harness',

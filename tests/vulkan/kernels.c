@@ -6,6 +6,7 @@
 #define LARGE_GPU                                                                           \
     "cores=128,group_size=128,max_tile=16,staged_tile=16,max_split=32,max_merged=12,fused_" \
     "depthwise=128,fused_planes=1"
+#define DOTS "dot_products=1,only_dots=1,staged_tile=8,max_split=4"
 #define MATRICES "group_size=32,fused_depthwise=128,fused_planes=1,only_matrices=1"
 
 static NnBackend *open_by_rule(const Subject *subject, int round)
@@ -28,6 +29,11 @@ static void assert_matrices_were_used(void)
     before = spy_count_matrix_shaders();
 }
 
+static void assert_dots_were_used(void)
+{
+    g_assert_cmpint(spy_count_dot_shaders(), >, 0);
+}
+
 int main(int argc, char **argv)
 {
     static const Subject subjects[] = {
@@ -37,6 +43,7 @@ int main(int argc, char **argv)
         {"large", open_any_tiling, LARGE_GPU, .share = 5},
         {"in-parts", open_any_tiling, LARGE_GPU ",max_work=20000", .share = 11},
         {"batch", open_any_tiling, LARGE_GPU, {NN_PRECISION_FP16, .members = 3}, 11},
+        {"dots", open_any_tiling, DOTS, {0}, 1, "quantized", assert_dots_were_used},
         {"matrices",
          open_any_tiling,
          MATRICES,

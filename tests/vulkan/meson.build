@@ -44,7 +44,7 @@ runs = {
 }
 
 foreach suite, subjects : {
-  'lavapipe': ['device', 'half-device', 'unfused', 'large', 'in-parts', 'batch'],
+  'lavapipe': ['device', 'half-device', 'unfused', 'large', 'in-parts', 'batch', 'dots'],
   'matrices': ['matrices', 'matrix-attention', 'matrix-batch'],
 }
   foreach subject : subjects

@@ -5,11 +5,12 @@
 #include <glib.h>
 
 #define SPIRV_HEADER_WORDS 5
+#define OP_S_DOT 4450
 #define OP_COOPERATIVE_MATRIX_MUL_ADD 4459
 
 #define REAL(name) ((PFN_##name) find_real(#name))
 
-static int matrix_shaders;
+static int matrix_shaders, dot_shaders;
 static VkPipelineStageFlags dropped;
 
 G_LOCK_DEFINE_STATIC(failure);
@@ -29,10 +30,16 @@ int spy_count_matrix_shaders(void)
     return g_atomic_int_get(&matrix_shaders);
 }
 
-static bool multiplies_matrices(const uint32_t *code, size_t words)
+int spy_count_dot_shaders(void)
 {
-    for (size_t i = SPIRV_HEADER_WORDS; i < words; i += code[i] >> 16) {
-        if ((code[i] & 0xffff) == OP_COOPERATIVE_MATRIX_MUL_ADD)
+    return g_atomic_int_get(&dot_shaders);
+}
+
+static bool has_instruction(const VkShaderModuleCreateInfo *module, uint32_t opcode)
+{
+    const uint32_t *code = module->pCode;
+    for (size_t i = SPIRV_HEADER_WORDS; i < module->codeSize / 4; i += code[i] >> 16) {
+        if ((code[i] & 0xffff) == opcode)
             return true;
     }
     return false;
@@ -42,8 +49,8 @@ VkResult vkCreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo *p
                               const VkAllocationCallbacks *pAllocator,
                               VkShaderModule *pShaderModule)
 {
-    g_atomic_int_add(&matrix_shaders,
-                     multiplies_matrices(pCreateInfo->pCode, pCreateInfo->codeSize / 4));
+    g_atomic_int_add(&matrix_shaders, has_instruction(pCreateInfo, OP_COOPERATIVE_MATRIX_MUL_ADD));
+    g_atomic_int_add(&dot_shaders, has_instruction(pCreateInfo, OP_S_DOT));
     return REAL(vkCreateShaderModule)(device, pCreateInfo, pAllocator, pShaderModule);
 }
 

@@ -5,8 +5,10 @@
 #include <stdbool.h>
 #include <vulkan/vulkan.h>
 
-/* Of the shaders that the driver has been given, those that multiply cooperative matrices. */
+/* Of the shaders that the driver has been given, those that multiply cooperative matrices, and
+ * those with integer dot products. */
 int spy_count_matrix_shaders(void);
+int spy_count_dot_shaders(void);
 
 /* Barriers that order this stage after itself, and no other stage, are dropped. 0 is for none. */
 void spy_drop_barriers(VkPipelineStageFlags stages);

@@ -3,9 +3,7 @@
 #pragma once
 
 #include "cpu/fast/jobs.h"
-
-/* Adding this rounds to even, and leaves the integer in the lowest bits. */
-#define NN_ROUNDER 0x1.8p23f
+#include "engine/graph/quantized.h"
 
 /* Turns a sum into clamp((sum + before) * scale * factor + after). If `out` has bytes, that is
  * rounded to even and added to `zero`. If it has floats, a formula may follow. */

@@ -40,11 +40,6 @@ static inline float *nn_place_data(NnPlace place)
     return place.buffer->data + place.offset;
 }
 
-static inline bool nn_type_is_byte(NnType type)
-{
-    return type == NN_INT8 || type == NN_UINT8;
-}
-
 /* Such an integer takes a float's place, and is moved like one. */
 static inline bool nn_type_is_word(NnType type)
 {

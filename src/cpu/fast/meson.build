@@ -22,7 +22,6 @@ lowering_sources = files(
   'lower/quantized/addition.c',
   'lower/quantized/dynamic.c',
   'lower/quantized/finish.c',
-  'lower/quantized/forms.c',
   'lower/quantized/grid.c',
   'lower/quantized/layers.c',
   'lower/quantized/lookup.c',

@@ -32,6 +32,18 @@ static const struct {
     {"nn_unpack_halves(",
      "vec4 nn_unpack_halves(uvec2 v) { return vec4(unpackHalf2x16(v.x), unpackHalf2x16(v.y)); }\n"},
     {"nn_half_of(", "uvec2 nn_half_of(uvec4 v, int i) { return (i & 1) == 0 ? v.xy : v.zw; }\n"},
+    {"nn_pack_bytes(", "uint nn_pack_bytes(ivec4 v) {\n"
+                       "  return uint(bitfieldInsert(bitfieldInsert(bitfieldInsert(v.x, v.y, 8, "
+                       "8), v.z, 16, 8), v.w, 24, 8));\n"
+                       "}\n"},
+    /* OpSDot on packed bytes, which only the newest glslang has a name for. */
+    {"nn_dot_bytes(", "spirv_instruction(extensions = [\"SPV_KHR_integer_dot_product\"], "
+                      "capabilities = [6018, 6019], id = 4450)\n"
+                      "int nn_sdot(uint a, uint b, spirv_literal int packing);\n"
+                      "int nn_dot_bytes(uvec4 a, uvec4 b, int sum) {\n"
+                      "  return sum + nn_sdot(a.x, b.x, 0) + nn_sdot(a.y, b.y, 0) + nn_sdot(a.z, "
+                      "b.z, 0) + nn_sdot(a.w, b.w, 0);\n"
+                      "}\n"},
     {"nn_abs(", "ivec4 nn_abs(ivec4 a) { return abs(a); }\n"
                 "uvec4 nn_abs(uvec4 a) { return a; }\n"},
     {"nn_clamp_low(",

@@ -91,6 +91,8 @@ static void append_preamble(const NnShader *sh, GString *source)
                                caps->half_products == NN_SHADER_NV_HALVES
                                    ? "GL_NV_gpu_shader5"
                                    : "GL_EXT_shader_explicit_arithmetic_types_float16");
+    if (sh->has_dots)
+        g_string_append(source, "#extension GL_EXT_spirv_intrinsics : require\n");
     if (sh->has_matrices)
         g_string_append(source, "#extension GL_KHR_cooperative_matrix : require\n"
                                 "#extension GL_KHR_memory_scope_semantics : require\n"

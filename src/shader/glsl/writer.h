@@ -13,8 +13,8 @@ typedef struct NnShader {
     GStringChunk *strings;
     GError *error;
     int n_names;
-    bool has_halves, has_matrices; /* and so needs their extensions */
-    int scratch_texels;            /* of `shared uvec4 scratch[]` */
+    bool has_halves, has_matrices, has_dots; /* and so needs their extensions */
+    int scratch_texels;                      /* of `shared uvec4 scratch[]` */
 
     GHashTable *known; /* from an expression's text to the variable that holds it */
     GPtrArray *known_order;

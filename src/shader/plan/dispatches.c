@@ -43,8 +43,10 @@ bool nn_shader_task_product(const NnShaderPlan *plan, int index, NnShaderProduct
 {
     const NnTask *task = &plan->schedule->tasks[index];
     const NnShaderCode code = code_for(plan, task, NULL);
-    return task->anchor != NN_NONE &&
-           nn_shader_product_of(&plan->caps, &code, task->anchor, product);
+    if (task->anchor == NN_NONE || !nn_shader_product_of(&plan->caps, &code, task->anchor, product))
+        return false;
+    product->bytes = plan->tasks[index].bytes.table ? &plan->tasks[index].bytes : NULL;
+    return true;
 }
 
 static void write_output(NnShaderPlan *plan, NnShaderCode *code, const NnTask *task)

@@ -3,6 +3,20 @@
 #include "shader/glsl/constants.h"
 #include "shader/lower/lower.h"
 #include "shader/plan/stages.h"
+#include "shader/products/product.h"
+
+static void find_bytes(NnShaderPlan *plan)
+{
+    const NnGraph *graph = plan->graph;
+    g_autofree NnDequantized *forms = g_new(NnDequantized, graph->n_nodes);
+    for (NnValue v = 0; v < graph->n_nodes; v++)
+        forms[v] = nn_find_dequantized(graph, v, forms);
+    for (int t = 0; t < plan->schedule->n_tasks; t++) {
+        NnShaderProduct product;
+        if (nn_shader_task_product(plan, t, &product))
+            plan->tasks[t].bytes = nn_shader_find_bytes(graph, forms, &product);
+    }
+}
 
 static void choose_tilings(NnShaderPlan *plan)
 {
@@ -44,6 +58,8 @@ static bool lay_out(NnShaderPlan *plan, const NnCompileOptions *options, GError 
     if (!nn_shader_plan_memory(plan, error) || !nn_shader_place_outputs(plan, options, error))
         return false;
     nn_shader_add_frame_storages(plan);
+    if (plan->caps.dot_products)
+        find_bytes(plan);
     choose_tilings(plan);
     return true;
 }
@@ -75,6 +91,8 @@ void nn_shader_plan_free(NnShaderPlan *plan)
     g_ptr_array_unref(plan->storages);
     g_free(plan->outputs);
     g_free(plan->places);
+    for (int t = 0; t < plan->schedule->n_tasks; t++)
+        nn_tensor_unref(plan->tasks[t].bytes.table);
     g_free(plan->tasks);
     nn_schedule_free(plan->schedule);
     nn_graph_unref(plan->graph);

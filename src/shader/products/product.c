@@ -122,6 +122,8 @@ void nn_shader_product_kernel(NnShaderCode *code, const NnShaderProduct *product
         nn_shader_sum_attended(&tile);
     else if (tiling->down)
         nn_shader_sum_cooperatively(&tile);
+    else if (tiling->dots)
+        nn_shader_sum_dots(&tile);
     else if (tiling->staged)
         nn_shader_sum_staged(&tile);
     else

@@ -2,6 +2,7 @@
 /* Convolutions, matrix products and attention are one kernel. */
 #pragma once
 
+#include "engine/graph/quantized.h"
 #include "shader/glsl/matrices.h"
 #include "shader/kernels/value.h"
 
@@ -39,6 +40,25 @@ typedef struct NnShaderStage {
 
 NnShaderStage nn_shader_stage_of(const NnShaderCaps *caps, const NnShaderProduct *product,
                                  const NnShaderTiling *tiling);
+
+/* A stage for matrix units or dot products. */
+typedef struct NnShaderPanels {
+    NnShaderPanel inputs, weights;
+} NnShaderPanels;
+
+NnShaderPanels nn_shader_panels_of(const NnShaderCaps *caps, const NnShaderTiling *tiling);
+
+/* What NnShaderBytes has for each filter. */
+enum {
+    NN_SHADER_FACTORS,
+    NN_SHADER_TOTALS,
+    NN_SHADER_OFFSETS,
+    NN_SHADER_TERM_COUNT
+};
+
+/* `forms` has one for each value. The caller frees the table. */
+NnShaderBytes nn_shader_find_bytes(const NnGraph *graph, const NnDequantized *forms,
+                                   const NnShaderProduct *product);
 
 /* On matrix units: how a group's subgroups share its tile, and its cells of shared memory. */
 NnShaderSpread nn_shader_spread_of(const NnShaderCaps *caps, const NnShaderTiling *tiling);

@@ -102,7 +102,7 @@ NnShaderRound nn_shader_tile_round(const NnShaderTile *tile, NnShaderExpr number
     const NnWindow window = tile->node->op == NN_OP_CONV ? tile->node->conv.window : NN_WINDOW_1X1;
     const int together = tile->tiling.staged ? 1 : p->taps;
     NnShaderIndex at = nn_shader_index(0);
-    if (tile->tiling.down) {
+    if (tile->tiling.down || tile->tiling.dots) {
         at.lanes = 2;
         const NnShape order = NN_SHAPE(window.size[0], window.size[1], p->depth),
                       rounds = nn_shader_texel_shape(&order, at.lanes);

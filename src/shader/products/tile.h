@@ -72,7 +72,37 @@ void nn_shader_add_round(const NnShaderTile *tile, const NnShaderExpr *inputs,
 
 void nn_shader_sum_staged(const NnShaderTile *tile);
 
-/* --- cooperative.c: and multiplies them on matrix units --- */
+/* --- panels.c: or as narrow numbers, for one of the inner blocks below --- */
+
+/* One of the two that fetch the input is set. Its data is an NnShaderFetch. */
+typedef struct NnShaderBlock {
+    NnShaderPlace weights;
+    NnShaderQuadFunc input_quad, input_cell;
+    void (*multiply)(const void *data, const NnShaderPanels *panels);
+    const void *data;
+} NnShaderBlock;
+
+typedef struct NnShaderFetch {
+    const NnShaderTile *tile;
+    const NnShaderBlock *block;
+    NnShaderPanels panels;
+    NnShaderExpr first; /* round of the stage */
+} NnShaderFetch;
+
+void nn_shader_sum_in_panels(const NnShaderTile *tile, const NnShaderBlock *block);
+
+/* Of the stage that is being fetched: a row's pixel, and the round at an `offset`, kept within the
+ * sum. The mask gives `zeros` for one that was past its end. */
+NnShaderIndex nn_shader_stage_pixel(const NnShaderFetch *fetch, NnShaderExpr row);
+NnShaderRound nn_shader_stage_round(const NnShaderFetch *fetch, NnShaderExpr offset);
+NnShaderExpr nn_shader_stage_mask(const NnShaderFetch *fetch, NnShaderExpr offset,
+                                  NnShaderExpr bits, const char *zeros);
+
+/* --- dots.c: bytes, on integer dot products --- */
+
+void nn_shader_sum_dots(const NnShaderTile *tile);
+
+/* --- cooperative.c: halves, on matrix units --- */
 
 void nn_shader_sum_cooperatively(const NnShaderTile *tile);
 /* Adds the invocation's share of what nn_shader_matrices_store() left. */

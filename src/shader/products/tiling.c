@@ -49,30 +49,64 @@ static double estimate_direct(const NnShaderCaps *caps, const NnShaderProduct *p
     return 1.18 * (hypot(issue, traffic) + latency) + stores;
 }
 
+/* What one invocation does for each stage. */
+typedef struct StageWork {
+    double inputs, weights; /* texels that it fetches */
+    double loads;           /* what those cost */
+    double products, reads; /* instructions, and reads of shared memory */
+} StageWork;
+
+static double estimate_stages(const NnShaderCaps *caps, const NnShaderProduct *p,
+                              const NnShaderTiling *t, int rounds, int cells, StageWork w)
+{
+    const double tile = t->pixels * t->slices, groups = groups_of_a_core(caps, p, t);
+    const double stages = ceil((double) p->rounds / rounds);
+    const double issue = 0.89 * w.products + 21 * w.loads + (p->halves && !t->dots ? 32 * tile : 0);
+    const double traffic = 10.2 * w.reads + 5.8 * w.loads;
+    const double work =
+        groups * (stages * (hypot(issue, traffic) + 10) + (t->split > 1 ? 91 * tile : 0));
+    const double latency =
+        stages * (85 * w.loads + 0.58 * w.products + 148) + 705 * ceil(tile / t->split) + 1120;
+
+    /* How much of a core's registers, or of its shared memory, one group takes. */
+    const double share = MAX((4 * (tile + w.inputs + w.weights) + 0.13 * w.reads + 40) / 340,
+                             MAX(cells, nn_shader_split_cells(caps, t)) / 2160.);
+    return hypot(work, latency * MAX(groups * share, 1));
+}
+
 static double estimate_staged(const NnShaderCaps *caps, const NnShaderProduct *p,
                               const NnShaderTiling *t)
 {
     const NnShaderStage stage = nn_shader_stage_of(caps, p, t);
-    const double tile = t->pixels * t->slices, groups = groups_of_a_core(caps, p, t);
-    const double stages = ceil((double) p->rounds / stage.rounds);
-    const double inputs = stage.packing * ceil((double) stage.inputs / caps->group_size);
-    const double weights = stage.packing * ceil((double) stage.weights / caps->group_size);
-    const double loads = inputs * (1.08 * p->loads - 0.08) + weights;
-    const double products = 16 * tile * t->staged / stage.packing;
-    const double reads = (t->pixels + 4.0 * t->slices) * t->staged / stage.packing;
+    StageWork w = {
+        stage.packing * ceil((double) stage.inputs / caps->group_size),
+        stage.packing * ceil((double) stage.weights / caps->group_size),
+        .products = 16.0 * t->pixels * t->slices * t->staged / stage.packing,
+        .reads = (t->pixels + 4.0 * t->slices) * t->staged / stage.packing,
+    };
+    w.loads = w.inputs * (1.08 * p->loads - 0.08) + w.weights;
+    return estimate_stages(caps, p, t, stage.rounds, stage.inputs + stage.weights, w);
+}
 
-    const double issue = 0.89 * products + 21 * loads + (p->halves ? 32 * tile : 0);
-    const double traffic = 10.2 * reads + 5.8 * loads;
-    const double work =
-        groups * (stages * (hypot(issue, traffic) + 10) + (t->split > 1 ? 91 * tile : 0));
-    const double latency =
-        stages * (85 * loads + 0.58 * products + 148) + 705 * ceil(tile / t->split) + 1120;
+static double count_own_cells(const NnShaderCaps *caps, const NnShaderPanel *panel)
+{
+    return ceil((double) panel->rows * panel->width / caps->group_size);
+}
 
-    /* How much of a core's registers, or of its shared memory, one group takes. */
-    const double share =
-        MAX((4 * (tile + inputs + weights) + 0.13 * reads + 40) / 340,
-            MAX(stage.inputs + stage.weights, nn_shader_split_cells(caps, t)) / 2160.);
-    return hypot(work, latency * MAX(groups * share, 1));
+/* A dot product takes as long as two other instructions. */
+static double estimate_dots(const NnShaderCaps *caps, const NnShaderProduct *p,
+                            const NnShaderTiling *t)
+{
+    const NnShaderPanels panels = nn_shader_panels_of(caps, t);
+    const double steps = (double) panels.inputs.width / t->split;
+    StageWork w = {
+        4 * count_own_cells(caps, &panels.inputs),
+        count_own_cells(caps, &panels.weights),
+        .products = 32.0 * t->pixels * t->slices * steps,
+        .reads = (t->pixels + 4.0 * t->slices) * steps,
+    };
+    w.loads = w.inputs * (p->loads + 0.5) + w.weights;
+    return estimate_stages(caps, p, t, t->staged, nn_shader_panel_end(&panels.weights), w) + 500;
 }
 
 /* Only compared with its like. It takes a key to be as long as a value. */
@@ -115,8 +149,7 @@ static double estimate_head(const NnShaderCaps *caps, const NnShaderProduct *p,
     const double team = nn_shader_columns(caps, t), tile = t->pixels * t->slices;
     const double stretches = ceil((double) p->rounds / team);
     const double loads = team * ((double) p->key_depth + 4 * team * t->slices) / caps->group_size;
-    const double work =
-        groups_of_a_core(caps, p, t) * (8 * loads + 40 * t->pixels + 10 * tile);
+    const double work = groups_of_a_core(caps, p, t) * (8 * loads + 40 * t->pixels + 10 * tile);
     return stretches * hypot(work, 3 * loads + 30 * t->pixels + 60) / 2;
 }
 
@@ -170,6 +203,18 @@ static bool fits_cooperative(const NnShaderCaps *caps, const NnShaderProduct *p,
             (s.pixels >= p->pixels && nn_shader_plane_cells(caps, p, t) <= most_cells));
 }
 
+static bool fits_dots(const NnShaderCaps *caps, const NnShaderProduct *p, const NnShaderTiling *t)
+{
+    const NnShaderPanels panels = nn_shader_panels_of(caps, t);
+    const int steps = panels.inputs.width / t->split;
+    const double inputs = 4 * count_own_cells(caps, &panels.inputs);
+    return steps > 0 && !is_wasteful(t->staged, 4, p->rounds) &&
+           t->pixels * t->slices * steps <= MOST_UNROLLED / 2 &&
+           inputs + count_own_cells(caps, &panels.weights) <= NN_SHADER_MAX_CELLS &&
+           (p->loads == 1 || inputs <= 4) &&
+           nn_shader_panel_end(&panels.weights) * NN_SHADER_TEXEL_BYTES <= caps->max_shared_bytes;
+}
+
 static bool fits(const NnShaderCaps *caps, const NnShaderProduct *p, const NnShaderTiling *t)
 {
     const int tile = t->pixels * t->slices;
@@ -185,7 +230,7 @@ static bool fits(const NnShaderCaps *caps, const NnShaderProduct *p, const NnSha
          nn_shader_plane_cells(caps, p, t) * NN_SHADER_TEXEL_BYTES > caps->max_shared_bytes))
         return false;
     if (t->staged)
-        return fits_staged(caps, p, t);
+        return (t->dots ? fits_dots : fits_staged)(caps, p, t);
     if (p->attends)
         return t->pixels <= NN_SHADER_MAX_QUERIES &&
                (tile == 1 || tile + t->pixels <= 2 * caps->max_tile - 2);
@@ -208,6 +253,7 @@ static void add_shapes(GArray *candidates, const NnShaderCaps *caps, const NnSha
             if (!fits(caps, p, &t))
                 continue;
             const Candidate candidate = {t, (p->attends ? estimate_attended
+                                             : t.dots   ? estimate_dots
                                              : t.staged ? estimate_staged
                                                         : estimate_direct)(caps, p, &t)};
             g_array_append_val(candidates, candidate);
@@ -235,7 +281,7 @@ static void add_spreads(GArray *candidates, const NnShaderCaps *caps, const NnSh
 
 static void add_cooperative(GArray *candidates, const NnShaderCaps *caps, const NnShaderProduct *p)
 {
-    NnShaderTiling t;
+    NnShaderTiling t = {0};
     for (t.row = 4; t.row <= WARP; t.row *= 2) {
         /* A row of invocations is as long as it can be, unless its length decides a stretch. */
         for (t.pixels = 1; t.pixels <= (p->attends || t.row == WARP ? 8 : 1); t.pixels *= 2) {
@@ -250,20 +296,28 @@ static void add_cooperative(GArray *candidates, const NnShaderCaps *caps, const 
     }
 }
 
+/* Each tile of up to `most` texels. */
+static void add_tiles(GArray *candidates, const NnShaderCaps *caps, const NnShaderProduct *p,
+                      NnShaderTiling t, int most)
+{
+    for (t.pixels = 1; t.pixels <= 8; t.pixels *= 2) {
+        for (t.slices = 1; t.slices <= 8 && t.pixels * t.slices <= most; t.slices *= 2)
+            add_shapes(candidates, caps, p, t);
+    }
+}
+
 GArray *nn_shader_tilings(const NnShaderCaps *caps, const NnShaderProduct *product)
 {
     g_autoptr(GArray) candidates = g_array_new(false, false, sizeof(Candidate));
     if (product->cooperates)
         add_cooperative(candidates, caps, product);
-    const bool is_settled = caps->only_matrices && candidates->len;
-    NnShaderTiling t = {0};
-    for (t.staged = 0; !is_settled && t.staged <= 8; t.staged = MAX(2 * t.staged, 2)) {
-        for (t.pixels = 1; t.pixels <= 8; t.pixels *= 2) {
-            const int most = t.staged ? caps->staged_tile : caps->max_tile;
-            for (t.slices = 1; t.slices <= 8 && t.pixels * t.slices <= most; t.slices *= 2)
-                add_shapes(candidates, caps, product, t);
-        }
-    }
+    for (int staged = 4; product->bytes && staged <= 64; staged *= 2)
+        add_tiles(candidates, caps, product, (NnShaderTiling){.staged = staged, .dots = true},
+                  caps->staged_tile);
+    const bool is_settled = (caps->only_matrices || caps->only_dots) && candidates->len;
+    for (int staged = 0; !is_settled && staged <= 8; staged = MAX(2 * staged, 2))
+        add_tiles(candidates, caps, product, (NnShaderTiling){.staged = staged},
+                  staged ? caps->staged_tile : caps->max_tile);
     g_array_sort(candidates, cheaper_first);
 
     GArray *tilings = g_array_new(false, false, sizeof(NnShaderTiling));

@@ -191,6 +191,7 @@ static bool examine(NnVkAdapter *adapter, const NnGpuBridge *bridge)
         .max_resources = G_MAXINT,
         .max_buffer_bytes = cut_to_int(limits->maxStorageBufferRange),
         .persistent_maps = true,
+        .dot_products = v13.integerDotProduct4x8BitPackedSignedAccelerated,
         .software = adapter->properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU,
     };
     const bool fixes_subgroups = v13.minSubgroupSize == v13.maxSubgroupSize ||
@@ -249,7 +250,7 @@ VkResult nn_vk_adapter_open(const NnVkAdapter *adapter, VkDevice *device)
         .cooperativeMatrix = true};
     VkPhysicalDeviceVulkan13Features v13 = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES, has_matrices ? &matrices : NULL,
-        .subgroupSizeControl = true, .computeFullSubgroups = true};
+        .subgroupSizeControl = true, .computeFullSubgroups = true, .shaderIntegerDotProduct = true};
     const VkPhysicalDeviceVulkan12Features v12 = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
         &v13,

@@ -63,6 +63,7 @@ typedef struct SceneKind {
 
 extern const SceneKind scene_kinds[]; /* ends with zeros */
 void build_random_graph(Scene *s);
+void build_quantized_product(Scene *s);
 
 /* So many rounds have each spelling of attention, with many keys and with few. */
 #define ATTENTION_ROUNDS 27

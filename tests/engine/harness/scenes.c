@@ -305,6 +305,7 @@ const SceneKind scene_kinds[] = {
     {"planes", planes, 12},
     {"conv-with-given-weights", conv_with_given_weights, 4},
     {"matmul", matmul, 15},
+    {"quantized", build_quantized_product, 12},
     {"attention", build_attention, ATTENTION_ROUNDS},
     {"pool", pool, 6},
     {"rows", rows, 24},

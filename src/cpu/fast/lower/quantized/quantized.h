@@ -10,35 +10,8 @@
 
 #include "cpu/fast/byte_jobs.h"
 #include "cpu/fast/lower/lowering.h"
+#include "engine/graph/quantized.h"
 #include "engine/rewrites/rewriter.h"
-
-/* A byte less its zero point is at most this large, and 32 bits hold a sum of so many products. */
-#define NN_MAX_CENTRED 255
-#define NN_MAX_BYTE_DEPTH 32000
-
-/* The nearest integer to a small number, with no call and no conversion. */
-#define NN_NEAREST(x) ((float) ((x) + NN_ROUNDER) - NN_ROUNDER)
-
-/* --- forms.c --- */
-
-/* (bytes - zero) * scale */
-typedef struct NnDequantized {
-    NnValue bytes; /* NN_NONE if the value has no such form */
-    NnType type;
-    NnValue zero; /* one float, which is a number of that type; or NN_NONE */
-    float scale;  /* positive */
-} NnDequantized;
-
-/* The form of a value, given those of the earlier ones. */
-NnDequantized nn_find_dequantized(const NnGraph *graph, NnValue value, const NnDequantized *forms);
-
-/* clamp(round(steps) + zero, low, high), as bytes */
-typedef struct NnRounded {
-    NnValue steps;
-    float zero, low, high;
-} NnRounded;
-
-bool nn_find_rounded(const NnGraph *graph, NnValue value, NnRounded *form);
 
 /* --- rewrite.c, sums.c and lookup.c --- */
 
@@ -82,12 +55,6 @@ NnLowerFunc nn_lower_addition;
 
 /* --- grid.c --- */
 
-/* A column's weights are (byte + offset) * unit. The offset is 0 if it can be. */
-typedef struct NnGridColumn {
-    double unit;
-    int32_t offset, total; /* the sum of byte + offset */
-} NnGridColumn;
-
 typedef struct NnGrid {
     int64_t count, depth, groups;
     NnGridColumn *columns;
@@ -129,9 +96,3 @@ NnPlace nn_zero_point_of(NnLowering *l, const NnDequantized *form);
 
 /* Constant, and zeros to begin with. */
 NnPlace nn_new_words(NnLowering *l, int64_t count);
-
-/* The axis of a layer's filters. */
-static inline int nn_columns_of(const NnNode *layer)
-{
-    return layer->op == NN_OP_MATMUL ? layer->shape.rank - 1 : 1;
-}

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The two ends of a quantised layer, as engine/ops/layers/quantize.c writes them. */
-#include <math.h>
+#include "engine/graph/quantized.h"
 
-#include "cpu/fast/lower/quantized/quantized.h"
+#include <math.h>
 
 static bool read_integer(const NnNode *node, NnType type, float *value)
 {
