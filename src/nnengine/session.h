@@ -17,7 +17,7 @@ typedef struct NneSession NneSession;
 /**
  * NneBackend:
  * @NNE_BACKEND_AUTO: a hardware GPU, unless there is none or the CPU proves much faster. A session
- *   with a `gl_context` stays on its GPU
+ *   with a `gl_context` stays on GL
  * @NNE_BACKEND_GL: GL shaders, or an error
  * @NNE_BACKEND_CPU: the CPU; GL is never started
  * @NNE_BACKEND_VULKAN: the same shaders in Vulkan, or an error

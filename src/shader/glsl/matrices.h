@@ -22,6 +22,12 @@ static inline int nn_shader_panel_end(const NnShaderPanel *panel)
     return panel->first + panel->rows * (panel->width + 1);
 }
 
+/* The cells that one invocation fetches. */
+static inline int nn_shader_panel_share(const NnShaderCaps *caps, const NnShaderPanel *panel)
+{
+    return (int) nn_div_up((int64_t) panel->rows * panel->width, caps->group_size);
+}
+
 NnShaderExpr nn_shader_panel_cell(NnShader *sh, const NnShaderPanel *panel, NnShaderExpr row,
                                   NnShaderExpr column);
 

@@ -24,6 +24,13 @@ static inline int nn_shader_columns(const NnShaderCaps *caps, const NnShaderTili
 NnShape nn_shader_product_grid(const NnShaderCaps *caps, const NnShaderProduct *product,
                                const NnShaderTiling *tiling);
 
+/* The invocations that costs take to run in step. */
+#define NN_SHADER_WARP 32
+
+/* In cycles, roughly. */
+double nn_shader_tiling_cost(const NnShaderCaps *caps, const NnShaderProduct *product,
+                             const NnShaderTiling *tiling);
+
 /* Of one invocation that attends: the lanes of a vec4. */
 #define NN_SHADER_MAX_QUERIES 4
 

@@ -61,18 +61,18 @@ NnShaderExpr nn_shader_tile_halves(const NnShaderTile *tile, NnShaderIndex index
 void nn_shader_tile_multiply(const NnShaderTile *tile, NnShaderExpr sum, NnShaderExpr input,
                              const NnShaderExpr weights[4]);
 
-/* --- direct.c: each invocation loads its own operands --- */
+/* --- sums/direct.c: each invocation loads its own operands --- */
 
 void nn_shader_sum_directly(const NnShaderTile *tile);
 /* One round, with an input for each of the invocation's pixels. */
 void nn_shader_add_round(const NnShaderTile *tile, const NnShaderExpr *inputs,
                          const NnShaderRound *round);
 
-/* --- staged.c: a group loads them once, into shared memory --- */
+/* --- sums/staged.c: a group loads them once, into shared memory --- */
 
 void nn_shader_sum_staged(const NnShaderTile *tile);
 
-/* --- panels.c: or as narrow numbers, for one of the inner blocks below --- */
+/* --- sums/panels.c: or as narrow numbers, for one of the inner blocks below --- */
 
 /* One of the two that fetch the input is set. Its data is an NnShaderFetch. */
 typedef struct NnShaderBlock {
@@ -98,24 +98,24 @@ NnShaderRound nn_shader_stage_round(const NnShaderFetch *fetch, NnShaderExpr off
 NnShaderExpr nn_shader_stage_mask(const NnShaderFetch *fetch, NnShaderExpr offset,
                                   NnShaderExpr bits, const char *zeros);
 
-/* --- dots.c: bytes, on integer dot products --- */
+/* --- sums/dots.c: bytes, on integer dot products --- */
 
 void nn_shader_sum_dots(const NnShaderTile *tile);
 
-/* --- cooperative.c: halves, on matrix units --- */
+/* --- sums/cooperative.c: halves, on matrix units --- */
 
 void nn_shader_sum_cooperatively(const NnShaderTile *tile);
 /* Adds the invocation's share of what nn_shader_matrices_store() left. */
 void nn_shader_tile_add_panel(const NnShaderTile *tile, const NnShaderPanel *sums);
 
-/* --- attention.c: the input is a softmax, which is computed on the way --- */
+/* --- sums/attention.c: the input is a softmax, which is computed on the way --- */
 
 void nn_shader_sum_attended(const NnShaderTile *tile);
 bool nn_shader_attends(const NnShaderCode *code, const NnNode *node);
 /* Of such a node: the depth of its scores' product, or 0 if it reads them. */
 int64_t nn_shader_key_depth(const NnShaderCode *code, const NnNode *node);
 
-/* --- heads.c: its products on matrix units. `scores` is the tile of the first. --- */
+/* --- sums/heads.c: its products on matrix units. `scores` is the tile of the first. --- */
 
 void nn_shader_head_begin(const NnShaderHead *head, const NnShaderTile *scores);
 /* For the stretch from a slice of keys on. */

@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The rule that picks a product's tiling: a rough model of a GPU core ranks all that fit. */
-#include <math.h>
-
+/* All tilings of a product that fit the device, in the order of their costs. */
 #include "shader/products/product.h"
-
-#define WARP 32
 
 /* Products of texels in a stage. Longer code runs slower, and takes seconds to compile. */
 #define MOST_UNROLLED 64
@@ -17,141 +13,6 @@ typedef struct Candidate {
     NnShaderTiling tiling;
     double cost;
 } Candidate;
-
-static double groups_of_a_core(const NnShaderCaps *caps, const NnShaderProduct *p,
-                               const NnShaderTiling *t)
-{
-    const NnShape grid = nn_shader_product_grid(caps, p, t);
-    return ceil((double) nn_shape_count(&grid) / caps->cores);
-}
-
-/* The estimates are in cycles. Their factors are least-squares fits to the times of 8,000 tilings
- * of 200 layers on a Hopper GPU. This one favours many invocations, since latency rules small
- * layers. */
-static double estimate_direct(const NnShaderCaps *caps, const NnShaderProduct *p,
-                              const NnShaderTiling *t)
-{
-    const double tile = t->pixels * t->slices, rounds = (double) p->rounds / p->taps;
-    const double column = nn_shader_columns(caps, t), groups = groups_of_a_core(caps, p, t);
-    const double warps = groups * caps->group_size / WARP;
-    const double inputs = t->pixels * p->loads;
-    const double weights = 4.0 * t->slices + (p->loads > 1 ? p->loads : 0);
-    const double rows_a_warp = MAX(WARP / t->row, 1);
-
-    const double tap = 4 * tile + 2.9 * inputs + (1.3 + 0.1 * rows_a_warp) * weights;
-    const double issue =
-        warps * (rounds / t->split * p->taps * tap + 15 + (t->split > 1 ? 11 * tile : 0));
-    const double traffic =
-        0.18 * groups * rounds * (t->row * t->pixels + p->taps * column * t->slices * 4);
-    const double latency = ceil(rounds / t->split) * (225 + 14 * p->taps * (inputs + weights)) +
-                           500 * ceil(tile / t->split);
-    const double stores = 0.96 * (double) (p->batches * p->pixels * p->slices) / caps->cores;
-    return 1.18 * (hypot(issue, traffic) + latency) + stores;
-}
-
-/* What one invocation does for each stage. */
-typedef struct StageWork {
-    double inputs, weights; /* texels that it fetches */
-    double loads;           /* what those cost */
-    double products, reads; /* instructions, and reads of shared memory */
-} StageWork;
-
-static double estimate_stages(const NnShaderCaps *caps, const NnShaderProduct *p,
-                              const NnShaderTiling *t, int rounds, int cells, StageWork w)
-{
-    const double tile = t->pixels * t->slices, groups = groups_of_a_core(caps, p, t);
-    const double stages = ceil((double) p->rounds / rounds);
-    const double issue = 0.89 * w.products + 21 * w.loads + (p->halves && !t->dots ? 32 * tile : 0);
-    const double traffic = 10.2 * w.reads + 5.8 * w.loads;
-    const double work =
-        groups * (stages * (hypot(issue, traffic) + 10) + (t->split > 1 ? 91 * tile : 0));
-    const double latency =
-        stages * (85 * w.loads + 0.58 * w.products + 148) + 705 * ceil(tile / t->split) + 1120;
-
-    /* How much of a core's registers, or of its shared memory, one group takes. */
-    const double share = MAX((4 * (tile + w.inputs + w.weights) + 0.13 * w.reads + 40) / 340,
-                             MAX(cells, nn_shader_split_cells(caps, t)) / 2160.);
-    return hypot(work, latency * MAX(groups * share, 1));
-}
-
-static double estimate_staged(const NnShaderCaps *caps, const NnShaderProduct *p,
-                              const NnShaderTiling *t)
-{
-    const NnShaderStage stage = nn_shader_stage_of(caps, p, t);
-    StageWork w = {
-        stage.packing * ceil((double) stage.inputs / caps->group_size),
-        stage.packing * ceil((double) stage.weights / caps->group_size),
-        .products = 16.0 * t->pixels * t->slices * t->staged / stage.packing,
-        .reads = (t->pixels + 4.0 * t->slices) * t->staged / stage.packing,
-    };
-    w.loads = w.inputs * (1.08 * p->loads - 0.08) + w.weights;
-    return estimate_stages(caps, p, t, stage.rounds, stage.inputs + stage.weights, w);
-}
-
-static double count_own_cells(const NnShaderCaps *caps, const NnShaderPanel *panel)
-{
-    return ceil((double) panel->rows * panel->width / caps->group_size);
-}
-
-/* A dot product takes as long as two other instructions. */
-static double estimate_dots(const NnShaderCaps *caps, const NnShaderProduct *p,
-                            const NnShaderTiling *t)
-{
-    const NnShaderPanels panels = nn_shader_panels_of(caps, t);
-    const double steps = (double) panels.inputs.width / t->split;
-    StageWork w = {
-        4 * count_own_cells(caps, &panels.inputs),
-        count_own_cells(caps, &panels.weights),
-        .products = 32.0 * t->pixels * t->slices * steps,
-        .reads = (t->pixels + 4.0 * t->slices) * steps,
-    };
-    w.loads = w.inputs * (p->loads + 0.5) + w.weights;
-    return estimate_stages(caps, p, t, t->staged, nn_shader_panel_end(&panels.weights), w) + 500;
-}
-
-/* Only compared with its like. It takes a key to be as long as a value. */
-static double estimate_attended(const NnShaderCaps *caps, const NnShaderProduct *p,
-                                const NnShaderTiling *t)
-{
-    const double columns = nn_shader_columns(caps, t), team = columns * t->split;
-    const double rounds =
-        ceil((double) p->rounds / team) * ((double) p->slices + columns * t->slices);
-    const double round = 20.0 * t->pixels + 8.0 * MAX(WARP / t->row, 4);
-    return rounds * hypot(groups_of_a_core(caps, p, t) * round, 50.0 * t->pixels + 100);
-}
-
-static double estimate_cooperative(const NnShaderCaps *caps, const NnShaderProduct *p,
-                                   const NnShaderTiling *t)
-{
-    const NnShaderSpread s = nn_shader_spread_of(caps, t);
-    const double groups = groups_of_a_core(caps, p, t), tile = t->pixels * t->slices;
-    const double stages = ceil((double) p->rounds / t->staged);
-    const double rows = nn_shader_spread_rows(caps, &s),
-                 columns = nn_shader_spread_columns(caps, &s);
-    const double steps = 4.0 * t->staged / s.parts / caps->matrix_depth;
-    const double cells = ceil(s.pixels * t->staged / 2.0 / caps->group_size);
-    const double weights = ceil(s.filters * t->staged / 2.0 / caps->group_size);
-    const bool mixes_taps =
-        p->depth % ((int64_t) 4 * t->staged) && p->rounds > nn_div_up(p->depth, 4);
-    const double inputs = cells * (2.3 * p->loads - 1.3 + 2.5 * mixes_taps);
-
-    const double stage = 28 * steps * (rows + columns) + 14 * inputs + 50 * weights;
-    const double work = groups * (stages * stage + 47 * tile * s.parts + 41 * (inputs + weights));
-    const double latency =
-        stages * (308 + 106 * inputs) + 13 * (inputs + weights) + 220 * tile + 600 * t->split;
-    const double share = MAX(rows * columns / 7.8, nn_shader_cooperative_cells(caps, t) / 14000.);
-    return hypot(work, latency * MAX(groups * share, 1));
-}
-
-static double estimate_head(const NnShaderCaps *caps, const NnShaderProduct *p,
-                            const NnShaderTiling *t)
-{
-    const double team = nn_shader_columns(caps, t), tile = t->pixels * t->slices;
-    const double stretches = ceil((double) p->rounds / team);
-    const double loads = team * ((double) p->key_depth + 4 * team * t->slices) / caps->group_size;
-    const double work = groups_of_a_core(caps, p, t) * (8 * loads + 40 * t->pixels + 10 * tile);
-    return stretches * hypot(work, 3 * loads + 30 * t->pixels + 60) / 2;
-}
 
 static bool fits_staged(const NnShaderCaps *caps, const NnShaderProduct *p, const NnShaderTiling *t)
 {
@@ -194,8 +55,9 @@ static bool fits_cooperative(const NnShaderCaps *caps, const NnShaderProduct *p,
                head.keys.rows % caps->matrix_depth == 0 && head.cells <= most_cells;
     }
     const int least = t->parts * caps->matrix_depth / 4;
-    const int64_t inputs = nn_div_up((int64_t) s.pixels * t->staged / 2, caps->group_size),
-                  weights = nn_div_up((int64_t) s.filters * t->staged / 2, caps->group_size);
+    const NnShaderPanels panels = nn_shader_panels_of(caps, t);
+    const int inputs = nn_shader_panel_share(caps, &panels.inputs),
+              weights = nn_shader_panel_share(caps, &panels.weights);
     return t->staged >= least && !is_wasteful(t->staged, least, p->rounds) &&
            t->split <= t->parts && inputs + weights <= NN_SHADER_MAX_CELLS &&
            (p->loads == 1 || inputs <= 2) && nn_shader_cooperative_cells(caps, t) <= most_cells &&
@@ -207,10 +69,10 @@ static bool fits_dots(const NnShaderCaps *caps, const NnShaderProduct *p, const 
 {
     const NnShaderPanels panels = nn_shader_panels_of(caps, t);
     const int steps = panels.inputs.width / t->split;
-    const double inputs = 4 * count_own_cells(caps, &panels.inputs);
+    const int inputs = 4 * nn_shader_panel_share(caps, &panels.inputs);
     return steps > 0 && !is_wasteful(t->staged, 4, p->rounds) &&
            t->pixels * t->slices * steps <= MOST_UNROLLED / 2 &&
-           inputs + count_own_cells(caps, &panels.weights) <= NN_SHADER_MAX_CELLS &&
+           inputs + nn_shader_panel_share(caps, &panels.weights) <= NN_SHADER_MAX_CELLS &&
            (p->loads == 1 || inputs <= 4) &&
            nn_shader_panel_end(&panels.weights) * NN_SHADER_TEXEL_BYTES <= caps->max_shared_bytes;
 }
@@ -252,10 +114,7 @@ static void add_shapes(GArray *candidates, const NnShaderCaps *caps, const NnSha
         for (t.row = 1; t.row * t.split <= caps->group_size; t.row *= 2) {
             if (!fits(caps, p, &t))
                 continue;
-            const Candidate candidate = {t, (p->attends ? estimate_attended
-                                             : t.dots   ? estimate_dots
-                                             : t.staged ? estimate_staged
-                                                        : estimate_direct)(caps, p, &t)};
+            const Candidate candidate = {t, nn_shader_tiling_cost(caps, p, &t)};
             g_array_append_val(candidates, candidate);
         }
     }
@@ -271,8 +130,7 @@ static void add_spreads(GArray *candidates, const NnShaderCaps *caps, const NnSh
             for (t.staged = 2; t.staged <= (p->attends ? 2 : 128); t.staged *= 2) {
                 if (!fits_cooperative(caps, p, &t))
                     continue;
-                const Candidate candidate = {
-                    t, (p->attends ? estimate_head : estimate_cooperative)(caps, p, &t)};
+                const Candidate candidate = {t, nn_shader_tiling_cost(caps, p, &t)};
                 g_array_append_val(candidates, candidate);
             }
         }
@@ -282,9 +140,10 @@ static void add_spreads(GArray *candidates, const NnShaderCaps *caps, const NnSh
 static void add_cooperative(GArray *candidates, const NnShaderCaps *caps, const NnShaderProduct *p)
 {
     NnShaderTiling t = {0};
-    for (t.row = 4; t.row <= WARP; t.row *= 2) {
+    for (t.row = 4; t.row <= NN_SHADER_WARP; t.row *= 2) {
         /* A row of invocations is as long as it can be, unless its length decides a stretch. */
-        for (t.pixels = 1; t.pixels <= (p->attends || t.row == WARP ? 8 : 1); t.pixels *= 2) {
+        for (t.pixels = 1; t.pixels <= (p->attends || t.row == NN_SHADER_WARP ? 8 : 1);
+             t.pixels *= 2) {
             for (t.slices = 1; t.slices <= MIN(8, MOST_RESULTS / t.pixels); t.slices *= 2) {
                 /* Only a group with fewer results than invocations splits. */
                 const bool may_split = t.pixels * t.slices == 1 && !p->attends;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The inner block on integer dot products, four channels at a time. See bytes.c. */
+/* The inner block on integer dot products, four channels at a time. See ../bytes.c. */
 #include <inttypes.h>
 
 #include "shader/products/tile.h"
