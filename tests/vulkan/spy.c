@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#define VK_NO_PROTOTYPES
 #include "spy.h"
 
 #include <dlfcn.h>
@@ -8,6 +9,7 @@
 #define OP_S_DOT 4450
 #define OP_COOPERATIVE_MATRIX_MUL_ADD 4459
 
+#define DECLARE(name) __typeof__ (*(PFN_##name) NULL)(name)
 #define REAL(name) ((PFN_##name) find_real(#name))
 
 static int matrix_shaders, dot_shaders;
@@ -45,13 +47,13 @@ static bool has_instruction(const VkShaderModuleCreateInfo *module, uint32_t opc
     return false;
 }
 
-VkResult vkCreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo *pCreateInfo,
-                              const VkAllocationCallbacks *pAllocator,
-                              VkShaderModule *pShaderModule)
+DECLARE(vkCreateShaderModule);
+VkResult vkCreateShaderModule(VkDevice device, const VkShaderModuleCreateInfo *info,
+                              const VkAllocationCallbacks *allocator, VkShaderModule *made)
 {
-    g_atomic_int_add(&matrix_shaders, has_instruction(pCreateInfo, OP_COOPERATIVE_MATRIX_MUL_ADD));
-    g_atomic_int_add(&dot_shaders, has_instruction(pCreateInfo, OP_S_DOT));
-    return REAL(vkCreateShaderModule)(device, pCreateInfo, pAllocator, pShaderModule);
+    g_atomic_int_add(&matrix_shaders, has_instruction(info, OP_COOPERATIVE_MATRIX_MUL_ADD));
+    g_atomic_int_add(&dot_shaders, has_instruction(info, OP_S_DOT));
+    return REAL(vkCreateShaderModule)(device, info, allocator, made);
 }
 
 /* --- Barriers --- */
@@ -61,15 +63,17 @@ void spy_drop_barriers(VkPipelineStageFlags stages)
     dropped = stages;
 }
 
+DECLARE(vkCmdPipelineBarrier);
 void vkCmdPipelineBarrier(VkCommandBuffer commands, VkPipelineStageFlags before,
                           VkPipelineStageFlags after, VkDependencyFlags flags, uint32_t n_memory,
                           const VkMemoryBarrier *memory, uint32_t n_buffers,
                           const VkBufferMemoryBarrier *buffers, uint32_t n_images,
                           const VkImageMemoryBarrier *images)
 {
+    const PFN_vkCmdPipelineBarrier real = REAL(vkCmdPipelineBarrier);
     if (before != dropped || after != dropped)
-        REAL(vkCmdPipelineBarrier)
-    (commands, before, after, flags, n_memory, memory, n_buffers, buffers, n_images, images);
+        real(commands, before, after, flags, n_memory, memory, n_buffers, buffers, n_images,
+             images);
 }
 
 /* --- Failures --- */
@@ -100,26 +104,26 @@ static VkResult due_failure(bool sees_loss)
 }
 
 #define FALLIBLE(name, sees_loss, parameters, ...)        \
+    DECLARE(name);                                        \
     VkResult name parameters                              \
     {                                                     \
         const VkResult result = due_failure(sees_loss);   \
         return result ? result : REAL(name)(__VA_ARGS__); \
     }
 
-#define CREATOR(name, Info, Object)                                                                \
-    FALLIBLE(                                                                                      \
-        name, false,                                                                               \
-        (VkDevice device, const Info *info, const VkAllocationCallbacks *allocator, Object *made), \
+#define CREATOR(name, Info, Result)                                                               \
+    FALLIBLE(                                                                                     \
+        name, false,                                                                              \
+        (VkDevice device, const Info *info, const VkAllocationCallbacks *allocator, Result made), \
         device, info, allocator, made)
 
-/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
-CREATOR(vkAllocateMemory, VkMemoryAllocateInfo, VkDeviceMemory)
-CREATOR(vkCreateBuffer, VkBufferCreateInfo, VkBuffer)
-CREATOR(vkCreateCommandPool, VkCommandPoolCreateInfo, VkCommandPool)
-CREATOR(vkCreateDescriptorSetLayout, VkDescriptorSetLayoutCreateInfo, VkDescriptorSetLayout)
-CREATOR(vkCreatePipelineLayout, VkPipelineLayoutCreateInfo, VkPipelineLayout)
-CREATOR(vkCreateQueryPool, VkQueryPoolCreateInfo, VkQueryPool)
-CREATOR(vkCreateSemaphore, VkSemaphoreCreateInfo, VkSemaphore)
+CREATOR(vkAllocateMemory, VkMemoryAllocateInfo, VkDeviceMemory *)
+CREATOR(vkCreateBuffer, VkBufferCreateInfo, VkBuffer *)
+CREATOR(vkCreateCommandPool, VkCommandPoolCreateInfo, VkCommandPool *)
+CREATOR(vkCreateDescriptorSetLayout, VkDescriptorSetLayoutCreateInfo, VkDescriptorSetLayout *)
+CREATOR(vkCreatePipelineLayout, VkPipelineLayoutCreateInfo, VkPipelineLayout *)
+CREATOR(vkCreateQueryPool, VkQueryPoolCreateInfo, VkQueryPool *)
+CREATOR(vkCreateSemaphore, VkSemaphoreCreateInfo, VkSemaphore *)
 FALLIBLE(vkAllocateCommandBuffers, false,
          (VkDevice device, const VkCommandBufferAllocateInfo *info, VkCommandBuffer *made), device,
          info, made)
@@ -132,11 +136,11 @@ FALLIBLE(vkMapMemory, false,
 FALLIBLE(vkQueueSubmit, true,
          (VkQueue queue, uint32_t count, const VkSubmitInfo *submits, VkFence fence), queue, count,
          submits, fence)
-/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 /* A lost device's work is over, so this waits all the same. */
-VkResult vkWaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo *pWaitInfo, uint64_t timeout)
+DECLARE(vkWaitSemaphores);
+VkResult vkWaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo *info, uint64_t timeout)
 {
-    const VkResult result = REAL(vkWaitSemaphores)(device, pWaitInfo, timeout);
+    const VkResult result = REAL(vkWaitSemaphores)(device, info, timeout);
     return result || failure != VK_ERROR_DEVICE_LOST ? result : due_failure(true);
 }

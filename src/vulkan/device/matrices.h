@@ -18,7 +18,7 @@ typedef struct {
     VkBool32 cooperativeMatrix, cooperativeMatrixRobustBufferAccess;
 } VkPhysicalDeviceCooperativeMatrixFeaturesKHR;
 
-typedef struct {
+typedef struct { /* NOLINT(clang-analyzer-optin.performance.Padding) */
     VkStructureType sType;
     void *pNext;
     uint32_t MSize, NSize, KSize;
