@@ -142,7 +142,10 @@ GST_START_TEST(one_pipeline_recovers_from_each_gpu_failure)
         nn_gpu_inject_failure(++n, __i__);
         g_autofree char *error = pipeline_run(pipeline);
         failed = nn_gpu_inject_failure(0, false);
-        fail_unless(failed == (error != NULL), "call %d: %s", n, GST_STR_NULL(error));
+        /* Vulkan's device is opened early, and if that fails, again by the first load. */
+        const bool is_retried = on_vulkan() && n == 1 && !__i__;
+        fail_unless((failed && !is_retried) == (error != NULL), "call %d: %s", n,
+                    GST_STR_NULL(error));
         assert_equals_int(nn_gpu_objects_alive(), 0);
     }
     fail_unless(n > 4);
