@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
-"""Runs `gst-nn check --batch 3` on each model's folder in FOLDER, with its first set of inputs.
+"""Runs `gst-nn check --batch 3` on each model's folder in FOLDER, or on the named ones, with its first set of inputs.
 
-Usage: batches.py GST-NN BACKEND FOLDER
+Usage: batches.py GST-NN BACKEND FOLDER [NAME...]
 """
 
 import json
@@ -31,8 +31,9 @@ def check(gst_nn, backend, data):
     return report["backend"] == backend and bool(report["outputs"])
 
 
-def main(gst_nn, backend, folder):
-    results = [check(gst_nn, backend, data) for data in sorted(Path(folder).glob("*/test_data_set_0"))]
+def main(gst_nn, backend, folder, *names):
+    sets = [Path(folder, name, "test_data_set_0") for name in names] or sorted(Path(folder).glob("*/test_data_set_0"))
+    results = [check(gst_nn, backend, data) for data in sets]
     print(f"{sum(results)} of {len(results)} passed")
     return not results or not all(results)
 

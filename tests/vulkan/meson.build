@@ -87,11 +87,12 @@ runs += {
   'nnvideo-no-bridge': [python, [nnvideo, 'Pictures', 'Tiles'], 'lavapipe', no_bridge],
   'onnx-conformance': [python, ['-B', files('../onnx/conformance.py'), gst_nn, 'vulkan'], 'lavapipe', {}],
 }
-foreach set : ['cases', 'models']
+# On lavapipe, batches of the larger models take minutes each.
+foreach set, batched : {'cases': [], 'models': ['facemesh', 'mnist', 'ultraface_qdq', 'vit_random']}
   arguments = [gst_nn, 'vulkan', shared_folder / set]
   runs += {
     'shared-' + set: [python, ['-B', files('../tools/folders.py'), arguments], 'shared', {}],
-    'shared-batches-' + set: [python, ['-B', files('../tools/batches.py'), arguments], 'shared', {}],
+    'shared-batches-' + set: [python, ['-B', files('../tools/batches.py'), arguments, batched], 'shared', {}],
   }
 endforeach
 
