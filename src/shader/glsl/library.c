@@ -81,7 +81,7 @@ static const struct {
      "vec4 nn_div(vec4 a, vec4 b) {\n"
      "  vec4 q = a / b, qh = uintBitsToFloat(floatBitsToUint(q) & 0xfffff000u), ql = q - qh;\n"
      "  vec4 bh = uintBitsToFloat(floatBitsToUint(b) & 0xfffff000u), bl = b - bh;\n"
-     "  vec4 r = q + (a - qh * bh - qh * bl - ql * bh - ql * bl) / b;\n"
+     "  PRECISE vec4 r = q + (a - qh * bh - qh * bl - ql * bh - ql * bl) / b;\n"
      "  return nn_select(lessThan(abs(r), vec4(3e38)), r, q);\n"
      "}\n"
      "uvec4 nn_div(uvec4 a, uvec4 b) { return nn_select(bvec4(b), a / max(b, 1u), b); }\n"
@@ -189,5 +189,7 @@ void nn_shader_append_library(const NnShaderCaps *caps, GString *source, const c
     }
     if (!caps->es && !caps->compute && strstr(needed->str, "unpackHalf2x16("))
         g_string_append(source, UNPACK_HALVES);
+    /* Else a compiler may simplify a remainder away. OpenGL ES 3.1 has no such word. */
+    g_string_replace(needed, "PRECISE ", caps->vulkan ? "precise " : "", 0);
     g_string_append(source, needed->str);
 }
