@@ -35,18 +35,23 @@ static NnGraph *new_graph(void)
     return graph;
 }
 
-static NnShaderPlan *plan_of(const NnGraph *graph, const Device *device)
+static NnShaderPlan *plan_in(NnPrecision precision, const NnGraph *graph, const Device *device)
 {
     g_autoptr(GError) error = NULL;
     g_autofree char *defaults = nn_shader_vendor_caps(device->name);
     g_autofree char *changes = g_strjoin(",", device->limits, defaults, NULL);
     NnShaderCaps caps = {0};
     g_assert_true(nn_shader_caps_change(&caps, changes, NULL));
-    NnShaderPlan *plan = nn_shader_plan_new(graph, &caps, &(NnCompileOptions){0}, &error);
+    NnShaderPlan *plan = nn_shader_plan_new(graph, &caps, &(NnCompileOptions){precision}, &error);
     g_assert_no_error(error);
     nn_shader_plan_write(plan, &error);
     g_assert_no_error(error);
     return plan;
+}
+
+static NnShaderPlan *plan_of(const NnGraph *graph, const Device *device)
+{
+    return plan_in(NN_PRECISION_FP32, graph, device);
 }
 
 static NnShaderPlan *new_plan(const Device *device)
@@ -196,10 +201,40 @@ static void test_scores_get_no_memory(const void *device)
     g_assert_cmpuint(plan->activation_bytes, <, 16 << 20);
 }
 
+/* Of three products, where the second and the third read the first through a scale. */
+static int count_halves(float scale, const Device *device)
+{
+    static const float zeros[64 * 64];
+    g_auto(Scene) s = scene_new(1, 0);
+    g_autoptr(GBytes) bytes = g_bytes_new_static(zeros, sizeof(zeros));
+    g_autoptr(NnTensor) tensor =
+        nn_tensor_new_from_bytes(NN_FLOAT32, &NN_SHAPE(64, 64), bytes, NULL);
+    const NnValue weights = nn_constant(s.b, tensor);
+    const NnValue x = nn_matmul(s.b, float_input(&s, NN_SHAPE(4096, 64)), weights);
+    for (int i = 1; i <= 2; i++)
+        output(&s, nn_matmul(s.b, nn_binary_scalar(s.b, NN_MUL, x, scale * (float) i), weights));
+    g_autoptr(NnGraph) graph = nn_builder_finish(s.b, NULL);
+    g_autoptr(NnShaderPlan) plan = plan_in(NN_PRECISION_FP16, graph, device);
+    int halves = 0;
+    for (NnValue v = 0; v < plan->graph->n_nodes; v++)
+        halves += plan->places[v].format == NN_SHADER_HALF;
+    return halves;
+}
+
+static void test_only_a_mild_scale_reads_halves(const void *device)
+{
+    g_assert_cmpint(count_halves(0.125f, device), ==, 1);
+    g_assert_cmpint(count_halves(1e-5f, device), ==, 0);
+    g_assert_cmpint(count_halves(1e8f, device), ==, 0);
+}
+
 int main(int argc, char **argv)
 {
     static const Device buffers = {"NVIDIA", LIMITS COMPUTE}, textures = {"V3D", LIMITS COMPUTE},
                         fragments = {"Vivante", LIMITS "float_targets=1"};
+    static const Device matrices = {
+        "NVIDIA",
+        LIMITS COMPUTE ",vulkan=1,subgroup=32,matrix_pixels=16,matrix_filters=16,matrix_depth=16"};
     g_test_init(&argc, &argv, NULL);
     g_test_add_data_func("/dispatches/buffers", &buffers, test_a_frame_reaches_the_outputs);
     g_test_add_data_func("/dispatches/textures", &textures, test_a_frame_reaches_the_outputs);
@@ -211,5 +246,6 @@ int main(int argc, char **argv)
     g_test_add_data_func("/attention/tasks", &textures, test_attention_is_one_task);
     g_test_add_data_func("/attention/memory/buffers", &buffers, test_scores_get_no_memory);
     g_test_add_data_func("/attention/memory/textures", &textures, test_scores_get_no_memory);
+    g_test_add_data_func("/halves/scales", &matrices, test_only_a_mild_scale_reads_halves);
     return g_test_run();
 }

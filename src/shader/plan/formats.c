@@ -53,10 +53,14 @@ static void find_rounding_products(const NnShaderPlan *plan, bool *rounds)
     }
 }
 
-static bool only_moves(const NnGraph *graph, const NnNode *node)
+/* Whether an operand may be rounded before this node as well as after it. Attention's scales are
+ * mild enough; another may be what brings a value into the range of halves. */
+static bool keeps_range(const NnGraph *graph, const NnNode *node)
 {
+    float scale;
     return node->op == NN_OP_VIEW || node->op == NN_OP_RESHAPE ||
-           (nn_node_is(node, NN_MUL) && nn_graph_operand(graph, node, 1)->op == NN_OP_CONSTANT);
+           (nn_node_is(node, NN_MUL) && nn_read_scalar(nn_graph_operand(graph, node, 1), &scale) &&
+            scale >= 1.0f / 16 && scale <= 1);
 }
 
 static void halve_operands(NnShaderPlan *plan)
@@ -69,7 +73,7 @@ static void halve_operands(NnShaderPlan *plan)
     for (NnValue v = graph->n_nodes - 1; v >= 0; v--) {
         const NnNode *node = graph->nodes[v];
         for (int i = 0; i < node->n_inputs; i++)
-            exact[node->inputs[i]] |= only_moves(graph, node) ? exact[v] : !rounds[v];
+            exact[node->inputs[i]] |= keeps_range(graph, node) ? exact[v] : !rounds[v];
     }
     for (int t = 0; t < plan->schedule->n_tasks; t++) {
         const NnTask *task = &plan->schedule->tasks[t];
