@@ -11,9 +11,18 @@ static void clear(void *data)
     nn_gpu_backend_clear(&self->base);
 }
 
+/* A device's name may lack its vendor's, as "Tesla T4" does. */
+static const char *vendor_name(uint32_t pci_id)
+{
+    return pci_id == 0x10de ? "NVIDIA" : pci_id == 0x1002 ? "AMD" : pci_id == 0x8086 ? "Intel" : "";
+}
+
 static bool settle_caps(NnShaderCaps *caps, const NnVkAdapter *adapter, GError **error)
 {
-    g_autofree char *preferences = nn_shader_vendor_caps(adapter->properties.deviceName);
+    const VkPhysicalDeviceProperties *device = &adapter->properties;
+    g_autofree char *name =
+        g_strconcat(vendor_name(device->vendorID), " ", device->deviceName, NULL);
+    g_autofree char *preferences = nn_shader_vendor_caps(name);
     *caps = adapter->caps;
     return nn_shader_caps_change(caps, preferences, error) &&
            nn_shader_caps_follow(caps, "GST_NN_VULKAN_CAPS", error);
