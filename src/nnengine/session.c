@@ -301,9 +301,9 @@ NneSession *nne_model_compile(NneModel *model, const NneOptions *options, GError
         .context = options->gl_context,
         .may_create_context = true,
         .threads = options->threads,
-        /* An application that gives its context wants the work done there. */
-        .precision = options->gl_context ? NN_PRECISION_FP32 : (NnPrecision) options->precision,
+        .precision = (NnPrecision) options->precision,
         .is_near_gl = options->gl_context,
+        .keeps_to_gl = options->gl_context,
     };
     if (!check_options(options, error) || !nn_choose_backend(&self->choice, &backend, error))
         return NULL;

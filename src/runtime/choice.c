@@ -80,7 +80,7 @@ static void prefer_vulkan(NnChoice *choice, const NnBackendRequest *request)
 {
     const NnBackend *gl = choice->kind == NN_BACKEND_GL ? choice->backend : NULL;
     g_auto(NnChoice) other = {0};
-    if ((gl && (!nn_gpu_caps_of(gl)->prefers_vulkan ||
+    if ((gl && (request->keeps_to_gl || !nn_gpu_caps_of(gl)->prefers_vulkan ||
                 (request->is_near_gl && request->precision != NN_PRECISION_FP16))) ||
         !open_vulkan(&other, request, NULL))
         return;

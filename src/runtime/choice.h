@@ -25,7 +25,8 @@ typedef struct NnBackendRequest {
 
     /* What NN_BACKEND_AUTO goes by. */
     NnPrecision precision;
-    bool is_near_gl; /* frames come from GL, or pictures go there */
+    bool is_near_gl;  /* frames come from GL, or pictures go there */
+    bool keeps_to_gl; /* the context is an application's, which wants the work done there */
 } NnBackendRequest;
 
 #define NN_REASON_ASKED_FOR "it was asked for"

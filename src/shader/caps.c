@@ -98,7 +98,8 @@ bool nn_shader_caps_change(NnShaderCaps *caps, const char *changes, GError **err
     caps->buffer_activations &= MIN(caps->max_buffers, caps->max_resources) >= 9;
     if (caps->vulkan)
         caps->buffer_weights = caps->buffer_activations = true;
-    if (caps->subgroup > caps->group_size)
+    if (caps->subgroup > caps->group_size || !caps->matrix_pixels || !caps->matrix_filters ||
+        !caps->matrix_depth)
         caps->subgroup = 0;
     return true;
 }

@@ -404,6 +404,7 @@ static GstFlowReturn finish_load(NnLoader *loader, NnLoad **slot, bool *replaced
         NnHold *old = loader->hold;
         loader->hold = load->hold;
         load->hold = old;
+        nn_choice_clear(&loader->early);
         *replaced = true;
     }
     return GST_FLOW_OK;
