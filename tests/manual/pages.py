@@ -32,6 +32,7 @@ NOT_RUN_HERE = {
     r"bench/run|build/bench/": "is a benchmark",
     r"meson test -C build --benchmark": "is a benchmark",
     r"tests/fuzz/run|tests/nnfilter/endurance": "takes many minutes; CI runs a short form",
+    r"sudo apt install": "changes the system",
     r"pip install|python data/qr/|python3 tests/onnx/": "needs packages from PyPI",
 }
 

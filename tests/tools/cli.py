@@ -209,7 +209,7 @@ class Commands(unittest.TestCase):
 
         (file,) = contests.iterdir()
         for cpu, winner in (4900, "cpu"), (5100, "gl"), (0, "gl"):
-            file.write_text(f"[microseconds]\ngl=10000\ncpu={cpu}\nreference=0\n")
+            file.write_text(f"[microseconds]\ngl=10000\ncpu={cpu}\nvulkan=0\nreference=0\n")
             for command in ["inspect", model], ["bench", model, "--runs=1"], run:
                 result = report(*command)
                 self.assertEqual(result["backend"], winner)

@@ -207,8 +207,8 @@ static const char *const damaged[] = {
     "",
     "\xff\xfe[",
     "[microseconds]\ngl=900\n",
-    "[microseconds]\ngl=0\ncpu=1\nreference=0\n",
-    "[microseconds]\ngl=900\ncpu=-1\nreference=0\n",
+    "[microseconds]\ngl=0\ncpu=1\nvulkan=0\nreference=0\n",
+    "[microseconds]\ngl=900\ncpu=-1\nvulkan=0\nreference=0\n",
 };
 
 GST_START_TEST(a_damaged_file_is_written_anew)
