@@ -118,7 +118,8 @@ static NnTensor *large_pairs(Scene *s, NnType type, NnShape shape, const int *va
 
 /* Pairs of products that 16 bits do not hold, or only just. If such weights are rare, they are what
  * is halved, and else the inputs are, few or all. The rounds have 1 to 3 groups, and one pixel or
- * many. */
+ * many. In the last, the rows are turned: the zero point is high, and the halves are not so rare.
+ */
 static void check_pairs(Scene *s)
 {
     static const int inputs[][4] = {{255, 255, 255, 255}, {128, 129, 127, 255}, {-1, 0, 1, 127}};
@@ -128,19 +129,22 @@ static void check_pairs(Scene *s)
                                      {127, -128, 1, -1},
                                      {255, 255, 0, 200}};
     NnBuilder *b = s->b;
-    const int in = s->round % 3, kind = s->round % 5, groups = pick(s, 1, 3), size = pick(s, 1, 3);
-    const bool rare = s->round / 15 % 2, lone = !pick(s, 0, 3);
+    const int in = s->round % 3, kind = s->round % 5, groups = pick(s, 1, 3);
+    const bool turned = s->round >= 60, rare = turned || s->round / 15 % 2;
+    const int size = pick(s, turned ? 2 : 1, 3), rarity = turned ? 60 : rare ? 700 : 1;
+    const bool lone = !turned && !pick(s, 0, 3);
     const int channels = pick(s, 16, 28), filters = pick(s, rare ? 1 : 64, lone ? 1100 : 100);
     const NnType type = in == 2 ? NN_INT8 : NN_UINT8;
     const NnShape pixels = NN_SHAPE(1, lone ? 1 : 9, lone ? 1 : pick(s, 1, 15), groups * channels);
     const NnValue x = given_input(
         s, large_pairs(s, type, pixels, inputs[in], pick(s, 0, 1) ? 1 : pick(s, 3, 12)));
-    g_autoptr(NnTensor) taps = large_pairs(s, kind == 4 ? NN_UINT8 : NN_INT8,
-                                           NN_SHAPE(groups * filters, size, size, channels),
-                                           weights[kind], rare ? 700 : 1);
+    g_autoptr(NnTensor) taps =
+        large_pairs(s, kind == 4 ? NN_UINT8 : NN_INT8,
+                    NN_SHAPE(groups * filters, size, size, channels), weights[kind], rarity);
     const int order[] = {0, 3, 1, 2};
     const NnSliding w = sliding(s, size);
-    const NnValue zero = nn_scalar(b, type, (double) nn_types[type].min + pick(s, 0, 9));
+    const NnValue zero =
+        nn_scalar(b, type, (double) nn_types[type].min + pick(s, 0, 9) + 100 * turned);
     const NnValue sums =
         nn_integer_convolve(b, nn_transpose(b, x, order), zero,
                             nn_transpose(b, nn_constant(b, taps), order), NN_NONE, &w, groups);
@@ -416,7 +420,7 @@ int main(int argc, char **argv)
     static const Case cases[] = {
         {"/cpu/quantized/linear-conv", check_linear_conv, 40},
         {"/cpu/quantized/extremes", check_extremes, 16},
-        {"/cpu/quantized/pairs", check_pairs, 60},
+        {"/cpu/quantized/pairs", check_pairs, 90},
         {"/cpu/quantized/large-bias", check_large_bias, 8},
         {"/cpu/quantized/qdq", check_qdq, 40},
         {"/cpu/quantized/addition", check_addition, 40},

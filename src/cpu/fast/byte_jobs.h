@@ -32,11 +32,14 @@ typedef struct NnRowHalf {
     uint32_t odd;
 } NnRowHalf;
 
-/* The same in a vector of weights, from `column` on. */
+/* The same in a column of weights. */
 typedef struct NnWeightHalf {
     int32_t column, word;
-    uint32_t odd[8];
+    uint32_t odd;
 } NnWeightHalf;
+
+/* Of NnKernels.pairs. */
+#define NN_PAIR_LANES 8
 
 /* A convolution or a matrix product, exact in 32 bits.
  *
@@ -57,12 +60,17 @@ typedef struct NnByteProductJob {
      * and then their count; or the rows are halved in each run. */
     NnPlace halves, first_halves;
     bool halves_rows;
+    bool turns_rows; /* the weights have so many halves that each takes a vector of rows at once */
     NnFinish finish;
 } NnByteProductJob;
 
-/* For each row that is halved: a panel of sums, its odd words, and each of those in a list. */
+/* For each row that is halved: a panel of sums, its odd words, and each of those in a list. For
+ * each that is turned: a vector of sums, and its words. */
 static inline int64_t nn_row_halves_size(const NnByteProductJob *job, int64_t rows, int panel)
 {
+    if (job->turns_rows)
+        return nn_round_up(rows, NN_PAIR_LANES) *
+               (NN_PAIR_LANES + nn_round_up(job->words, NN_PAIR_LANES));
     const int64_t each = 1 + sizeof(NnRowHalf) / sizeof(float);
     return job->halves_rows ? nn_round_up(rows * (panel + job->words * each), NN_SLACK) + NN_SLACK
                             : 0;

@@ -39,6 +39,14 @@ typedef int8_t Operand;
 typedef int16_t Operand;
 #endif
 
+#ifdef NN_PAIRS
+INLINE Bits dot_pairs(Bits x, Bits weights)
+{
+    const __m256i pairs = _mm256_maddubs_epi16((__m256i) x, (__m256i) weights);
+    return (Bits) _mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+}
+#endif
+
 /* Adds to each lane the products of the operands in `word` and that lane's signed weights. With
  * VNNI's intrinsics, GCC 12 copies each sum to another register and back. */
 INLINE Bits dot(Bits sums, uint32_t word, Bits weights)
@@ -51,8 +59,7 @@ INLINE Bits dot(Bits sums, uint32_t word, Bits weights)
     __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(x), "x"(weights));
     return sums;
 #elif defined(NN_PAIRS)
-    const __m256i pairs = _mm256_maddubs_epi16((__m256i) x, (__m256i) weights);
-    return sums + (Bits) _mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+    return sums + dot_pairs(x, weights);
 #elif defined(__AVX512F__)
     return sums + (Bits) _mm512_madd_epi16((__m512i) x, (__m512i) weights);
 #elif defined(__AVX2__)

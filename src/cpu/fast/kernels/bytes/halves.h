@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The words that pmaddubsw has to take in halves, lest it saturate. Other builds have none. */
+/* The input's words that pmaddubsw has to take in halves, lest it saturate. Other builds have none.
+ */
 #pragma once
 
 #include "cpu/fast/kernels/bytes/bytes.h"
@@ -15,7 +16,6 @@ typedef struct RowHalves {
 } RowHalves;
 
 #ifdef NN_PAIRS
-G_STATIC_ASSERT(sizeof(((NnWeightHalf *) NULL)->odd) == sizeof(Bits));
 #define HAS_HALVES true
 
 /* A bit for each word that has too large a pair. */
@@ -87,24 +87,5 @@ INLINE void add_row_halves(float *sums, int vectors, const RowHalves *halves, co
         for (int64_t v = 0; v < vectors; v++)
             add_dot(sums + ((int64_t) half.row * vectors + v) * LANES, half.odd,
                     load(weights + half.word * width + v * LANES));
-    }
-}
-
-/* To sums that start at `column`, which is the first of `panel`. */
-static void add_weight_halves(const NnByteProductJob *job, Block sums, Rows rows, int64_t panel,
-                              int64_t column)
-{
-    const NnWeightHalf *halves = (const NnWeightHalf *) nn_place_data(job->halves);
-    const int32_t *first = (const int32_t *) nn_place_data(job->first_halves) + panel;
-    const NnWeightHalf *end = halves + first[nn_div_up(sums.row, PANEL)];
-    for (const NnWeightHalf *half = halves + *first; half < end; half++) {
-        const Vec weights = load((const float *) half->odd);
-        const uint8_t *left = rows.data + (int64_t) half->word * 4;
-        float *at = sums.data + (half->column - column);
-        for (int64_t r = 0; r < rows.count; r++, left += rows.stride, at += sums.row) {
-            uint32_t word;
-            memcpy(&word, left, sizeof(word));
-            add_dot(at, word, weights);
-        }
     }
 }

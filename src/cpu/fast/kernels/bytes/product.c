@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Matrix products and convolutions of bytes, on integer dot products. Sums wrap on the way, and
  * are exact at the end. */
-#include "cpu/fast/kernels/bytes/halves.h"
+#include "cpu/fast/kernels/bytes/weight-halves.h"
 
 /* Flipping the top bit moves a byte by 128, between the signed and the unsigned range. */
 static uint8_t flip_for(NnType type)
@@ -113,6 +113,8 @@ void DOT_ISA(byte_product)(const void *data, int64_t task, float *scratch)
     };
     if (HAS_HALVES && job->halves_rows)
         halve_rows(pass.rows, job->words, halves, &pass.halves);
+    const Turned turned =
+        HAS_HALVES && job->turns_rows ? turn_rows(pass.rows, job->words, halves) : (Turned){0};
     if (job->offsets.buffer) {
         pass.weights = nn_place_data(job->ones);
         multiply_panel(&pass, 1);
@@ -137,7 +139,7 @@ void DOT_ISA(byte_product)(const void *data, int64_t task, float *scratch)
         }
         const Block sums = {scratch, stride, 1};
         if (HAS_HALVES && job->halves.buffer)
-            add_weight_halves(job, sums, pass.rows, panel, part.column);
+            add_weight_halves(job, sums, pass.rows, turned, panel, part.column);
         if (job->offsets.buffer)
             add_offsets(&sums, nn_place_data(job->offsets) + part.column, row_sums, slab.rows);
         nn_finish(&job->finish, &sums, NN_INT32, &part);

@@ -4,11 +4,16 @@
 
 #include "cpu/fast/lower/quantized/quantized.h"
 
-#define LANES ((int64_t) G_N_ELEMENTS(((NnWeightHalf *) NULL)->odd))
+#define LANES NN_PAIR_LANES
 
-/* Pairs save a quarter, and a half costs nearly two words. Small inputs have still fewer halves. */
-#define MIN_WORDS_PER_HALF 8
-#define WORDS_PER_INPUT_HALF 32
+/* The share of a product's time that the weights' halves may take. Pairs save a quarter, and small
+ * inputs have few halves of their own. */
+#define MAX_SHARE 0.25
+#define MAX_SHARE_WITH_SMALL_INPUTS 0.06
+
+/* In the times of a vector of dot products: a half's, and that of turning one vector. */
+#define HALF_COST 1.8
+#define TURN_COST 2.5
 
 /* Inputs crowd around their zero point, so few pairs are large if that is low. Pictures, which have
  * few channels, fill their range. */
@@ -24,38 +29,21 @@ static bool has_large_pair(const int8_t *word)
            abs(word[2] + word[3]) > NN_MAX_WEIGHT_PAIR;
 }
 
-/* The same for a word of each of the `lanes` columns from `column` on. */
-static bool needs_halving(const NnGrid *grid, int64_t column, int64_t lanes, int64_t word)
-{
-    bool large = false;
-    for (int64_t c = column; c < column + lanes; c++)
-        large |= has_large_pair(grid->bytes + c * grid->stride + word * 4);
-    return large;
-}
-
-static NnWeightHalf take_half(NnGrid *grid, int64_t column, int64_t lanes, int64_t word)
-{
-    NnWeightHalf half = {(int32_t) column, (int32_t) word};
-    for (int64_t i = 0; i < lanes; i++) {
-        uint32_t *bytes = (uint32_t *) (grid->bytes + (column + i) * grid->stride) + word;
-        half.odd[i] = *bytes & NN_ODD_BYTES;
-        *bytes &= ~NN_ODD_BYTES;
-    }
-    return half;
-}
-
 /* Counts the halves, but not far beyond `most`. If there is a `job`, they are moved to it. */
 static int32_t find_halves(NnGrid *grid, int64_t most, int panel, const NnByteProductJob *job)
 {
     const int64_t filters = grid->count / grid->groups;
     int32_t count = 0;
-    for (int64_t c = 0, lanes, panels = 0; c < grid->count && count <= most; c += lanes) {
-        lanes = MIN(LANES, filters - c % filters);
-        for (int64_t k = 0; k < grid->stride / 4; k++) {
-            if (!needs_halving(grid, c, lanes, k))
+    for (int32_t c = 0, panels = 0; c < grid->count && count <= most; c++) {
+        uint32_t *words = (uint32_t *) (grid->bytes + c * grid->stride);
+        for (int32_t k = 0; k < grid->stride / 4; k++) {
+            if (!has_large_pair((const int8_t *) (words + k)))
                 continue;
-            if (job)
-                ((NnWeightHalf *) nn_place_data(job->halves))[count] = take_half(grid, c, lanes, k);
+            if (job) {
+                ((NnWeightHalf *) nn_place_data(job->halves))[count] =
+                    (NnWeightHalf){c, k, words[k] & NN_ODD_BYTES};
+                words[k] &= ~NN_ODD_BYTES;
+            }
             count++;
         }
         panels += c % filters % panel == 0;
@@ -84,14 +72,21 @@ bool nn_prepare_pairs(NnLowering *l, NnValue value)
     if (!pairs || (grid->has_offsets && filters < MIN_FILTERS))
         return false;
 
-    const int64_t words = grid->groups * nn_div_up(filters, LANES) * (grid->stride / 4);
-    const bool small =
-        filters >= MIN_FILTERS && has_small_inputs(l, l->graph->nodes[value], &layer->in);
-    const int64_t most =
-        MIN(words, INT32_MAX) / (small ? WORDS_PER_INPUT_HALF : MIN_WORDS_PER_HALF);
+    const NnNode *node = l->graph->nodes[value];
+    const int64_t rows = nn_shape_count(&node->shape) / grid->count, words = grid->stride / 4;
+    const int64_t vectors = grid->groups * nn_div_up(filters, LANES);
+    const int64_t most = MIN(vectors * words, INT32_MAX / 2);
     const int64_t count = find_halves(grid, most, pairs->panel, NULL);
-    if (count > most)
+
+    const double straight = HALF_COST * (double) (count * rows);
+    const double turned = (double) nn_div_up(rows, LANES) *
+                          (HALF_COST * (double) count +
+                           TURN_COST * (double) (vectors * LANES + grid->groups * words));
+    const bool small = filters >= MIN_FILTERS && has_small_inputs(l, node, &layer->in);
+    const double share = small ? MAX_SHARE_WITH_SMALL_INPUTS : MAX_SHARE;
+    if (count > most || MIN(straight, turned) > share * (double) (rows * vectors * words))
         return job->halves_rows = small;
+    job->turns_rows = turned < straight;
     if (count > 0) {
         job->halves = nn_new_words(l, count * (int64_t) (sizeof(NnWeightHalf) / sizeof(float)));
         job->first_halves = nn_new_words(l, grid->groups * nn_div_up(filters, pairs->panel) + 1);
