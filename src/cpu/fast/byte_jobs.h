@@ -66,7 +66,7 @@ typedef struct NnByteProductJob {
 
 /* For each row that is halved: a panel of sums, its odd words, and each of those in a list. For
  * each that is turned: a vector of sums, and its words. */
-static inline int64_t nn_row_halves_size(const NnByteProductJob *job, int64_t rows, int panel)
+static inline int64_t nn_halves_scratch(const NnByteProductJob *job, int64_t rows, int panel)
 {
     if (job->turns_rows)
         return nn_round_up(rows, NN_PAIR_LANES) *
@@ -81,7 +81,7 @@ static inline int64_t nn_row_halves_size(const NnByteProductJob *job, int64_t ro
 static inline int64_t nn_byte_product_scratch(const NnByteProductJob *job, int panel)
 {
     return (job->partition.slab_rows + 1) * (job->words + panel + NN_SLACK) + 4 * NN_SLACK +
-           NN_BLOCK + nn_row_halves_size(job, job->partition.slab_rows, panel);
+           NN_BLOCK + nn_halves_scratch(job, job->partition.slab_rows, panel);
 }
 
 /* Depthwise convolution and pooling have too few terms for dot products. A task widens the lines

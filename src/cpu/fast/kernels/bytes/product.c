@@ -103,7 +103,7 @@ void DOT_ISA(byte_product)(const void *data, int64_t task, float *scratch)
     /* A lone row has too few sums in a panel to be worth finishing. */
     const int64_t span = slab.rows > 1 ? PANEL : NN_BLOCK;
     float *halves = scratch + slab.rows * span;
-    float *row_sums = halves + (HAS_HALVES ? nn_row_halves_size(job, slab.rows, PANEL) : 0);
+    float *row_sums = halves + (HAS_HALVES ? nn_halves_scratch(job, slab.rows, PANEL) : 0);
     const OperandForm form = {flip_for(job->in.buffer->type), DOT == 2};
     Pass pass = {
         .rows = nn_find_rows(job, form, group, &slab, row_sums + slab.rows * LANES),

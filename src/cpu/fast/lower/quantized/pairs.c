@@ -84,8 +84,10 @@ bool nn_prepare_pairs(NnLowering *l, NnValue value)
                            TURN_COST * (double) (vectors * LANES + grid->groups * words));
     const bool small = filters >= MIN_FILTERS && has_small_inputs(l, node, &layer->in);
     const double share = small ? MAX_SHARE_WITH_SMALL_INPUTS : MAX_SHARE;
-    if (count > most || MIN(straight, turned) > share * (double) (rows * vectors * words))
-        return job->halves_rows = small;
+    if (count > most || MIN(straight, turned) > share * (double) (rows * vectors * words)) {
+        job->halves_rows = small;
+        return small;
+    }
     job->turns_rows = turned < straight;
     if (count > 0) {
         job->halves = nn_new_words(l, count * (int64_t) (sizeof(NnWeightHalf) / sizeof(float)));
