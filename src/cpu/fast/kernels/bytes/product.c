@@ -113,8 +113,9 @@ void DOT_ISA(byte_product)(const void *data, int64_t task, float *scratch)
     };
     if (HAS_HALVES && job->halves_rows)
         halve_rows(pass.rows, job->words, halves, &pass.halves);
-    const Turned turned =
-        HAS_HALVES && job->turns_rows ? turn_rows(pass.rows, job->words, halves) : (Turned){0};
+    Turned turned = {0};
+    if (HAS_HALVES && job->turns_rows)
+        turned = turn_rows(pass.rows, job->words, halves);
     if (job->offsets.buffer) {
         pass.weights = nn_place_data(job->ones);
         multiply_panel(&pass, 1);
