@@ -36,8 +36,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Words, words_clear)
 static void add_entries(GOptionContext *context, unsigned takes, Options *o, Words *words)
 {
     const char *backend_help = takes & TAKES_BACKENDS
-                                   ? "auto, gl, vulkan, cpu or reference; gl,cpu runs both"
-                                   : "auto, gl, cpu or reference";
+                                   ? "auto, gl, cpu, vulkan or reference; gl,cpu runs both"
+                                   : "auto, gl, cpu, vulkan or reference";
     const struct {
         unsigned needs;
         GOptionEntry entry;
@@ -83,7 +83,8 @@ static bool add_backend(Options *options, const char *name, GError **error)
     NnBackendKind kind = 0;
     while (!g_str_equal(name, nn_backend_kind_names[kind])) {
         if (++kind == NN_BACKEND_KIND_COUNT)
-            return wrong_call(error, "--backend is auto, gl, cpu or reference, not '%s'", name);
+            return wrong_call(error, "--backend is auto, gl, cpu, vulkan or reference, not '%s'",
+                              name);
     }
     for (int i = 0; i < options->n_backends; i++) {
         if (options->backends[i] == kind)

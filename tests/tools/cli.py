@@ -68,7 +68,7 @@ class Commands(unittest.TestCase):
             (["inspect", model, model], "one model"),
             (["inspect", model, "--runs", 3], "--runs"),
             (["run", model], "--output-dir"),
-            (["bench", model, "--backend", "cuda"], "auto, gl, cpu"),
+            (["bench", model, "--backend", "cuda"], "auto, gl, cpu, vulkan"),
             (["bench", model, "--precision", "int8"], "fp32 or fp16"),
             (["bench", model, "--shape", "x=1,3"], "1x3x640x640"),
             (["test", SUB, "--tolerance", "-1"], "--tolerance"),
