@@ -42,6 +42,20 @@ NnDequantized nn_find_dequantized(const NnGraph *graph, NnValue value, const NnD
     return scales && isnormal(form.scale) && form.scale > 0 ? form : none;
 }
 
+NnDequantized *nn_find_all_dequantized(const NnGraph *graph)
+{
+    NnDequantized *forms = g_new0(NnDequantized, graph->n_nodes);
+    for (NnValue v = 0; v < graph->n_nodes; v++)
+        forms[v] = nn_find_dequantized(graph, v, forms);
+    return forms;
+}
+
+bool nn_read_zero_point(const NnGraph *graph, const NnDequantized *form, float *zero)
+{
+    *zero = 0;
+    return form->zero == NN_NONE || nn_read_scalar(graph->nodes[form->zero], zero);
+}
+
 bool nn_find_rounded(const NnGraph *graph, NnValue value, NnRounded *form)
 {
     const NnNode *cast = graph->nodes[value];

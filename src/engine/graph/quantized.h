@@ -28,6 +28,12 @@ typedef struct NnDequantized {
 /* The form of a value, given those of the earlier ones. */
 NnDequantized nn_find_dequantized(const NnGraph *graph, NnValue value, const NnDequantized *forms);
 
+/* That of each value, for the caller to free. */
+NnDequantized *nn_find_all_dequantized(const NnGraph *graph);
+
+/* False if it is known only when the model runs. */
+bool nn_read_zero_point(const NnGraph *graph, const NnDequantized *form, float *zero);
+
 /* clamp(round(steps) + zero, low, high), as bytes */
 typedef struct NnRounded {
     NnValue steps;

@@ -8,9 +8,7 @@
 static void find_bytes(NnShaderPlan *plan)
 {
     const NnGraph *graph = plan->graph;
-    g_autofree NnDequantized *forms = g_new(NnDequantized, graph->n_nodes);
-    for (NnValue v = 0; v < graph->n_nodes; v++)
-        forms[v] = nn_find_dequantized(graph, v, forms);
+    g_autofree NnDequantized *forms = nn_find_all_dequantized(graph);
     for (int t = 0; t < plan->schedule->n_tasks; t++) {
         NnShaderProduct product;
         if (nn_shader_task_product(plan, t, &product))

@@ -41,10 +41,10 @@ NnShaderBytes nn_shader_find_bytes(const NnGraph *graph, const NnDequantized *fo
 {
     const NnNode *node = graph->nodes[p->value];
     const NnDequantized form = form_behind(graph, forms, node->inputs[0]);
-    float zero = 0;
+    float zero;
     NnGridWeights grid;
     if (form.bytes == NN_NONE || p->group_slices != p->slices ||
-        (form.zero != NN_NONE && !nn_read_scalar(graph->nodes[form.zero], &zero)) ||
+        !nn_read_zero_point(graph, &form, &zero) ||
         nn_graph_operand(graph, node, 1)->op != NN_OP_CONSTANT || !nn_read_grid(graph, node, &grid))
         return (NnShaderBytes){0};
 

@@ -117,10 +117,6 @@ static void add_weight_halves(const NnByteProductJob *job, Block sums, Rows rows
     }
 }
 #else
-#define turn_rows(...) \
-    (Turned)           \
-    {                  \
-        0              \
-    }
+#define turn_rows(...) ((Turned){0})
 #define add_weight_halves(...) (void) turned
 #endif

@@ -15,9 +15,8 @@ struct NnAddition {
 static bool read_operand(const NnLowering *l, const NnDequantized *form, int side, double step,
                          NnAddition *addition)
 {
-    float zero = 0;
-    if (form->bytes == NN_NONE ||
-        (form->zero != NN_NONE && !nn_read_scalar(l->graph->nodes[form->zero], &zero)))
+    float zero;
+    if (form->bytes == NN_NONE || !nn_read_zero_point(l->graph, form, &zero))
         return false;
     NnAddTerms *terms = &addition->terms;
     addition->operands[side] = form->bytes;
@@ -65,9 +64,8 @@ static bool match(const NnLowering *l, NnValue value, const NnDequantized *forms
 void nn_find_additions(NnLowering *l)
 {
     const NnGraph *graph = l->graph;
-    g_autofree NnDequantized *forms = g_new0(NnDequantized, graph->n_nodes);
+    g_autofree NnDequantized *forms = nn_find_all_dequantized(graph);
     for (NnValue v = 0; v < graph->n_nodes; v++) {
-        forms[v] = nn_find_dequantized(graph, v, forms);
         NnAddition addition;
         if (l->values[v].absorbed || !match(l, v, forms, &addition))
             continue;

@@ -45,11 +45,10 @@ static NnGrid *share_grid(NnLowering *l, NnValue value, NnValue *users)
 void nn_find_quantized_layers(NnLowering *l)
 {
     const NnGraph *graph = l->graph;
-    g_autofree NnDequantized *forms = g_new0(NnDequantized, graph->n_nodes);
+    g_autofree NnDequantized *forms = nn_find_all_dequantized(graph);
     g_autofree NnValue *users = g_new0(NnValue, graph->n_nodes);
     for (NnValue v = 0; v < graph->n_nodes; v++) {
         const NnNode *node = graph->nodes[v];
-        forms[v] = nn_find_dequantized(graph, v, forms);
         if (node->op != NN_OP_CONV && node->op != NN_OP_MATMUL && node->op != NN_OP_POOL)
             continue;
         NnQuantizedLayer layer = {forms[node->inputs[0]]};

@@ -55,8 +55,8 @@ static int32_t find_halves(NnGrid *grid, int64_t most, int panel, const NnBytePr
 
 static bool has_small_inputs(const NnLowering *l, const NnNode *node, const NnDequantized *in)
 {
-    float zero = 0;
-    if (in->zero != NN_NONE && !nn_read_scalar(l->graph->nodes[in->zero], &zero))
+    float zero;
+    if (!nn_read_zero_point(l->graph, in, &zero))
         return false;
     return zero - (float) nn_types[in->type].min <= MAX_LOW_ZERO &&
            nn_graph_operand(l->graph, node, 0)->shape.dims[nn_columns_of(node)] >= MIN_CHANNELS;

@@ -15,18 +15,12 @@ static NnTabulated *tables_of(const NnRewriter *rw)
     return ((NnQuantizedRewrite *) rw->data)->tables;
 }
 
-static bool read_zero(const NnRewriter *rw, const NnDequantized *form, float *zero)
-{
-    *zero = 0;
-    return form->zero == NN_NONE || nn_read_scalar(rw->from->nodes[form->zero], zero);
-}
-
 static NnValue dequantize(NnRewriter *rw, const NnDequantized *form)
 {
     NnBuilder *b = rw->b;
     NnValue x = nn_cast(b, form->bytes, NN_FLOAT32);
     float zero;
-    if (!read_zero(rw, form, &zero) || zero != 0)
+    if (!nn_read_zero_point(rw->from, form, &zero) || zero != 0)
         x = nn_binary(b, NN_SUB, x, nn_reshape(b, rw->map[form->zero], &(NnShape){0}));
     return form->scale == 1 ? x : nn_binary_scalar(b, NN_MUL, x, form->scale);
 }
@@ -49,7 +43,7 @@ static NnDequantized move_bytes(NnRewriter *rw, const NnNode *old)
     NnNode node = *old;
     if (node.op == NN_OP_PAD) {
         float fill, zero;
-        if (node.pad.mode != NN_PAD_CONSTANT || !read_zero(rw, &form, &zero) ||
+        if (node.pad.mode != NN_PAD_CONSTANT || !nn_read_zero_point(rw->from, &form, &zero) ||
             !nn_read_scalar(nn_graph_operand(rw->from, old, 1), &fill) || fill != 0)
             return none;
         node.inputs[1] = nn_scalar(rw->b, form.type, zero);
@@ -84,7 +78,7 @@ static NnValue quantize(NnRewriter *rw, NnValue value, const Quantizer *q, int d
         r->low > (float) nn_types[q->type].min || r->high < (float) nn_types[q->type].max;
     float zero;
     if (form->bytes != NN_NONE && form->type == q->type && form->scale == q->scale && !clamps &&
-        read_zero(rw, form, &zero) && zero == r->zero)
+        nn_read_zero_point(rw->from, form, &zero) && zero == r->zero)
         return form->bytes;
 
     const NnTabulated *tabulated = &tables_of(rw)[value];
