@@ -231,6 +231,34 @@ static void test_sizes_on_demand(void)
     nn_queue_free(queue);
 }
 
+static NnPlan *compile_when_let(void *gate, int members, GError **error)
+{
+    g_async_queue_pop(gate);
+    return compile(NULL, members, error);
+}
+
+/* Two members would leave most of a batch of 64 empty, so they run singly until one of 2 is ready.
+ */
+static void test_a_generous_most(void)
+{
+    GAsyncQueue *gate = g_async_queue_new();
+    g_async_queue_push(gate, gate);
+    NnLadder *ladder = nn_ladder_new(&(NnBatching){64, true, compile_when_let, gate});
+    g_assert_null(nn_ladder_take(ladder, 2));
+
+    /* That one miss has started it. */
+    while (g_async_queue_length(gate) == 0)
+        g_usleep(200);
+    g_async_queue_push(gate, gate);
+    NnPlan *plan;
+    while (!(plan = nn_ladder_take(ladder, 2)))
+        g_usleep(200);
+    g_assert_cmpint(nn_plan_info(plan)->members, ==, 2);
+    nn_ladder_return(ladder, plan);
+    nn_ladder_free(ladder);
+    g_async_queue_unref(gate);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -242,5 +270,6 @@ int main(int argc, char **argv)
     g_test_add_func("/queue/batches-in-order", test_batches_in_order);
     g_test_add_func("/queue/trouble-in-a-batch", test_trouble_in_a_batch);
     g_test_add_func("/queue/sizes-on-demand", test_sizes_on_demand);
+    g_test_add_func("/queue/a-generous-most", test_a_generous_most);
     return g_test_run();
 }

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "runtime/compiled/ladder.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "runtime/errand.h"
@@ -12,7 +11,8 @@
 #define MOST_CHOSEN 32
 
 /* A size is compiled once a quarter of so many members have missed it. That stalls some drivers, so
- * the sizes that streams fall into only now and then are not worth it. */
+ * the sizes that streams fall into only now and then are not worth it, unless batches are demanded.
+ */
 #define WINDOW 256
 
 /* Roughly what a run of a small model costs beyond its members, in members. */
@@ -60,7 +60,11 @@ static void grow(void *data)
     g_autoptr(GError) error = NULL;
     NnPlan *plan = ladder->batching.compile(ladder->batching.data, size, &error);
     if (!plan)
-        g_debug("no batch of %d: %s", size, error->message);
+        g_log(G_LOG_DOMAIN,
+              ladder->batching.demanded && !g_error_matches(error, NN_ERROR, NN_ERROR_CANCELLED)
+                  ? G_LOG_LEVEL_MESSAGE
+                  : G_LOG_LEVEL_DEBUG,
+              "running without batches of %d: %s", size, error->message);
 
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&ladder->lock);
     if (plan) {
@@ -108,7 +112,7 @@ static void note(NnLadder *ladder, int members, int missed_size)
     ladder->seen += members;
     ladder->missed[missed_size] += members;
     if (!missed_size || ladder->growing || !ladder->room || ladder->failed[missed_size] ||
-        ladder->missed[missed_size] < WINDOW / 4)
+        (!ladder->batching.demanded && ladder->missed[missed_size] < WINDOW / 4))
         return;
     nn_errand_free(ladder->errand);
     ladder->growing = missed_size;
@@ -131,7 +135,7 @@ NnPlan *nn_ladder_take(NnLadder *ladder, int members)
     }
 
     const int fitting = MIN(1 << g_bit_storage(members - 1), ladder->most);
-    double least = ladder->batching.demanded ? INFINITY : cost(1, members);
+    double least = cost(1, members);
     NnPlan *best = NULL;
     for (const GList *link = ladder->idle.head; link; link = link->next) {
         const int size = size_of(link->data);

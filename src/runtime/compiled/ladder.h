@@ -9,7 +9,7 @@ typedef struct NnLadder NnLadder;
 
 typedef struct NnBatching {
     int most;      /* members in one run; below 2 there are no batches */
-    bool demanded; /* the largest size is then compiled at once, and stands in for the others */
+    bool demanded; /* the largest size is then compiled at once, the others at their first miss */
     NnPlan *(*compile)(void *data, int members, GError **error); /* on any thread */
     void *data;
 } NnBatching;
