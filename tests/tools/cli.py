@@ -142,7 +142,9 @@ class Commands(unittest.TestCase):
     def test_batch(self):
         model = NODES / "test_softmax_axis_0/model.onnx"
         result = report("check", model, "--batch", 3)
-        self.assertEqual((result["batch"], result["passed"], len(result["outputs"])), (3, True, 3))
+        self.assertEqual((result["batch"], result["passed"]), (3, True))
+        self.assertEqual([output["member"] for output in result["outputs"]], [0, 1, 2])
+        self.assertRegex(call("check", model, "--batch", 3).stdout, "member 2, output +0 ok")
         self.assertEqual(report("bench", model, "--batch", 2, "--runs", 2)["batch"], 2)
         self.assertIn("from 1 to 64", call("check", model, "--batch", 0, status=2).stderr)
 

@@ -21,9 +21,12 @@ static bool compare_results(const Specimen *specimen, const NnGraph *graph, cons
                             GPtrArray *const results[2], JsonArray *list, GError **error)
 {
     const Tolerance tolerance = tolerance_for(specimen->model, specimen->options);
+    const bool batched = specimen->options->compile.members > 1;
     for (guint i = 0; i < results[0]->len; i++) {
         const NnTensor *reference = results[1]->pdata[i];
-        const char *name = graph->outputs[i % graph->n_outputs].name;
+        const int member = (int) i / graph->n_outputs, index = (int) i % graph->n_outputs;
+        const char *name = graph->outputs[index].name;
+        g_autofree char *whose = batched ? g_strdup_printf("member %d, ", member) : g_strdup("");
         double relative_error;
         const bool matches =
             compare_tensors(results[0]->pdata[i], reference, &tolerance, &relative_error, error);
@@ -32,13 +35,15 @@ static bool compare_results(const Specimen *specimen, const NnGraph *graph, cons
         describe_tensor(entry, name, reference->type, &reference->shape);
         set_number(entry, "relative_error", relative_error);
         json_object_set_boolean_member(entry, "passed", matches);
+        if (batched)
+            json_object_set_int_member(entry, "member", member);
         if (!specimen->options->json)
-            print_line("%-6s %4u %-7s %8.1e  %-18s %s", kind, i, matches ? "ok" : "DIFFERS",
-                       relative_error, NN_SHAPE_TEXT(&reference->shape), name);
+            print_line("%s%-6s %4d %-7s %8.1e  %-18s %s", whose, kind, index,
+                       matches ? "ok" : "DIFFERS", relative_error, NN_SHAPE_TEXT(&reference->shape),
+                       name);
         if (!matches) {
-            g_prefix_error(error, "%s %u, '%s', is the first to differ from %s: ", kind, i, name,
-                           specimen->options->compile.members > 1 ? "its member's run alone"
-                                                                  : "the reference");
+            g_prefix_error(error, "%s%s %d, '%s', is the first to differ from %s: ", whose, kind,
+                           index, name, batched ? "its run alone" : "the reference");
             return false;
         }
     }
