@@ -24,6 +24,7 @@ graph_sources = files(
   'plan/stages.c',
   'rewrites/attention.c',
   'rewrites/batch.c',
+  'rewrites/batch_axis.c',
   'rewrites/expose.c',
   'rewrites/fold_conv.c',
   'rewrites/optimise.c',

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "engine/graph/builder.h"
+#include "engine/rewrites/batch_axis.h"
 #include "engine/rewrites/rewrites.h"
 
 typedef struct Narrower {
@@ -12,7 +13,8 @@ typedef struct Narrower {
     NnBuilder *b;
     NnValue *map;
     int64_t copies;
-    NnValue *parts; /* for each old value: its first copy, in any shape; or NN_NONE */
+    NnValue *parts;   /* for each old value: its first copy, in any shape; or NN_NONE */
+    int64_t *strides; /* and its batch stride */
 } Narrower;
 
 static bool divides(const Narrower *t, const NnShape *shape)
@@ -120,6 +122,7 @@ static void add_input(Narrower *t, const NnGraphInput *input, bool is_picture, N
     if (is_picture) {
         const NnShape shape = part_shape(t, node->shape);
         t->parts[input->value] = nn_image_input(t->b, input->name, node->type, &shape, layout);
+        t->strides[input->value] = nn_shape_count(&shape);
         *whole = copy_out(t, t->parts[input->value], &node->shape);
     } else {
         *whole = input->bound
@@ -128,18 +131,37 @@ static void add_input(Narrower *t, const NnGraphInput *input, bool is_picture, N
     }
 }
 
+/* Where the batch could not be followed, only the first axis may have its length. */
+static bool plainly_has_row_each(const Narrower *t, const NnShape *shape)
+{
+    for (int k = 0; k < shape->rank; k++) {
+        if ((shape->dims[k] == t->copies) != (k == 0))
+            return false;
+    }
+    return shape->rank;
+}
+
 /* The one picture's share of a value, or NN_NONE if nothing tells where in it that is. */
 static NnValue share_of(const Narrower *t, NnValue old)
 {
-    const NnShape *shape = &t->from->nodes[old]->shape;
-    const NnTensor *constant = nn_constant_of(t->b, t->map[old]);
-    const bool has_row_each = shape->rank && shape->dims[0] == t->copies;
-    if (constant && !(has_row_each && repeats(t, constant)))
-        return t->map[old];
-    if (t->parts[old] == NN_NONE || !divides(t, shape))
-        return has_row_each ? first_rows(t, t->map[old]) : NN_NONE;
-    const NnShape part = part_shape(t, *shape);
-    return nn_reshape(t->b, t->parts[old], &part);
+    NnShape shape = t->from->nodes[old]->shape;
+    const NnValue whole = t->map[old];
+    const NnTensor *constant = nn_constant_of(t->b, whole);
+    if (constant)
+        return shape.rank && shape.dims[0] == t->copies && repeats(t, constant)
+                   ? first_rows(t, whole)
+                   : whole;
+
+    const int64_t stride = t->strides[old];
+    const int axis = nn_batch_axis(&shape, t->copies, stride);
+    if (axis < 0)
+        return !stride && plainly_has_row_each(t, &shape) ? first_rows(t, whole) : NN_NONE;
+    const NnShape apart = NN_SHAPE(nn_shape_count(&shape) / t->copies / stride, t->copies, stride);
+    const NnValue part = t->parts[old] != NN_NONE
+                             ? t->parts[old]
+                             : nn_slice(t->b, nn_reshape(t->b, whole, &apart), 1, 0, 1, 1);
+    shape.dims[axis] /= t->copies;
+    return nn_reshape(t->b, part, &shape);
 }
 
 static void add_output(const Narrower *t, const NnGraphOutput *output)
@@ -148,10 +170,11 @@ static void add_output(const Narrower *t, const NnGraphOutput *output)
     if (share != NN_NONE)
         nn_output(t->b, output->name, share);
     else
-        nn_builder_fail(t->b, NN_ERROR_UNSUPPORTED,
-                        "it takes %d pictures at once, and output '%s' does not keep their results "
-                        "apart along its first axis; export it with a batch of 1",
-                        (int) t->copies, output->name);
+        nn_builder_fail(
+            t->b, NN_ERROR_UNSUPPORTED,
+            "it takes %d pictures at once, and output '%s' has no axis that plainly keeps "
+            "their results apart; export it with a batch of 1",
+            (int) t->copies, output->name);
 }
 
 NnGraph *nn_rewrite_single(const NnGraph *graph, int picture, NnImageLayout layout, GError **error)
@@ -159,7 +182,9 @@ NnGraph *nn_rewrite_single(const NnGraph *graph, int picture, NnImageLayout layo
     g_autoptr(NnBuilder) b = nn_builder_new(graph->reference);
     g_autofree NnValue *map = g_new(NnValue, graph->n_nodes),
                        *parts = g_new(NnValue, graph->n_nodes);
-    Narrower t = {graph, b, map, graph->nodes[graph->inputs[picture].value]->shape.dims[0], parts};
+    g_autofree int64_t *strides = g_new0(int64_t, graph->n_nodes);
+    const int64_t copies = graph->nodes[graph->inputs[picture].value]->shape.dims[0];
+    Narrower t = {graph, b, map, copies, parts, strides};
     for (NnValue v = 0; v < graph->n_nodes; v++)
         parts[v] = NN_NONE;
     for (int i = 0; i < graph->n_inputs; i++)
@@ -171,6 +196,8 @@ NnGraph *nn_rewrite_single(const NnGraph *graph, int picture, NnImageLayout layo
             continue;
         nn_builder_set_name(b, node.name);
         parts[v] = narrow(&t, graph->nodes[v]);
+        strides[v] = parts[v] == NN_NONE ? nn_batch_stride(graph, &node, copies, strides)
+                                         : nn_shape_count(&node.shape) / copies;
         for (int i = 0; i < node.n_inputs; i++)
             node.inputs[i] = map[node.inputs[i]];
         map[v] =

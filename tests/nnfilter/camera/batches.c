@@ -246,11 +246,37 @@ GST_START_TEST(a_fixed_batch_leaves_its_priors_whole)
 }
 GST_END_TEST
 
-/* A text reader's steps come first, and their number may be a multiple of the batch. */
-GST_START_TEST(a_fixed_batch_that_is_not_first_is_refused)
+/* A text reader's steps come first, and their number may be the batch's, or a multiple of it. */
+GST_START_TEST(a_fixed_batch_is_followed_to_another_axis)
 {
-    static const char *const nodes[] = {"ReduceSum image y keepdims=0",
-                                        "Transpose image y perm=3,0,1,2"};
+    const int steps = (int[]){4, 8, 5}[__i__];
+    const char *model = model_from(
+        "input image float32 4,3,1,%d; weight rows int64 2 -1,3; weight w float32 3,1 1;"
+        "weight shape int64 3 -1,4,1; Transpose image t perm=3,0,2,1; Reshape t,rows flat;"
+        "MatMul flat,w sums; Reshape sums,shape y; output y",
+        steps);
+    g_autoptr(Rig) rig = stream_of("cpu", model, "");
+    rig_set_format(rig, GST_VIDEO_FORMAT_GRAY8, steps, 1);
+    GstBuffer *frame = gst_buffer_new_allocate(NULL, rig->info.size, NULL);
+    for (int x = 0; x < steps; x++)
+        gst_buffer_memset(frame, x, 10 * x, 1);
+
+    g_autoptr(GstBuffer) out = rig_process(rig, frame);
+    GstNnTensor *tensor = gst_nn_tensor_meta_get_tensor(first_meta(out), 0);
+    assert_equals_int(gst_nn_tensor_get_size(tensor), steps * sizeof(float));
+    for (int x = 0; x < steps; x++)
+        assert_near(tensor_value(tensor, x), 30 * x, 1e-2);
+}
+GST_END_TEST
+
+/* In the second, either of two axes could be the batch. */
+GST_START_TEST(a_fixed_batch_that_is_lost_is_refused)
+{
+    static const char *const nodes[] = {
+        "ReduceSum image y keepdims=0",
+        "weight shape int64 3 4,4,-1; Neg image n; Concat image,n,n,n all axis=0;"
+        "Reshape all,shape y",
+    };
     g_autoptr(GstElement) pipeline =
         pipeline_new("videotestsrc num-buffers=1 ! nnfilter model=%s " RAW_PIXELS " ! fakesink",
                      model_from("input image float32 4,3,2,8; %s; output y", nodes[__i__]));
@@ -268,5 +294,6 @@ void add_batch_tests(TCase *tcase)
     add_test_on_backends(tcase, a_stalled_stream_holds_up_nobody);
     add_test_on_backends(tcase, a_fixed_batch_takes_single_frames);
     tcase_add_test(tcase, a_fixed_batch_leaves_its_priors_whole);
-    tcase_add_loop_test(tcase, a_fixed_batch_that_is_not_first_is_refused, 0, 2);
+    tcase_add_loop_test(tcase, a_fixed_batch_is_followed_to_another_axis, 0, 3);
+    tcase_add_loop_test(tcase, a_fixed_batch_that_is_lost_is_refused, 0, 2);
 }

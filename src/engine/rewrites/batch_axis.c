@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "engine/rewrites/batch_axis.h"
+
+static int64_t stride_of(const NnShape *shape, int axis)
+{
+    return nn_shape_product(shape, NN_AXES(axis + 1, shape->rank));
+}
+
+int nn_batch_axis(const NnShape *shape, int64_t batch, int64_t stride)
+{
+    for (int k = 0; stride && nn_shape_count(shape) && k < shape->rank; k++) {
+        const int64_t step = stride_of(shape, k);
+        if (stride % step == 0 && shape->dims[k] * step % (stride * batch) == 0)
+            return k;
+    }
+    return -1;
+}
+
+/* The result's axis that an operand's becomes, or -1. */
+static int follow(const NnNode *node, int operand, int rank, int axis)
+{
+    const int from_end = axis + node->shape.rank - rank;
+    switch (node->op) {
+    case NN_OP_POINTWISE:
+    case NN_OP_CAST:
+        return from_end;
+    case NN_OP_VIEW:
+        for (int k = 0; k < node->shape.rank; k++) {
+            if (node->view.axis[k] == axis)
+                return k;
+        }
+        return -1;
+    case NN_OP_GATHER:
+        if (operand == 1)
+            return node->axis + axis;
+        return axis == node->axis ? -1 : axis < node->axis ? axis : from_end;
+    case NN_OP_MATMUL:
+        return axis == rank - 1 - operand ? -1 : axis;
+    case NN_OP_CONCAT:
+        return axis;
+    default:
+        return operand == 0 ? axis : -1;
+    }
+}
+
+int64_t nn_batch_stride(const NnGraph *graph, const NnNode *node, int64_t batch,
+                        const int64_t *strides)
+{
+    if (node->op == NN_OP_RESHAPE)
+        return strides[node->inputs[0]];
+
+    int64_t found = 0;
+    for (int i = 0; i < node->n_inputs; i++) {
+        const NnShape *shape = &nn_graph_operand(graph, node, i)->shape;
+        const int64_t stride = strides[node->inputs[i]];
+        const int from = nn_batch_axis(shape, batch, stride);
+        const int to = from < 0 ? -1 : follow(node, i, shape->rank, from);
+        if (to < 0 || node->shape.dims[to] != shape->dims[from])
+            continue;
+        const int64_t own = stride / stride_of(shape, from) * stride_of(&node->shape, to);
+        if (found && found != own)
+            return 0;
+        found = own;
+    }
+    return found;
+}
