@@ -32,7 +32,7 @@ def _lit(rng: Generator, scene: Picture) -> Field:
     if rng.random() < 0.2:  # glare
         veil = (waves(rng, int(rng.integers(2, 9)), size) * rng.uniform(0.1, 0.4)).clip(0, 0.8)
         image += (255 - image) * veil
-    exposure = spread(rng, 0.05, 0.4) if rng.random() < 0.12 else 1
+    exposure = spread(rng, 0.05, 0.4) if rng.random() < 0.15 else 1
     image = np.asarray(image * exposure, np.float32)
     if rng.random() < (0.03 if exposure == 1 else 0.4):
         image += _lamp(rng, size)
@@ -42,23 +42,28 @@ def _lit(rng: Generator, scene: Picture) -> Field:
     return image
 
 
+def _streak(rng: Generator, length: float) -> Field:
+    """What a point becomes when the camera moves."""
+    reach, turn = int(length / 2) + 1, rng.uniform(0, np.pi)
+    y, x = np.indices((2 * reach + 1,) * 2, np.float32) - reach
+    along, across = abs(x * np.cos(turn) + y * np.sin(turn)), abs(y * np.cos(turn) - x * np.sin(turn))
+    streak = (length / 2 + 0.5 - along).clip(0, 1) * (1 - across).clip(0, 1)
+    return np.asarray(streak / streak.sum(), np.float32)
+
+
 def _blurred(rng: Generator, image: Field, module: float) -> Field:
     """A lens mixes light, not pixel values, so bright paper eats into the ink."""
     is_linear = rng.random() < 0.5
     image = image * image if is_linear else image
     if rng.random() < 0.5:
         image = np.asarray(cv2.GaussianBlur(image, (0, 0), spread(rng, 0.3, 0.45 + module * 0.6)), np.float32)
-    if rng.random() < 0.12:
-        reach = int(min(module, 4)) + 1
-        streak = np.zeros((2 * reach + 1,) * 2, np.float32)
-        end = rng.integers(0, len(streak), 2)
-        cv2.line(streak, end.tolist(), (reach, reach), [1])
-        image = np.asarray(cv2.filter2D(image, -1, streak / streak.sum()), np.float32)
+    if rng.random() < 0.16:
+        image = np.asarray(cv2.filter2D(image, -1, _streak(rng, 1 + module * spread(rng, 0.7, 4.5))), np.float32)
     return np.sqrt(np.abs(image)) if is_linear else image
 
 
 def _compressed(rng: Generator, scene: Picture) -> Picture:
-    packed = cv2.imencode(".jpg", scene, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(40, 95))])[1]
+    packed = cv2.imencode(".jpg", scene, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(35, 95))])[1]
     return np.asarray(cv2.imdecode(packed, cv2.IMREAD_GRAYSCALE), np.uint8)
 
 
@@ -70,8 +75,8 @@ def photograph(rng: Generator, scene: Picture, module: float) -> Picture:
     grain = rng.exponential(0.15) * np.sqrt(abs(image.mean()))
     noise = NOISE[rng.integers(len(NOISE) - image.size) :][: image.size].reshape(image.shape)
     scene = picture(image + noise * np.float32(grain))
-    if rng.random() < 0.2:  # a picture with fewer pixels than the input
-        size = (len(scene) * rng.uniform(np.clip(0.9 / module, 0.35, 0.85), 1, 2)).astype(int).tolist()
+    if rng.random() < 0.3:  # a picture with fewer pixels than the input
+        size = (len(scene) * rng.uniform(np.clip(0.85 / module, 0.3, 0.78), 1, 2)).astype(int).tolist()
         small = picture(cv2.resize(scene, size, interpolation=int(rng.choice([cv2.INTER_AREA, cv2.INTER_LINEAR]))))
-        scene = picture(cv2.resize(_compressed(rng, small), scene.shape))
-    return _compressed(rng, scene) if rng.random() < 0.35 else scene
+        return picture(cv2.resize(_compressed(rng, small), scene.shape))
+    return _compressed(rng, scene) if rng.random() < 0.5 else scene

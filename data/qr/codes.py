@@ -57,7 +57,7 @@ def _damage(rng: Generator, flat: Picture) -> None:
 
 
 def code(rng: Generator) -> Code:
-    version = int(spread(rng, 1.5, 11) if rng.random() < 0.9 else rng.uniform(7, 41))
+    version = int(spread(rng, 1.5, 11) if rng.random() < 0.86 else spread(rng, 7, 41))
     # A short text leaves regular padding.
     length = int((10 * version + 1.4 * version**2) * rng.uniform(0.05, 1)) + 1
     symbol = segno.make_qr(words(rng, length).encode(), version=version, mask=int(rng.integers(8)))

@@ -24,7 +24,7 @@ def pose(rng: Generator, side: float, stretch: Points) -> Points:
     straight, slight = (0.45, 0.85) if side > 0.75 * INPUT_SIZE else (0.1, 0.45)
     freedom = 0 if (chance := rng.random()) < straight else 0.3 if chance < slight else 1
     tilt = rng.normal(0, 0.5 * freedom, 2).clip(-1.2, 1.2)
-    if side > 36 and rng.random() < 0.12 * freedom:  # a grazing view
+    if side > 36 and rng.random() < 0.15 * freedom:  # a grazing view
         tilt = rng.permutation([rng.uniform(1, 1.38) * rng.choice([-1, 1]), rng.normal(0, 0.25)])
     roll = rng.uniform(-np.pi, np.pi) if rng.random() < 0.5 * freedom else rng.normal(0, 0.2 * freedom)
     spin = rng.uniform(-np.pi, np.pi) if rng.random() < 0.2 * freedom else rng.integers(4) * np.pi / 2
@@ -63,7 +63,7 @@ def sheet(rng: Generator, frame: Points, stretch: Points) -> list[Points]:
     """Rows and columns in one plane, as on a sheet of stickers."""
     counts, pitch = rng.integers(1, 7, 2), 1 + np.array([spread(rng, 0.08, 1), spread(rng, 0.08, 1)])
     reach = (counts * pitch).max()
-    page = pose(rng, min(spread(rng, 20, 110) * reach, 1.1 * INPUT_SIZE), stretch)
+    page = pose(rng, min(spread(rng, 22, 140) * reach, 1.1 * INPUT_SIZE), stretch)
     homography = plane_of((page + frame[0] + np.ptp(frame, axis=0) * rng.uniform(0.3, 0.7, 2)).astype(np.float32))
     places = [(2 * np.array(cell) + 1 - counts) * pitch for cell in np.ndindex(*counts)]
     return [project((SQUARE + place) / reach, homography) for place in places]
@@ -73,7 +73,7 @@ def cube(rng: Generator, frame: Points, stretch: Points) -> list[Points]:
     """The faces that show, one of them often at a grazing angle."""
     turns = ([rng.normal(0, 0.4), 0, 0], [0, rng.uniform(-0.8, 0.8), 0])
     view = cv2.Rodrigues(np.array(turns[0]))[0] @ cv2.Rodrigues(np.array(turns[1]))[0]
-    reach, centre = spread(rng, 20, 110), frame[0] + np.ptp(frame, axis=0) * rng.uniform(0.25, 0.75, 2)
+    reach, centre = spread(rng, 20, 140), frame[0] + np.ptp(frame, axis=0) * rng.uniform(0.25, 0.75, 2)
     front, faces = np.hstack([SQUARE / CUBE_FACE, -np.ones((4, 1))]), []
     for turn in np.pi / 2 * np.array([[0, 0, 0], [1, 0, 0], [-1, 0, 0], [0, 1, 0], [0, -1, 0]]):
         points = front @ (view @ cv2.Rodrigues(turn)[0]).T

@@ -5,9 +5,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-INPUT_SIZE = 448
+INPUT_SIZE = 576
 CELL = 16
-LARGEST_BOX = 640
+LARGEST_BOX = 800
 LUMA = torch.tensor([0.299, 0.587, 0.114]).reshape(1, 3, 1, 1)
 
 
@@ -40,8 +40,8 @@ class Residual(nn.Sequential):
         return x + super().forward(x)
 
 
-def _residual(channels: int) -> Residual:
-    return Residual(_layer(channels, channels))
+def _residuals(channels: int, count: int) -> list[Residual]:
+    return [Residual(_layer(channels, channels)) for _ in range(count)]
 
 
 def _bottleneck(channels: int, narrow: int) -> Residual:
@@ -88,10 +88,9 @@ class Detector(nn.Module):
         # At a stride of 64, each cell sees the whole picture, so a code that fills it is one code.
         self.body = nn.Sequential(
             _layer(48, 64, 2),
-            _residual(64),
-            _coarser(64, 96, _residual(96), _coarser(96, 96, _residual(96), _residual(96)), _residual(96)),
-            _residual(64),
-            _residual(64),
+            *_residuals(64, 2),
+            _coarser(64, 96, *_residuals(96, 2), _coarser(96, 96, *_residuals(96, 3)), *_residuals(96, 1)),
+            *_residuals(64, 2),
         )
         self.predict = nn.Conv2d(64, 13, 1)
         self.cells = nn.Buffer(cell_centres())

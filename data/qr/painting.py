@@ -26,7 +26,7 @@ def imprint(scene: Picture, flat: Picture, quad: Points, ink: float, detail: flo
     region = scene[top:bottom, left:right]
     if region.size == 0:
         return
-    size = (np.linalg.norm(quad[[1, 3]] - quad[0], axis=1).clip(0, 500) * 1.3 * detail).astype(int) + 2
+    size = (np.linalg.norm(quad[[1, 3]] - quad[0], axis=1) * 1.3 * detail).clip(max=900).astype(int) + 2
     while min(flat.shape) >= 3 * size.max():  # halving is much faster than any other shrinking
         height, width = np.array(flat.shape) // 2
         flat = np.asarray(cv2.resize(flat, (int(width), int(height))), np.uint8)

@@ -1,23 +1,19 @@
 # SPDX-License-Identifier: LGPL-2.1-or-later
 """Training scenes: codes and look-alikes on cards and screens, in perspective."""
 
-from collections import deque
-from collections.abc import Callable
-from typing import Generic, TypeVar
-
 import codes
 import cv2
 import numpy as np
 import textures
+from backdrops import Backdrops
 from camera import photograph
-from fields import SIZE, Picture, spread, waves
-from geometry import CUBE_FACE, SQUARE, Homography, Points, cover, cube, place, plane_of, pose, project, shared, sheet
+from fields import Picture, spread
+from geometry import CUBE_FACE, SQUARE, Homography, Points, cover, cube, place, plane_of, project, shared, sheet
 from lettering import paragraph
 from network import INPUT_SIZE
 from numpy.random import Generator
 from painting import fill, imprint, paste
-
-Item = TypeVar("Item")
+from stock import Stock
 
 MOST_CODES = 36
 # A code's label: four corners, clockwise, the centres of three finder patterns, and two corners of the visible box.
@@ -55,19 +51,6 @@ def _inks(rng: Generator) -> tuple[float, float]:
     return (paper, ink) if rng.random() < 0.12 else (ink, paper)
 
 
-class Stock(Generic[Item]):
-    """Things that are slow to draw, so that each is used many times. It grows, and then renews itself."""
-
-    def __init__(self, rng: Generator, make: Callable[[], Item], uses: int) -> None:
-        self.rng, self.make, self.uses = rng, make, uses
-        self.items = deque((make() for _ in range(20)), 400)
-
-    def pick(self) -> Item:
-        if self.rng.random() * self.uses < 1:
-            self.items.append(self.make())
-        return self.items[self.rng.integers(len(self.items))]
-
-
 class Scenes:
     """An endless, seeded supply of square scenes."""
 
@@ -76,51 +59,8 @@ class Scenes:
         self.codes = Stock(rng, lambda: codes.code(rng), 50)
         self.symbols = Stock(rng, lambda: codes.other_symbol(rng), 25)
         self.look_alikes = Stock(rng, lambda: codes.worn(rng, textures.look_alike(rng)), 20)
-        self.backgrounds = Stock(rng, lambda: textures.background(rng), 15)
-        self.surfaces = Stock(rng, self._surface, 10)
+        self.backdrops = Backdrops(rng)
         self.marks = Stock(rng, lambda: textures.mark(rng), 20)
-
-    def _surface(self) -> Picture:
-        """A background that is turned and scaled, and often foreshortened as the ground is."""
-        rng = self.rng
-        turn = cv2.getRotationMatrix2D((0, 0), rng.uniform(0, 360) * rng.integers(2), 1 / spread(rng, 0.55, 3.5))
-        view = turn * [1, spread(rng, 1, 2.2) if rng.random() < 0.3 else 1, 1]
-        view[:, 2] = 1.5 * SIZE + rng.uniform(-0.5, 0.5, 2) * SIZE - view[:, :2].sum(1) * INPUT_SIZE / 2
-        tiled, flags = np.tile(self.backgrounds.pick(), (3, 3)), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return np.asarray(cv2.warpAffine(tiled, view, (INPUT_SIZE,) * 2, None, flags, cv2.BORDER_WRAP), np.uint8)
-
-    def _cutting(self) -> Picture:
-        """A piece of a surface, to stand for a small photograph."""
-        size = int(spread(self.rng, 30, 300))
-        top, left = self.rng.integers(INPUT_SIZE - size, size=2)
-        return self.surfaces.pick()[top : top + size, left : left + size]
-
-    def _backdrop(self) -> Picture:
-        """A surface with patches of others: a patch of texture on a smooth ground is most easily taken for a code."""
-        rng = self.rng
-        if rng.random() < 0.08:
-            return np.full((INPUT_SIZE, INPUT_SIZE), rng.choice([255, int(rng.integers(256))]), np.uint8)
-        scene = self.surfaces.pick().copy()
-        if rng.random() < 0.35:  # out of focus
-            scene = np.asarray(cv2.blur(scene, (int(spread(rng, 3, 40)),) * 2), np.uint8)
-        if rng.random() < 0.35:  # as leaves, animals and clouds are outlined
-            mask = waves(rng, int(spread(rng, 3, 24)), INPUT_SIZE) > rng.uniform(-0.5, 1.2)
-            cv2.copyTo(self.surfaces.pick(), mask.view(np.uint8), scene)
-        for _ in range(rng.integers(4)):
-            surface = self.surfaces.pick()
-            for _ in range(rng.integers(1, 6)):
-                outline = pose(rng, spread(rng, 20, 250), np.exp(rng.normal(0, 0.5, 2)).astype(np.float32))
-                if rng.random() < 0.5:  # ragged
-                    outline = np.linspace(outline, np.roll(outline, -1, 0), 3, False, axis=1).reshape(-1, 2)
-                    outline *= rng.uniform(0.6, 1.3, (12, 1))
-                paste(scene, outline + rng.uniform(0, INPUT_SIZE, 2).astype(np.float32), surface)
-        if rng.random() < 0.2:  # rails and their shadows, which cut a texture into quads
-            bars = rng.uniform(-100, INPUT_SIZE + 100, (rng.integers(3, 16), 2, 2)).astype(np.int32)
-            shaded = cv2.convertScaleAbs(scene, alpha=rng.uniform(0, 0.4), beta=220 * rng.random() ** 3)
-            mask = np.zeros_like(scene)
-            cv2.polylines(mask, list(bars), False, [255], int(spread(rng, 3, 40)))
-            cv2.copyTo(shaded, mask, scene)
-        return scene
 
     def _print_around(self, scene: Picture, plane: Homography, inner: float, outer: Points, ink: float) -> None:
         """Blocks of print on each side of a code, from its quiet zone to the card's edge."""
@@ -163,19 +103,19 @@ class Scenes:
     def _sides(self, room: float) -> list[float]:
         """A close-up, or many small things, or nothing."""
         rng = self.rng
-        small = [spread(rng, SMALLEST_SIDE + 5, 120) for _ in range(rng.integers(1, 14))]
+        small = [spread(rng, SMALLEST_SIDE + 6, 160) for _ in range(rng.integers(1, 20))]
         match rng.choice(4, p=[0.12, 0.25, 0.51, 0.12]):
             case 0:
                 return [room * min(rng.uniform(0.75, 1.06), 1)]
             case 1:
-                return [rng.uniform(100, room * 0.8), *small[: rng.integers(5)]]
+                return [rng.uniform(120, room * 0.8), *small[: rng.integers(7)]]
             case 2:
                 return sorted(small, reverse=True)
         return []
 
     def _code(self, side: float) -> codes.Code:
-        """One that can be seen at this size, if there is one. Close-ups get more than their share of dense ones."""
-        fewest = 70 if side > 0.6 * INPUT_SIZE and self.rng.random() < 0.15 else 0
+        """One that can be seen at this size, if there is one. Large ones get more than their share of dense codes."""
+        fewest = min(side / 3, 70) if self.rng.random() < 0.2 else 0
         most = max(side / self.rng.uniform(*SMALLEST_MODULE), 29)
         for _ in range(20):
             code = self.codes.pick()
@@ -189,17 +129,17 @@ class Scenes:
         chance = rng.random()
         if chance < 0.3:
             symbol = self.symbols.pick()
-            if symbol.modules * 2 < side or rng.random() < 0.1:
+            if symbol.modules * 2.5 < side or rng.random() < 0.07:
                 return symbol.flat
         if chance < 0.45:
             return paragraph(rng, int(spread(rng, 2, 10)), 1)
-        return self._cutting() if chance < 0.6 else self.look_alikes.pick()
+        return self.backdrops.cutting() if chance < 0.6 else self.look_alikes.pick()
 
     def _marks(self, scene: Picture, frame: Points, taken: list[Points]) -> None:
         """Small print, logos and pictures, some on a plate."""
         rng = self.rng
-        for _ in range(rng.integers(10 if taken else 20)):
-            aspect, side = spread(rng, 0.7, 3), spread(rng, 14, 80)
+        for _ in range(rng.integers(14 if taken else 28)):
+            aspect, side = spread(rng, 0.7, 3), spread(rng, 14, 100)
             if (quad := place(rng, side, frame, np.array([aspect, 1], np.float32), taken)) is None:
                 continue
             ink, paper = _inks(rng)[:: 1 if rng.random() < 0.7 else -1]
@@ -208,7 +148,7 @@ class Scenes:
             if (chance := rng.random()) < 0.5:
                 flat = paragraph(rng, int(spread(rng, 1, 2 + side / 5)), aspect)
             else:
-                flat = self._cutting() if chance < 0.7 else self.marks.pick()
+                flat = self.backdrops.cutting() if chance < 0.7 else self.marks.pick()
             upright = np.roll(quad, -np.argmin(quad.sum(1)), 0)  # so that lines run along the longer side
             imprint(scene, flat, upright, ink)
 
@@ -221,7 +161,7 @@ class Scenes:
             tip = (start + (end - start) * rng.random()).astype(int).tolist()
             axes = (np.sqrt(cv2.contourArea(quad)) * rng.uniform(0.05, [0.22, 0.5])).astype(int).tolist()
             cv2.ellipse(mask, tip, axes, rng.uniform(0, 180), 0, 360, [255], -1)
-        shade = cv2.convertScaleAbs(self.surfaces.pick(), alpha=rng.uniform(0, 0.4), beta=rng.uniform(0, 250))
+        shade = cv2.convertScaleAbs(self.backdrops.surfaces.pick(), alpha=rng.uniform(0, 0.4), beta=rng.uniform(0, 250))
         cv2.copyTo(shade, mask, scene)
 
     def _quads(self, frame: Points) -> tuple[list[Points], float | None]:
@@ -241,7 +181,7 @@ class Scenes:
     def make(self) -> tuple[Picture, list[Points]]:
         """A scene, and each code's label."""
         rng = self.rng
-        scene, frame = self._backdrop(), self._frame()
+        scene, frame = self.backdrops.make(), self._frame()
         quads, margin = self._quads(frame)
         inks = [_inks(rng)] * len(quads) if margin else [_inks(rng) for _ in quads]
         bare = scene.copy()
@@ -252,11 +192,11 @@ class Scenes:
                 self._card(scene, quad, ink, paper)
         self._marks(scene, frame, quads)
 
-        found, finest = [], 8.0
+        found, finest = [], 12.0
         whole = frame[0] + (SQUARE + 1) / 2 * np.ptp(frame, axis=0)
         code_share = rng.choice([0, 1], p=[0.25, 0.75]) if margin else 0.6
         # The covered ones come first, so that a cover hides no other.
-        covered = np.sort(rng.random(len(quads)) < (0 if margin else 0.07))[::-1]
+        covered = np.sort(rng.random(len(quads)) < (0 if margin else 0.1))[::-1]
         for index, is_covered in zip(rng.permutation(len(quads)), covered, strict=True):
             quad, (ink, paper) = quads[index], inks[index]
             plane, side = plane_of(quad), np.sqrt(cv2.contourArea(quad))
@@ -269,7 +209,7 @@ class Scenes:
                 flat, finest = code.flat, min(finest, side / code.modules)
                 found.append(label)
             fill(scene, project(SQUARE * 1.04, plane), paper)
-            imprint(scene, self._look_alike(side) if flat is None else flat, quad, ink, rng.choice([0.8, 1, 1, 2]))
+            imprint(scene, self._look_alike(side) if flat is None else flat, quad, ink, rng.choice([0.8, 1, 1, 2, 3]))
             if hidden is not None:
                 paste(scene, hidden, bare if rng.random() < 0.5 else np.full_like(bare, rng.choice([paper, ink, 128])))
             elif rng.random() < 0.08:
@@ -277,9 +217,9 @@ class Scenes:
 
         if rng.random() < 0.12:  # a reflection in a window, or the grain of what it is printed on
             share = rng.uniform(0.05, 0.3)
-            scene = np.asarray(cv2.addWeighted(scene, 1 - share, self.surfaces.pick(), share, 0), np.uint8)
+            scene = np.asarray(cv2.addWeighted(scene, 1 - share, self.backdrops.surfaces.pick(), share, 0), np.uint8)
         if rng.random() < 0.9:
-            photo = photograph(rng, scene, finest if found else spread(rng, 0.5, 3))
+            photo = photograph(rng, scene, finest if found else spread(rng, 0.5, 4))
             scene = scene if any(_is_blank(photo, label) for label in found) else photo
         (x0, y0), (x1, y1) = frame.astype(int)
         scene[:y0] = scene[y1:] = scene[:, :x0] = scene[:, x1:] = LETTERBOX

@@ -89,7 +89,7 @@ class Installation(unittest.TestCase):
 
     def test_python_example(self):
         output = run(sys.executable, EXAMPLES / "camera.py", self.model, self.source)
-        self.assertEqual((output.count("output0: float32 (1, 17, 784)"), output.count("QR code")), (2, 2))
+        self.assertEqual((output.count("output0: float32 (1, 17, 1296)"), output.count("QR code")), (2, 2))
 
     def test_own_decoders(self):
         """Two anchors find one thing, as class 1. The detector's keypoints are no scores."""

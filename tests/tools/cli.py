@@ -120,7 +120,7 @@ class Commands(unittest.TestCase):
 
     def test_inspect(self):
         result = report("inspect", DETECTOR, "--backend", "cpu")
-        self.assertEqual(result["inputs"], [{"name": "images", "type": "float32", "shape": [1, 3, 448, 448]}])
+        self.assertEqual(result["inputs"], [{"name": "images", "type": "float32", "shape": [1, 3, 576, 576]}])
         self.assertEqual((result["unsupported"], result["passes"]), ([], len(result["steps"])))
         self.assertGreater(result["flops"], 1e6)
         dot = call("inspect", DETECTOR, "--backend", "cpu", "--dot").stdout
