@@ -43,11 +43,30 @@ static int follow(const NnNode *node, int operand, int rank, int axis)
     }
 }
 
+/* As `y = zeros(); y[..., :2] = x` is exported: each picture's updates go to rows of its own. */
+static bool fills_in_order(const NnGraph *graph, const NnNode *scatter, int64_t batch,
+                           const int64_t *strides)
+{
+    const NnNode *rows = nn_graph_operand(graph, scatter, 1);
+    const int64_t count = nn_shape_count(&rows->shape), height = scatter->shape.dims[0];
+    if (rows->op != NN_OP_CONSTANT || !count || count % batch || height % batch ||
+        strides[scatter->inputs[2]] != count / batch * scatter->shape.dims[1])
+        return false;
+    for (int64_t i = 0; i < count; i++) {
+        const int64_t row = (int64_t) nn_tensor_real(rows->constant, i);
+        if (row < 0 || row >= height || row / (height / batch) != i / (count / batch))
+            return false;
+    }
+    return true;
+}
+
 int64_t nn_batch_stride(const NnGraph *graph, const NnNode *node, int64_t batch,
                         const int64_t *strides)
 {
     if (node->op == NN_OP_RESHAPE)
         return strides[node->inputs[0]];
+    if (node->op == NN_OP_SCATTER && fills_in_order(graph, node, batch, strides))
+        return nn_shape_count(&node->shape) / batch;
 
     int64_t found = 0;
     for (int i = 0; i < node->n_inputs; i++) {

@@ -131,16 +131,6 @@ static void add_input(Narrower *t, const NnGraphInput *input, bool is_picture, N
     }
 }
 
-/* Where the batch could not be followed, only the first axis may have its length. */
-static bool plainly_has_row_each(const Narrower *t, const NnShape *shape)
-{
-    for (int k = 0; k < shape->rank; k++) {
-        if ((shape->dims[k] == t->copies) != (k == 0))
-            return false;
-    }
-    return shape->rank;
-}
-
 /* The one picture's share of a value, or NN_NONE if nothing tells where in it that is. */
 static NnValue share_of(const Narrower *t, NnValue old)
 {
@@ -155,9 +145,9 @@ static NnValue share_of(const Narrower *t, NnValue old)
     const int64_t stride = t->strides[old];
     const int axis = nn_batch_axis(&shape, t->copies, stride);
     if (axis < 0)
-        return !stride && plainly_has_row_each(t, &shape) ? first_rows(t, whole) : NN_NONE;
+        return NN_NONE;
     const NnShape apart = NN_SHAPE(nn_shape_count(&shape) / t->copies / stride, t->copies, stride);
-    const NnValue part = t->parts[old] != NN_NONE
+    const NnValue part = t->parts[old] != NN_NONE && apart.dims[0] == 1
                              ? t->parts[old]
                              : nn_slice(t->b, nn_reshape(t->b, whole, &apart), 1, 0, 1, 1);
     shape.dims[axis] /= t->copies;
@@ -196,8 +186,7 @@ NnGraph *nn_rewrite_single(const NnGraph *graph, int picture, NnImageLayout layo
             continue;
         nn_builder_set_name(b, node.name);
         parts[v] = narrow(&t, graph->nodes[v]);
-        strides[v] = parts[v] == NN_NONE ? nn_batch_stride(graph, &node, copies, strides)
-                                         : nn_shape_count(&node.shape) / copies;
+        strides[v] = nn_batch_stride(graph, &node, copies, strides);
         for (int i = 0; i < node.n_inputs; i++)
             node.inputs[i] = map[node.inputs[i]];
         map[v] =

@@ -269,13 +269,31 @@ GST_START_TEST(a_fixed_batch_is_followed_to_another_axis)
 }
 GST_END_TEST
 
-/* In the second, either of two axes could be the batch. */
+GST_START_TEST(a_fixed_batch_is_followed_into_a_constant)
+{
+    const char *model =
+        model_from("input image float32 4,3,1,1; weight ones float32 4,2,3,1,1 1;"
+                   "weight at int64 4,2 0,1,1,1,2,1,3,1; ScatterND ones,at,image y; output y");
+    g_autoptr(Rig) rig = stream_of("cpu", model, "");
+    rig_set_format(rig, GST_VIDEO_FORMAT_RGB, 8, 8);
+    g_autoptr(GstBuffer) out = rig_process_flat(rig, 10);
+    GstNnTensor *tensor = gst_nn_tensor_meta_get_tensor(first_meta(out), 0);
+    assert_equals_int(gst_nn_tensor_get_size(tensor), 6 * sizeof(float));
+    for (int i = 0; i < 6; i++)
+        assert_near(tensor_value(tensor, i), i < 3 ? 1 : 10, 1e-3);
+}
+GST_END_TEST
+
+/* All but the first have a first axis of the batch's length, which is not the batch. */
 GST_START_TEST(a_fixed_batch_that_is_lost_is_refused)
 {
     static const char *const nodes[] = {
         "ReduceSum image y keepdims=0",
         "weight shape int64 3 4,4,-1; Neg image n; Concat image,n,n,n all axis=0;"
         "Reshape all,shape y",
+        "Flatten image flat; Transpose flat t; MatMul flat,t y",
+        "weight axes int64 1 0; ReduceSum image,axes s keepdims=0;"
+        "weight shape int64 2 4,-1; Reshape s,shape y",
     };
     g_autoptr(GstElement) pipeline =
         pipeline_new("videotestsrc num-buffers=1 ! nnfilter model=%s " RAW_PIXELS " ! fakesink",
@@ -295,5 +313,6 @@ void add_batch_tests(TCase *tcase)
     add_test_on_backends(tcase, a_fixed_batch_takes_single_frames);
     tcase_add_test(tcase, a_fixed_batch_leaves_its_priors_whole);
     tcase_add_loop_test(tcase, a_fixed_batch_is_followed_to_another_axis, 0, 3);
-    tcase_add_loop_test(tcase, a_fixed_batch_that_is_lost_is_refused, 0, 2);
+    tcase_add_test(tcase, a_fixed_batch_is_followed_into_a_constant);
+    tcase_add_loop_test(tcase, a_fixed_batch_that_is_lost_is_refused, 0, 4);
 }
