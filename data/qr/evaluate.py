@@ -28,7 +28,10 @@ class Detection:
 def detect(model: Path, picture: Path) -> list[Detection]:
     source = ["filesrc", f"location={picture}", "!", "decodebin", "!", "videoconvert"]
     rest = ["nnfilter", f"model={model}", "!", "nndecode", "!", "nnlog", "location=-", "!", "fakesink"]
-    objects = json.loads(subprocess.check_output(["gst-launch-1.0", "-q", *source, "!", *rest]))["objects"]
+    done = subprocess.run(["gst-launch-1.0", "-q", *source, "!", *rest], stdout=subprocess.PIPE, check=False)
+    if done.returncode:
+        raise SystemExit(f"{picture}: the pipeline failed; if GStreamer cannot decode it, convert it to PNG")
+    objects = json.loads(done.stdout)["objects"]
     return [Detection(np.reshape(one["box"], (2, 2)).cumsum(0), np.array(one["keypoints"])[:, :2]) for one in objects]
 
 

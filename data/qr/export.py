@@ -21,7 +21,7 @@ METADATA = {
     "stride": repr(4 * CELL),
     "kpt_shape": repr([4, 3]),
     "nnfilter.skeleton": "0-1,1-2,2-3,3-0",
-    "nnfilter.threshold": "0.25",
+    "nnfilter.threshold": "0.4",
     "nnfilter.iou-threshold": "0.3",  # codes do not overlap
     "nnfilter.interpolation": "area",  # a small code's modules would alias
 }
