@@ -237,8 +237,7 @@ static NnPlan *compile_when_let(void *gate, int members, GError **error)
     return compile(NULL, members, error);
 }
 
-/* Two members would leave most of a batch of 64 empty, so they run singly until one of 2 is ready.
- */
+/* Two members would leave a batch of 64 nearly empty, so they run singly until theirs is ready. */
 static void test_a_generous_most(void)
 {
     GAsyncQueue *gate = g_async_queue_new();

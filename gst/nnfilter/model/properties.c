@@ -100,11 +100,11 @@ static void specify_model(GParamSpec **specs)
                                       "GstNnPrecision", precisions);
     specs[NN_PROP_THREADS] =
         count("threads", "Threads", "Of the CPU back end (0 = one a core)", 1024);
-    specs[NN_PROP_MAX_BATCH] = count(
-        "max-batch", "Largest batch",
-        "The most frames, objects or tiles in one run, which never has more than " G_STRINGIFY(
-            NN_MAX_MEMBERS) " (0 = by the device, 1 = no batches)",
-        1024);
+    specs[NN_PROP_MAX_BATCH] =
+        count("max-batch", "Largest batch",
+              "The most frames, objects or tiles in one run (0 = by the device, 1 = no batches); "
+              "never over " G_STRINGIFY(NN_MAX_MEMBERS),
+              1024);
     specs[NN_PROP_TUNE] = g_param_spec_boolean(
         "tune", "Tune", "Time kernel variants on this GPU once, and remember the best", FALSE,
         FLAGS);

@@ -29,6 +29,6 @@ NnGraph *nn_graph_expose_steps(const NnGraph *original, GError **error);
 NnGraph *nn_rewrite_batch(const NnGraph *graph, int members, bool apart, GError **error);
 
 /* The other way: the input `picture`, whose first axis is a batch, takes one picture in that
- * layout, and each output gives that one's part of it, or all of a constant. It fails
- * if that part cannot be told. */
+ * layout, and each output gives that one's part of it, or all of a constant. It fails if that part
+ * cannot be told. */
 NnGraph *nn_rewrite_single(const NnGraph *graph, int picture, NnImageLayout layout, GError **error);

@@ -11,8 +11,7 @@
 #define MOST_CHOSEN 32
 
 /* A size is compiled once a quarter of so many members have missed it. That stalls some drivers, so
- * the sizes that streams fall into only now and then are not worth it, unless batches are demanded.
- */
+ * the sizes that streams fall into only now and then are worth it only on demand. */
 #define WINDOW 256
 
 /* Roughly what a run of a small model costs beyond its members, in members. */

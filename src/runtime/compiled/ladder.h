@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A compiled model's plans for batches. Their sizes are the powers of two, and the largest that is
- * allowed. Each is compiled in the background, once it is often missed. Thread-safe. */
+ * allowed. Each is compiled in the background, once it is missed enough. Thread-safe. */
 #pragma once
 
 #include "engine/plan/plan.h"
