@@ -30,6 +30,12 @@ static inline int64_t nn_shape_count(const NnShape *shape)
     return nn_shape_product(shape, ~0u);
 }
 
+/* The elements from one index on that axis to the next. */
+static inline int64_t nn_shape_stride(const NnShape *shape, int axis)
+{
+    return nn_shape_product(shape, NN_AXES(axis + 1, shape->rank));
+}
+
 bool nn_shape_equal(const NnShape *a, const NnShape *b);
 
 /* Widens `shape` so that `other` broadcasts to it by NumPy's rule. False if they conflict. */

@@ -93,7 +93,7 @@ static void pack_lanes(const NnTensor *tensor, int lanes, NnShaderFormat format,
 {
     const NnShape *shape = &tensor->shape;
     const int64_t channels = lanes < 0 ? 1 : shape->dims[lanes];
-    const int64_t inner = nn_shape_product(shape, NN_AXES(lanes + 1, shape->rank));
+    const int64_t inner = nn_shape_stride(shape, lanes);
     const int64_t places = nn_tensor_count(tensor) / channels;
 
     for (int64_t line = 0, from = 0; line < places / inner * channels; line++) {

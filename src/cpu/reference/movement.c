@@ -86,7 +86,7 @@ bool nn_reference_gather(const NnNode *node, NnTensor *const *in, NnTensor *out,
 {
     const NnShape *shape = &in[0]->shape;
     const int64_t outer = nn_shape_product(shape, NN_AXES(0, node->axis));
-    const int64_t inner = nn_shape_product(shape, NN_AXES(node->axis + 1, shape->rank));
+    const int64_t inner = nn_shape_stride(shape, node->axis);
     const int64_t size = shape->dims[node->axis], count = nn_tensor_count(in[1]);
     for (int64_t o = 0; o < outer; o++) {
         for (int64_t i = 0; i < count; i++)

@@ -119,7 +119,7 @@ bool nn_reference_top_k(const NnNode *node, NnTensor *const *in, NnTensor *out, 
     const NnTopK *top = &node->top_k;
     const NnShape *shape = &in[0]->shape;
     const int64_t size = shape->dims[top->axis];
-    const int64_t inner = nn_shape_product(shape, NN_AXES(top->axis + 1, shape->rank));
+    const int64_t inner = nn_shape_stride(shape, top->axis);
     g_autoptr(NnTensor) scratch = nn_tensor_new(NN_INT32, &NN_SHAPE(size), error);
     if (!scratch)
         return false;

@@ -1,15 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "engine/rewrites/batch_axis.h"
 
-static int64_t stride_of(const NnShape *shape, int axis)
-{
-    return nn_shape_product(shape, NN_AXES(axis + 1, shape->rank));
-}
-
 int nn_batch_axis(const NnShape *shape, int64_t batch, int64_t stride)
 {
     for (int k = 0; stride && nn_shape_count(shape) && k < shape->rank; k++) {
-        const int64_t step = stride_of(shape, k);
+        const int64_t step = nn_shape_stride(shape, k);
         if (stride % step == 0 && shape->dims[k] * step % (stride * batch) == 0)
             return k;
     }
@@ -76,7 +71,8 @@ int64_t nn_batch_stride(const NnGraph *graph, const NnNode *node, int64_t batch,
         const int to = from < 0 ? -1 : follow(node, i, shape->rank, from);
         if (to < 0 || node->shape.dims[to] != shape->dims[from])
             continue;
-        const int64_t own = stride / stride_of(shape, from) * stride_of(&node->shape, to);
+        const int64_t own =
+            stride / nn_shape_stride(shape, from) * nn_shape_stride(&node->shape, to);
         if (found && found != own)
             return 0;
         found = own;

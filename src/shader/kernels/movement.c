@@ -8,10 +8,9 @@
 
 static int reshape_lanes(const NnShape *from, const NnShape *to, int lanes)
 {
-    const int64_t inner = nn_shape_product(from, NN_AXES(lanes + 1, from->rank)),
-                  size = from->dims[lanes];
+    const int64_t inner = nn_shape_stride(from, lanes), size = from->dims[lanes];
     for (int k = 0; k < to->rank; k++) {
-        if (to->dims[k] > 1 && nn_shape_product(to, NN_AXES(k + 1, to->rank)) == inner)
+        if (to->dims[k] > 1 && nn_shape_stride(to, k) == inner)
             return to->dims[k] == size || (to->dims[k] % 4 == 0 && size % 4 == 0) ? k : -1;
     }
     return -1;

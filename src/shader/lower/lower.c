@@ -23,7 +23,7 @@ static const RowLimits compute_rows = {32768, 1024, 32768}, fragment_rows = {256
 static NnShape around(const NnShape *shape, int axis)
 {
     return NN_SHAPE(nn_shape_product(shape, NN_AXES(0, axis)), shape->dims[axis],
-                    nn_shape_product(shape, NN_AXES(axis + 1, shape->rank)));
+                    nn_shape_stride(shape, axis));
 }
 
 static NnValue reduce_in_stages(const NnRewriter *rw, NnValue x, NnReduction reduction, NnAxes axes)

@@ -10,9 +10,9 @@
 /* The axis of `to` that has the same row-major stride as `axis` of `from`. */
 static int matching_axis(const NnShape *from, int axis, const NnShape *to)
 {
-    const int64_t stride = nn_shape_product(from, NN_AXES(axis + 1, from->rank));
+    const int64_t stride = nn_shape_stride(from, axis);
     for (int i = 0; i < to->rank; i++) {
-        if (nn_shape_product(to, NN_AXES(i + 1, to->rank)) == stride)
+        if (nn_shape_stride(to, i) == stride)
             return i;
     }
     return -1;
