@@ -114,7 +114,7 @@ class Scenes:
         return []
 
     def _code(self, side: float) -> codes.Code:
-        """One that can be seen at this size, if there is one. Large ones get more than their share of dense codes."""
+        """One that can be seen at this size, if there is one. A fifth are dense for their size."""
         fewest = min(side / 3, 70) if self.rng.random() < 0.2 else 0
         most = max(side / self.rng.uniform(*SMALLEST_MODULE), 29)
         for _ in range(20):

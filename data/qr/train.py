@@ -74,7 +74,7 @@ def train(store: Store, batch: int, end: float, output: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path, help="the ONNX file, rewritten as training goes")
-    parser.add_argument("--seconds", type=float, default=1170, help="how long to run; the default suits an H100")
+    parser.add_argument("--seconds", type=float, default=1170, help="how long to run; the default suits an H200")
     parser.add_argument("--batch", type=int, default=128)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
